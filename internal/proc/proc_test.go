@@ -1,0 +1,256 @@
+package proc
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+)
+
+// patience is generous, for a busy machine: a passing test never waits it out.
+const patience = 30 * time.Second
+
+var testEnv = []string{"PATH=/usr/bin:/bin"}
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 {
+		switch os.Args[1] {
+		case KeeperCommand:
+			os.Exit(RunKeeper(os.Args[2:]))
+		case "owner":
+			runOwner(os.Args[2])
+		}
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// runOwner stands in for a host: it starts a script and waits to be killed.
+func runOwner(script string) {
+	if _, err := NewGroup(nil).Start(Command{Path: "sh", Args: []string{"-c", script}, Env: testEnv, Output: os.Stdout}); err != nil {
+		panic(err)
+	}
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	os.Exit(0)
+}
+
+func newGroup(t testing.TB, spare ...string) *Group {
+	g := NewGroup(spare)
+	t.Cleanup(func() {
+		if survivors := g.Stop(); len(survivors) > 0 {
+			t.Errorf("survivors: %v", survivors)
+		}
+	})
+	return g
+}
+
+func mustStart(t testing.TB, g *Group, c Command) *Process {
+	t.Helper()
+	p, err := g.Start(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p.Stdout != nil {
+		t.Cleanup(func() { p.Stdout.Close() })
+	}
+	return p
+}
+
+func shell(t testing.TB, g *Group, script string) *Process {
+	t.Helper()
+	return mustStart(t, g, Command{Path: "sh", Args: []string{"-c", script}, Env: testEnv, Dir: t.TempDir()})
+}
+
+// readPids reads n lines, each the pid of a process that is still there.
+func readPids(t testing.TB, r io.Reader, n int) []identity {
+	t.Helper()
+	lines := bufio.NewScanner(r)
+	var ids []identity
+	for len(ids) < n && lines.Scan() {
+		pid, _ := strconv.Atoi(lines.Text())
+		e, ok := lookup(pid)
+		if !ok {
+			t.Fatalf("no process %q", lines.Text())
+		}
+		ids = append(ids, e.identity)
+	}
+	if len(ids) < n {
+		t.Fatalf("read %d pids, want %d", len(ids), n)
+	}
+	return ids
+}
+
+func running(id identity) bool {
+	e, ok := lookup(id.pid)
+	return ok && e.identity == id && !e.zombie
+}
+
+func eventually(t testing.TB, what string, ok func() bool) {
+	t.Helper()
+	for end := time.Now().Add(patience); !ok(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(end) {
+			t.Fatalf("timed out waiting until %s", what)
+		}
+	}
+}
+
+func readAll(t *testing.T, r io.Reader) string {
+	t.Helper()
+	text, err := io.ReadAll(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestCommandGetsExactlyWhatItWasGiven(t *testing.T) {
+	t.Parallel()
+	dir, _ := filepath.EvalSymlinks(t.TempDir())
+	p := mustStart(t, newGroup(t), Command{
+		Path: "sh", Args: []string{"-c", `cat; echo "$0|$V|$GOMAXPROCS"; pwd; echo oops >&2; exit 3`, "caf\xe9"},
+		Env: append([]string{"V=\xff"}, testEnv...), Dir: dir, Stdin: true,
+	})
+	if _, err := io.WriteString(p.Stdin, "in\n"); err != nil {
+		t.Fatal(err)
+	}
+	p.Stdin.Close()
+	if exit := p.Exit(); exit.String() != "exit status 3" || p.StderrTail() != "oops" {
+		t.Errorf("ended with %v and stderr %q", exit, p.StderrTail())
+	}
+	if got, want := readAll(t, p.Stdout), "in\ncaf\xe9|\xff|\n"+dir+"\n"; got != want {
+		t.Errorf("stdout = %q, want %q", got, want)
+	}
+	eventually(t, "the keeper exits", func() bool { return isClosed(p.Gone()) })
+}
+
+func TestStderrRouting(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t)
+	c := Command{Path: "sh", Args: []string{"-c", "echo a; echo b >&2"}, Env: testEnv, MergeStderr: true}
+	if got := readAll(t, mustStart(t, g, c).Stdout); got != "a\nb\n" {
+		t.Errorf("merged = %q", got)
+	}
+
+	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	c.Output = file
+	mustStart(t, g, c).Exit()
+	if got, _ := os.ReadFile(file.Name()); string(got) != "a\nb\n" {
+		t.Errorf("file = %q", got)
+	}
+
+	p := shell(t, g, "yes | head -c 1000000 >&2; echo last >&2")
+	p.Exit()
+	if tail := p.StderrTail(); len(tail) > tailSize || !strings.HasSuffix(tail, "y\nlast") {
+		t.Errorf("tail of %d bytes: %q", len(tail), tail)
+	}
+}
+
+func TestStartFailures(t *testing.T) {
+	t.Parallel()
+	plain := filepath.Join(t.TempDir(), "plain")
+	if err := os.WriteFile(plain, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	g := newGroup(t)
+	for _, tc := range []struct {
+		command Command
+		cause   error
+		names   string
+	}{
+		{Command{Path: "absent", Env: testEnv}, fs.ErrNotExist, "absent"},
+		{Command{Path: plain, Env: testEnv}, fs.ErrPermission, plain},
+		{Command{Path: "sh", Env: testEnv, Dir: "/no/such/folder"}, fs.ErrNotExist, "/no/such/folder"},
+	} {
+		if _, err := g.Start(tc.command); !errors.Is(err, tc.cause) || !strings.Contains(err.Error(), tc.names) {
+			t.Errorf("Start(%+v) = %v, want %v naming %s", tc.command, err, tc.cause, tc.names)
+		}
+	}
+	g.Stop()
+	if _, err := g.Start(Command{Path: "true", Env: testEnv}); !errors.Is(err, ErrStopped) {
+		t.Errorf("Start after Stop = %v", err)
+	}
+}
+
+func TestSignalReachesTheCommandAlone(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t)
+	p := shell(t, g, "sleep 600 & echo $!; wait")
+	child := readPids(t, p.Stdout, 1)[0]
+	if err := p.Signal(syscall.SIGHUP); err != nil {
+		t.Fatal(err)
+	}
+	if exit := p.Exit(); exit.Signal != syscall.SIGHUP {
+		t.Errorf("exit = %v", exit)
+	}
+	if !running(child) || !g.Contains(child.pid) {
+		t.Error("the child should live on, in the group")
+	}
+	if survivors := p.Kill(); len(survivors) > 0 || running(child) {
+		t.Errorf("the child outlived Kill; survivors: %v", survivors)
+	}
+}
+
+func TestGroupsAreSeparate(t *testing.T) {
+	t.Parallel()
+	a, b := newGroup(t), newGroup(t)
+	shell(t, a, "sleep 600")
+	other := shell(t, b, "sleep 600")
+	if a.Contains(other.Pid()) || a.Contains(os.Getpid()) || a.Contains(0) || !b.Contains(other.Pid()) {
+		t.Error("Contains is wrong")
+	}
+	a.Stop()
+	if !running(other.command) {
+		t.Error("Stop reached another group")
+	}
+}
+
+func TestPeerPid(t *testing.T) {
+	t.Parallel()
+	ours, theirs, err := socketPair()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer closeFiles(ours, theirs)
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	if pid, err := PeerPid(conn.(*net.UnixConn)); pid != os.Getpid() {
+		t.Errorf("PeerPid = %d, %v; want %d", pid, err, os.Getpid())
+	}
+}
+
+func TestSparePatterns(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]bool{
+		"/usr/bin/gpg-agent|--daemon":                                                   true,
+		"ssh: /home/u/.ssh/cm-box [mux]":                                                true,
+		"bazel(shop)|-jar|A-server.jar":                                                 true,
+		"/opt/My Tools/watchman|--no-spawn":                                             true,
+		"/usr/lib/git-core/git|credential-cache--daemon|/run/socket":                    true,
+		"/jdk/bin/java|-cp|a.jar|org.gradle.launcher.daemon.bootstrap.GradleDaemon|8.5": true,
+		"ssh|-N|box":             false,
+		"java|-jar|app.jar":      false,
+		"tail|-f|/tmp/gpg-agent": false,
+		"sh|-c|watchman":         false,
+		"watchman-make":          false,
+	} {
+		if got := spareList(DefaultSpare).matches(strings.Split(line, "|")); got != want {
+			t.Errorf("%s: spared = %v, want %v", line, got, want)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package proc
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// keeperEnv is a keeper's whole environment. One thread of Go is enough, and a
+// build with the race detector would otherwise linger a second at exit.
+var keeperEnv = []string{"GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0"}
+
+// Command says what to run.
+type Command struct {
+	// Path is the program. A bare name is looked up in Env's PATH.
+	Path string
+	// Args follow the program's name, and do not include it.
+	Args []string
+	// Env is the whole environment. Nil means this process's own.
+	Env []string
+	Dir string
+	// Stdin asks for a pipe to the command, in place of /dev/null.
+	Stdin bool
+	// Output, if set, gets stdout and stderr. The caller may close it after Start.
+	Output *os.File
+	// MergeStderr sends stderr down the Stdout pipe.
+	MergeStderr bool
+}
+
+func (c Command) launch(spare spareList) launch {
+	env := c.Env
+	if env == nil {
+		env = os.Environ()
+	}
+	return launch{
+		Path: []byte(c.Path), Dir: []byte(c.Dir),
+		Args: convert[[]byte](c.Args), Env: convert[[]byte](env),
+		Spare: spare,
+	}
+}
+
+// ends are one side's ends of the control socket and the standard streams.
+type ends struct{ control, stdin, stdout, stderr *os.File }
+
+func (e ends) close() { closeFiles(e.control, e.stdin, e.stdout, e.stderr) }
+
+func closeFiles(files ...*os.File) {
+	for _, f := range files {
+		_ = f.Close() // nil and closed files only return an error
+	}
+}
+
+// plumb opens what c needs. Both results are to be closed, even after an error.
+func (c Command) plumb() (ours, theirs ends, err error) {
+	if ours.control, theirs.control, err = socketPair(); err != nil {
+		return ours, theirs, err
+	}
+	if c.Stdin {
+		theirs.stdin, ours.stdin, err = os.Pipe()
+	} else {
+		theirs.stdin, err = os.Open(os.DevNull)
+	}
+	if err != nil || c.Output != nil {
+		return ours, theirs, err
+	}
+	if ours.stdout, theirs.stdout, err = os.Pipe(); err != nil {
+		return ours, theirs, err
+	}
+	if c.MergeStderr {
+		theirs.stderr = theirs.stdout
+	} else {
+		ours.stderr, theirs.stderr, err = os.Pipe()
+	}
+	return ours, theirs, err
+}
+
+// start runs a keeper and has it run c.
+func start(c Command, spare spareList) (*Process, error) {
+	ours, theirs, err := c.plumb()
+	keeper := &exec.Cmd{
+		Path:        Self(),
+		Args:        []string{"magi", KeeperCommand},
+		Env:         keeperEnv,
+		ExtraFiles:  []*os.File{theirs.control, theirs.stdin, theirs.stdout, theirs.stderr},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of any terminal's reach
+	}
+	if c.Output != nil {
+		keeper.ExtraFiles[stdoutFD-controlFD], keeper.ExtraFiles[stderrFD-controlFD] = c.Output, c.Output
+	}
+	if err == nil {
+		err = keeper.Start()
+	}
+	theirs.close()
+	if err != nil {
+		ours.close()
+		return nil, fmt.Errorf("start a keeper: %w", err)
+	}
+
+	in := json.NewDecoder(ours.control)
+	var l launched
+	if err = json.NewEncoder(ours.control).Encode(c.launch(spare)); err == nil {
+		err = in.Decode(&l)
+	}
+	if err != nil || l.Error != "" {
+		ours.close()
+		ended := keeper.Wait()
+		if err != nil {
+			return nil, fmt.Errorf("its keeper did not answer: %w", errors.Join(err, ended))
+		}
+		return nil, &launchError{text: l.Error, cause: l.Errno}
+	}
+	return newProcess(keeper, identity{pid: l.Pid, start: l.Start}, spare, ours, in), nil
+}
+
+// launchError carries a keeper's failure to start the command, so that
+// errors.Is finds fs.ErrNotExist or fs.ErrPermission in it.
+type launchError struct {
+	text  string
+	cause syscall.Errno
+}
+
+func (e *launchError) Error() string { return e.text }
+func (e *launchError) Unwrap() error { return e.cause }
