@@ -1,0 +1,97 @@
+// Package keys is the one table of key bindings. The help is drawn from it, so
+// no key can be bound and go unmentioned.
+package keys
+
+import (
+	"fmt"
+
+	"github.com/charmbracelet/bubbles/key"
+)
+
+// Group is a heading of the help.
+type Group int
+
+// The groups, in the order of the help.
+const (
+	Working Group = iota
+	Reading
+	Writing
+	Choosing
+	groups
+)
+
+func (g Group) String() string {
+	return [groups]string{"Working", "Reading", "Writing", "In lists and panels"}[g]
+}
+
+// Binding is one action and the keys for it.
+type Binding struct{ key.Binding }
+
+// Has reports whether k is one of the binding's keys.
+func (b Binding) Has(k fmt.Stringer) bool { return key.Matches(k, b.Binding) }
+
+// Name is the key by which hints call the binding.
+func (b Binding) Name() string { return b.Keys()[0] }
+
+// Table holds every binding, by group.
+var Table [groups][]Binding
+
+func bind(group Group, does string, keys ...string) Binding {
+	b := Binding{key.NewBinding(key.WithKeys(keys...), key.WithHelp(keys[0], does))}
+	Table[group] = append(Table[group], b)
+	return b
+}
+
+// The bindings.
+var (
+	Send      = bind(Working, "send; during a turn, steer", "enter")
+	Complete  = bind(Working, "complete; during a turn, queue", "tab")
+	TakeBack  = bind(Working, "edit the last queued message", "alt+up")
+	Interrupt = bind(Working, "close; interrupt the turn", "esc")
+	Stop      = bind(Working, "stop everything; twice, quit", "ctrl+c")
+	Leave     = bind(Working, "leave; work goes on", "ctrl+d")
+	Model     = bind(Working, "agent, model and effort", "alt+p")
+	Mode      = bind(Working, "next mode", "shift+tab")
+	Tasks     = bind(Working, "tasks", "ctrl+t")
+	Sessions  = bind(Working, "sessions", "ctrl+s")
+	Suspend   = bind(Working, "suspend", "ctrl+z")
+	Help      = bind(Working, "this help", "?", "f1")
+
+	PageUp     = bind(Reading, "page up", "pgup")
+	PageDown   = bind(Reading, "page down", "pgdown")
+	ScrollUp   = bind(Reading, "line up", "shift+up")
+	ScrollDown = bind(Reading, "line down", "shift+down")
+	Top        = bind(Reading, "top", "ctrl+home", "alt+<")
+	Bottom     = bind(Reading, "bottom", "ctrl+end", "alt+>")
+	Expand     = bind(Reading, "expand output", "ctrl+o")
+	Find       = bind(Reading, "find", "ctrl+f")
+	Redraw     = bind(Reading, "redraw", "ctrl+l")
+
+	Newline     = bind(Writing, "new line", "ctrl+j", "shift+enter", "alt+enter")
+	Up          = bind(Writing, "up; earlier prompt", "up", "ctrl+p")
+	Down        = bind(Writing, "down; later prompt", "down", "ctrl+n")
+	History     = bind(Writing, "search earlier prompts", "ctrl+r")
+	Editor      = bind(Writing, "edit in $EDITOR", "ctrl+g")
+	Left        = bind(Writing, "left", "left", "ctrl+b")
+	Right       = bind(Writing, "right", "right")
+	WordLeft    = bind(Writing, "word left", "alt+b", "ctrl+left", "alt+left")
+	WordRight   = bind(Writing, "word right", "alt+f", "ctrl+right", "alt+right")
+	LineStart   = bind(Writing, "start of line", "ctrl+a", "home")
+	LineEnd     = bind(Writing, "end of line", "ctrl+e", "end")
+	Backspace   = bind(Writing, "delete back", "backspace", "shift+backspace", "ctrl+h")
+	Delete      = bind(Writing, "delete forward", "delete")
+	CutField    = bind(Writing, "cut back to a space", "ctrl+w")
+	CutWord     = bind(Writing, "cut word back", "alt+backspace", "ctrl+backspace")
+	CutNextWord = bind(Writing, "cut word forward", "alt+d", "ctrl+delete")
+	CutToStart  = bind(Writing, "cut to start of line", "ctrl+u")
+	CutToEnd    = bind(Writing, "cut to end of line", "ctrl+k")
+	Yank        = bind(Writing, "put back what was cut", "ctrl+y")
+	Undo        = bind(Writing, "undo", "ctrl+_", "ctrl+-", "ctrl+/", "ctrl+shift+-")
+
+	Kill          = bind(Choosing, "kill the task", "x")
+	NewSession    = bind(Choosing, "new session", "ctrl+n")
+	RenameSession = bind(Choosing, "rename the session", "ctrl+r")
+	StopSession   = bind(Choosing, "stop the session", "ctrl+k")
+	DeleteSession = bind(Choosing, "delete the session", "ctrl+x")
+	AllFolders    = bind(Choosing, "this folder or all", "tab")
+)
