@@ -107,7 +107,7 @@ var (
 	)
 	// unpaid is money owed, whatever time the text goes on to name.
 	unpaid = lazy(
-		`insufficient (?:account |user |credit )?(?:quota|balance|credits?|funds)`, `not enough (?:credits?|balance|funds)`,
+		`insufficient (?:account |user |credit )?(?:balance|credits?|funds)`, `not enough (?:credits?|balance|funds)`,
 		`(?:balance|credits?) (?:is |are |has been |have been )?(?:too low|insufficient|not enough|depleted|negative)`,
 		`(?:requires?|needs?) more credits`, `(?:negative|exhausted) (?:credit )?balance`, `positive (?:credit )?balance`,
 		`billing (?:error|hard limit|not active|disabled|issue|to be enabled)`, `billing (?:account )?(?:is |has been )?(?:not enabled|disabled|closed)`,
@@ -122,7 +122,7 @@ var (
 		`(?:no|have any|used all(?: \w+){0,3}) credits`, `credits? (?:\w+ ){0,2}exhausted`, `payment required`,
 		`spend(?:ing)? (?:limit|cap)`, `budget (?:has been |limit )?(?:exceeded|exhausted|reached)`, `exceeded (?:\w+ )?budget`,
 		`key limit exceeded`, `credit limit`, `to use [^.]{0,60}upgrade to`, `requires? an? (?:paid|active) (?:plan|subscription|account)`,
-		`upgrade to a paid account`,
+		`upgrade to a paid account`, `insufficient (?:user )?quota`,
 	)
 	checkPlan = lazy(`check your plan and billing`, `exceeded (?:your )?current quota`)
 	tooLarge  = lazy(
@@ -135,7 +135,7 @@ var (
 	)
 	tokenSums = lazy(`tokens per [^.]{0,30}limit:? (\d{1,9}), (?:used:? \d+, )?requested:? ~?(\d{1,9})\b`)
 	spent     = lazy(
-		`(?:hit|reached|exceeded|exhausted|used up) your (?:[\w']+ ){0,4}(?:limits?|quota|capacity|allowance|allocation)`,
+		`(?:hit|reached|exceeded|exhausted|used up) your (?:[\w']+ ){0,4}(?:limits?|quota|capacity|allowance|allocation|usage)`,
 		allowance+` (?:usage )?(?:limit|quota|cap|allowance) (?:has been |was |is )?(?:reached|exceeded|exhausted|hit)`,
 		`(?:hit|reached|exceeded|exhausted) (?:the |its |their )?(?:\w+ ){0,2}`+allowance+` (?:usage )?(?:limit|quota|cap|allowance)`,
 		`usage limit error`, `quota (?:will )?resets?\b`, `使用上限`, `限额`,
@@ -161,7 +161,7 @@ var (
 		`token (?:has |is |has been )?(?:expired|revoked|invalidated)`, `invalid grant`, `could not be refreshed`, `permission error`,
 		`(?:organization|account) has been (?:disabled|suspended|deactivated)`, `无效的令牌`, `令牌已过期`, `身份验证失败`,
 	)
-	unavailable = lazy(`service (?:is )?(?:\w+ )?unavailable`, `temporarily unavailable`, `bad gateway`, `gateway time ?out`, `no healthy upstream`)
+	unavailable = lazy(`service (?:is )?(?:\w+ )?unavailable`, `temporarily unavailable`, `bad gateway`, `gateway time ?out`, `no healthy upstream`, `model not ready`)
 	// A number counts as a status only where one is expected: 429 is also a line and a count of tokens.
 	quotedStatus = lazy(`(?:^|\b(?:status|code|error|http(?:/[\d.]+)?)["':= (]{1,4})([45]\d\d)(?:$|[^\w.]|\.(?:$|\D))`, `[\[(]([45]\d\d)[\])]`)
 
