@@ -1,0 +1,117 @@
+package agentproto
+
+import "time"
+
+// DefaultEffort leaves the effort to the agent. Every model permits it.
+const DefaultEffort = "default"
+
+// Availability says whether a provider can be used.
+type Availability string
+
+// Version 1 knows the first two.
+const (
+	Available    Availability = "available"
+	LoggedOut    Availability = "authentication_unavailable"
+	NotInstalled Availability = "not_installed"
+	Broken       Availability = "unavailable"
+	Checking     Availability = "checking"
+)
+
+// EffortSupport says whether a model takes an effort.
+type EffortSupport string
+
+// The kinds of [EffortSupport].
+const (
+	EffortSupported   EffortSupport = "supported"
+	EffortUnsupported EffortSupport = "unsupported"
+	EffortUnknown     EffortSupport = "unknown"
+)
+
+// Selection is the provider, model and effort of a session.
+type Selection struct {
+	Provider         string        `json:"provider"`
+	Model            string        `json:"model"`
+	Revision         string        `json:"revision"`
+	RequestedEffort  string        `json:"requested_effort"`
+	EffectiveEffort  *string       `json:"effective_effort"`
+	EffortSupport    EffortSupport `json:"effort_support"`
+	PermittedEfforts []string      `json:"permitted_efforts"`
+}
+
+// Choice is one model in the catalog of version 1.
+type Choice struct {
+	SelectionID      string        `json:"selection_id"`
+	Provider         string        `json:"provider"`
+	ProviderName     *string       `json:"provider_name"`
+	Model            string        `json:"model"`
+	ModelName        *string       `json:"model_name"`
+	Availability     Availability  `json:"availability"`
+	EffortSupport    EffortSupport `json:"effort_support"`
+	PermittedEfforts []string      `json:"permitted_efforts"`
+}
+
+// Provider is an agent or an endpoint, as it describes itself.
+type Provider struct {
+	ID           string       `json:"id"`
+	Name         string       `json:"name"`
+	Availability Availability `json:"availability"`
+	// Problem says what is wrong, and Fix is the command that mends it. An
+	// available provider may have them too, when it is older than tested.
+	Problem string `json:"problem,omitempty"`
+	Fix     string `json:"fix,omitempty"`
+	Version string `json:"version,omitempty"`
+
+	Models       []Model `json:"models"`
+	DefaultModel string  `json:"default_model,omitempty"`
+	// AnyModel is set if the provider takes models that it does not list.
+	AnyModel bool   `json:"any_model,omitempty"`
+	Traits   Traits `json:"traits"`
+
+	Commands []Command `json:"commands,omitempty"`
+	// Caveat must be on screen while the provider is selected.
+	Caveat string `json:"caveat,omitempty"`
+	// Suggestions are prompts to offer in an empty session.
+	Suggestions []string `json:"suggestions,omitempty"`
+	// LimitedUntil is set while any session knows the provider to be limited.
+	LimitedUntil time.Time `json:"limited_until,omitzero"`
+}
+
+// Model is one model of a provider. Efforts leaves out [DefaultEffort].
+type Model struct {
+	ID          string   `json:"id"`
+	Name        string   `json:"name,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Efforts     []string `json:"efforts,omitempty"`
+}
+
+// Traits are the things that some agents can do and others cannot.
+type Traits struct {
+	Steer      bool `json:"steer"`
+	Images     bool `json:"images"`
+	Questions  bool `json:"questions"`
+	LiveOutput bool `json:"live_output"`
+	ExitCodes  bool `json:"exit_codes"`
+	// TasksWake is set if a task that ends by itself starts a turn.
+	TasksWake bool `json:"tasks_wake"`
+	Cost      bool `json:"cost"`
+}
+
+// Command is one of an agent's own slash commands, sent as a prompt.
+type Command struct {
+	Name        string `json:"name"` // without the slash
+	Description string `json:"description,omitempty"`
+}
+
+// Mode is how much an agent may do without asking.
+type Mode string
+
+// The modes, from the strictest to the loosest.
+const (
+	ModePlan  Mode = "plan"
+	ModeAsk   Mode = "ask"
+	ModeEdits Mode = "edits"
+	ModeAuto  Mode = "auto"
+)
+
+// Modes returns the modes, from the strictest to the loosest.
+func Modes() []Mode { return []Mode{ModePlan, ModeAsk, ModeEdits, ModeAuto} }
