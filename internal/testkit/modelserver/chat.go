@@ -1,0 +1,104 @@
+package modelserver
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+)
+
+// chat is OpenAI's Chat Completions API, which the built-in agent and OpenCode speak.
+type chat struct{}
+
+func (chat) parse(_ *http.Request, body []byte) (Request, error) {
+	type function struct {
+		Function struct {
+			Name      string `json:"name"`
+			Arguments string `json:"arguments"`
+			Schema    schema `json:"parameters"`
+		} `json:"function"`
+	}
+	var in struct {
+		Model    string `json:"model"`
+		Stream   bool   `json:"stream"`
+		Effort   string `json:"reasoning_effort"`
+		Messages []struct {
+			Role    Role       `json:"role"`
+			Content content    `json:"content"`
+			Calls   []function `json:"tool_calls"`
+		} `json:"messages"`
+		Tools []function `json:"tools"`
+	}
+	if err := json.Unmarshal(body, &in); err != nil {
+		return Request{}, err
+	}
+	r := Request{Dialect: Chat, Model: in.Model, Effort: in.Effort, streaming: in.Stream}
+	for _, m := range in.Messages {
+		if m.Role == RoleTool {
+			r.Messages = append(r.Messages, m.Content.toolResult()...)
+			continue
+		}
+		r.Messages = append(r.Messages, m.Content.messages(m.Role)...)
+		for _, c := range m.Calls {
+			r.Messages = append(r.Messages, Message{Role: m.Role, Call: c.Function.Name, Text: c.Function.Arguments})
+		}
+	}
+	for _, t := range in.Tools {
+		r.tools = append(r.tools, offeredTool{name: t.Function.Name, schema: t.Function.Schema})
+	}
+	return r, nil
+}
+
+// OpenCode asks for a title. A request for a summary has no tools either, and is the script's to answer.
+func (chat) aside(r Request) (Reply, bool) {
+	if len(r.tools) > 0 {
+		return Reply{}, false
+	}
+	system := r.Text(RoleSystem)
+	return Text("A title"), strings.Contains(system, "You name conversations") || strings.Contains(system, "title generator")
+}
+
+func (chat) answer(out *stream, r Request, reply Reply, calls []toolCall) {
+	id, tokens, stop := newID("chatcmpl"), reply.tokens(), "stop"
+	if len(calls) > 0 {
+		stop = "tool_calls"
+	}
+	usage := object{
+		"prompt_tokens": tokens.Input, "completion_tokens": tokens.Output, "total_tokens": tokens.Input + tokens.Output,
+		"prompt_tokens_details": object{"cached_tokens": tokens.Cached},
+	}
+	call := func(i int, arguments string) object {
+		return object{"index": i, "id": calls[i].id, "type": "function", "function": object{"name": calls[i].name, "arguments": arguments}}
+	}
+	if !r.streaming {
+		whole := make([]object, len(calls))
+		for i, c := range calls {
+			whole[i] = call(i, c.input)
+		}
+		message := object{"role": "assistant", "content": reply.text(), "tool_calls": whole}
+		writeJSON(out.w, object{
+			"id": id, "object": "chat.completion", "model": r.Model, "usage": usage,
+			"choices": []object{{"index": 0, "message": message, "finish_reason": stop}},
+		})
+		return
+	}
+
+	send := func(frame object) {
+		frame["id"], frame["object"], frame["model"], frame["created"] = id, "chat.completion.chunk", r.Model, 0
+		out.data(frame)
+	}
+	delta := func(d object) { send(object{"choices": []object{{"index": 0, "delta": d, "finish_reason": nil}}}) }
+	delta(object{"role": "assistant"})
+	for _, chunk := range reply.reasoning {
+		delta(object{"reasoning_content": chunk})
+	}
+	if !out.text(func(chunk string) { delta(object{"content": chunk}) }) {
+		return
+	}
+	for i, c := range calls {
+		delta(object{"tool_calls": []object{call(i, "")}})
+		delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": c.input}}}})
+	}
+	send(object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": stop}}})
+	send(object{"choices": []object{}, "usage": usage})
+	out.send("data: [DONE]")
+}
