@@ -2,6 +2,7 @@ package modelserver
 
 import (
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -116,9 +117,7 @@ type failure struct {
 }
 
 func (f *failure) write(w http.ResponseWriter) {
-	for name, values := range f.header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), f.header)
 	w.WriteHeader(f.status)
 	_, _ = io.WriteString(w, f.body) // an agent that has hung up needs no answer
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -61,9 +62,9 @@ func (m Message) String() string { return fmt.Sprintf("%s %.300q", m.Role, m.Tex
 
 // Last returns the newest message that is not from the system.
 func (r Request) Last() Message {
-	for i := len(r.Messages) - 1; i >= 0; i-- {
-		if r.Messages[i].Role != RoleSystem {
-			return r.Messages[i]
+	for _, m := range slices.Backward(r.Messages) {
+		if m.Role != RoleSystem {
+			return m
 		}
 	}
 	return Message{}
@@ -73,11 +74,7 @@ func (r Request) Last() Message {
 func (r Request) Text(roles ...Role) string {
 	var text strings.Builder
 	for _, m := range r.Messages {
-		wanted := len(roles) == 0
-		for _, role := range roles {
-			wanted = wanted || m.Role == role
-		}
-		if wanted {
+		if len(roles) == 0 || slices.Contains(roles, m.Role) {
 			text.WriteString(m.Text + "\n")
 		}
 	}
@@ -89,8 +86,8 @@ func (r Request) Count(text string) int { return strings.Count(r.Text(), text) }
 
 // Fresh returns the request cut down to what came after the model last spoke.
 func (r Request) Fresh() Request {
-	for i := len(r.Messages) - 1; i >= 0; i-- {
-		if r.Messages[i].Role == RoleAssistant {
+	for i, m := range slices.Backward(r.Messages) {
+		if m.Role == RoleAssistant {
 			r.Messages = r.Messages[i+1:]
 			break
 		}

@@ -1,0 +1,44 @@
+# Run with `task NAME`, or with nothing installed: go tool -modfile=tools/task.mod task NAME
+version: "3"
+
+tasks:
+  default:
+    cmd: "{{.TASK_EXE}} --list"
+    silent: true
+
+  build:
+    desc: Build bin/magi
+    cmd: go build -trimpath -o bin/magi ./cmd/magi
+
+  install:
+    desc: Install magi into Go's bin folder
+    cmd: go install -trimpath ./cmd/magi
+
+  test:
+    desc: Run the tests that need only Go
+    cmd: go test ./... {{.CLI_ARGS}}
+
+  test:agents:
+    desc: Run the tests on the real agents, against a scripted model (needs npm and redis-server)
+    deps: [agents]
+    cmd: go test -tags agents -timeout 60m ./... {{.CLI_ARGS}}
+
+  test:record:
+    desc: Record the real agents again, for `task test` to replay (one agent - `task test:record AGENT=codex`)
+    deps: [agents]
+    cmd: go test -tags agents -timeout 60m ./internal/conformance -run 'Suite/{{.AGENT}}' -record {{.CLI_ARGS}}
+
+  agents:
+    desc: Install the pinned agents into the user's cache folder
+    run: once
+    cmd: go run ./tools/installagents
+
+  lint:
+    desc: Run go vet and golangci-lint
+    cmds:
+      - go vet -tags agents ./...
+      - go tool -modfile=tools/golangci-lint.mod golangci-lint run {{.CLI_ARGS}}
+
+  bench:
+    desc: Run the benchmarks
+    cmd: go test -run '^$' -bench . -benchmem -p 1 ./... {{.CLI_ARGS}}
