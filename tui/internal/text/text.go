@@ -74,6 +74,9 @@ func cut(line string, width int, mark string) string {
 	if width <= 0 {
 		return ""
 	}
+	if len(line) <= width {
+		return line // nothing is wider than it has bytes
+	}
 	room := width - Width(mark)
 	used, keep := 0, 0
 	for i := 0; i < len(line); {

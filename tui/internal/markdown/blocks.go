@@ -1,0 +1,182 @@
+package markdown
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	east "github.com/yuin/goldmark/extension/ast"
+
+	"magi/internal/plaintext"
+	"magi/tui/internal/markdown/highlight"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+)
+
+const (
+	// minWidth is the room that text keeps however deeply it is nested.
+	minWidth = 8
+	// ruleWidth keeps a thematic break from crossing a wide window.
+	ruleWidth = 40
+
+	codeIndent = "  "
+	codeWrap   = "↳ "
+)
+
+// draw returns the rows of a piece.
+func (c context) draw(source string, width int, first bool) []string {
+	margin := text.ExpandTabs(c.margin)
+	if width-len(margin) < minWidth {
+		margin = ""
+	}
+	r, inner := renderer{context: c}, width-len(margin)
+	var rows []string
+	switch {
+	case c.midLine && c.code:
+		rows = codeRows("", strings.TrimRight(plaintext.Strip(source), "\n"), inner)
+	case c.midLine:
+		r.src = []byte(strings.TrimSpace(plaintext.Strip(source)))
+		rows = r.children(parse(lineParser(), r.src), inner)
+	default:
+		r.src = []byte(plaintext.Strip(string(c.standalone(source))))
+		doc := parse(fullParser(), r.src)
+		rows = r.children(doc, inner)
+		if len(rows) > 0 && !first && (c.gap || afterBlank(r.src, blockStart(doc.FirstChild(), r.src))) {
+			rows = append([]string{""}, rows...)
+		}
+	}
+	for i, row := range rows {
+		if row != "" {
+			rows[i] = text.Truncate(margin+row, width)
+		}
+	}
+	return rows
+}
+
+type renderer struct {
+	context
+	src   []byte
+	depth int // of the lists around the block being drawn
+}
+
+func (r renderer) children(parent ast.Node, width int) []string {
+	var rows []string
+	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
+		if n.PreviousSibling() != nil && gapBefore(n, r.src, r.margin == "") {
+			rows = append(rows, "")
+		}
+		rows = append(rows, r.block(n, width)...)
+	}
+	return rows
+}
+
+func (r renderer) block(n ast.Node, width int) []string {
+	switch n := n.(type) {
+	case *ast.Heading:
+		return r.inlines(n, headingStyle(n.Level)).Rows(width, text.Break)
+	case *ast.ThematicBreak:
+		return []string{rule(min(width, ruleWidth))}
+	case *ast.FencedCodeBlock, *ast.CodeBlock:
+		if n.Lines().Len() == 0 {
+			return nil
+		}
+		label := language(n, r.src)
+		if i := strings.IndexAny(label, ",:{"); i >= 0 {
+			label = label[:i] // as in rust,ignore and go:main.go
+		}
+		return codeRows(label, strings.TrimSuffix(string(n.Lines().Value(r.src)), "\n"), width)
+	case *ast.Blockquote:
+		bar := theme.Muted.Render(theme.Bar) + " "
+		return r.nested(n, width, bar, bar)
+	case *ast.List:
+		return r.list(n, width)
+	case *east.Table:
+		return r.table(n, width)
+	}
+	return r.inlines(n, theme.Plain).Rows(width, text.Break)
+}
+
+func headingStyle(level int) theme.Style {
+	switch level {
+	case 1:
+		return theme.Title | theme.Underline
+	case 2, 3:
+		return theme.Title
+	}
+	return theme.Title | theme.Italic
+}
+
+func rule(width int) string {
+	return theme.Muted.Render(strings.Repeat(theme.Rule, max(0, width)))
+}
+
+// nested draws the children of n behind a mark, or without it when there is no room left.
+func (r renderer) nested(n ast.Node, width int, first, rest string) []string {
+	inner := width - text.Width(first)
+	if inner < minWidth {
+		return r.children(n, width)
+	}
+	rows := r.children(n, inner)
+	if len(rows) == 0 {
+		rows = []string{""}
+	}
+	return text.Hang(rows, first, rest)
+}
+
+func (r renderer) list(list *ast.List, width int) []string {
+	bullet := theme.Bullet
+	if r.depth > 0 || r.margin != "" {
+		bullet = "◦"
+	}
+	r.depth++
+	var rows []string
+	number := r.firstNumber(list)
+	for item := list.FirstChild(); item != nil; item, number = item.NextSibling(), number+1 {
+		if item.PreviousSibling() != nil && gapBefore(item, r.src, false) {
+			rows = append(rows, "")
+		}
+		mark := ""
+		if list.IsOrdered() {
+			mark = strconv.Itoa(number) + ". "
+		}
+		switch box := checkBox(item); {
+		case box != nil && box.IsChecked:
+			mark += theme.Success.Render(theme.Done) + " "
+		case box != nil:
+			mark += theme.Pending + " "
+		case mark == "":
+			mark = bullet + " "
+		}
+		rows = append(rows, r.nested(item, width, mark, text.Spaces(text.Width(mark)))...)
+	}
+	return rows
+}
+
+func checkBox(item ast.Node) *east.TaskCheckBox {
+	if item.FirstChild() == nil {
+		return nil
+	}
+	box, _ := item.FirstChild().FirstChild().(*east.TaskCheckBox)
+	return box
+}
+
+// codeRows draws code with no bar or frame, so that the terminal's own selection copies only code.
+func codeRows(label, code string, width int) []string {
+	lines := strings.Split(code, "\n")
+	for i, line := range lines {
+		lines[i] = text.ExpandTabs(line)
+	}
+	first, rest := codeIndent, theme.Muted.Render(codeWrap)
+	if width-len(codeIndent) < minWidth {
+		first, rest = "", ""
+	}
+	rows := make([]string, 0, len(lines))
+	for i, line := range highlight.Lines(label, lines) {
+		if lines[i] == "" {
+			rows = append(rows, "")
+			continue
+		}
+		rows = append(rows, text.Hang(line.Rows(width-len(first), text.HardBreak), first, rest)...)
+	}
+	return rows
+}

@@ -1,0 +1,149 @@
+package markdown
+
+import (
+	"slices"
+	"strings"
+
+	east "github.com/yuin/goldmark/extension/ast"
+
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+)
+
+const (
+	// minColumn is the narrowest that a column is squeezed to. Below it, most words would break.
+	minColumn = 10
+	// columnGap is the width of the bar between columns and its two spaces.
+	columnGap = 3
+)
+
+// table draws a grid if one fits, and otherwise each row as a list of fields.
+func (r renderer) table(table *east.Table, width int) []string {
+	if r.reopen != "" && table.ChildCount() == 1 && blockStart(table, r.src) == 0 {
+		return nil // only the repeated header
+	}
+	var cells [][]text.Rich
+	widths := make([]int, len(table.Alignments))
+	style := theme.Title
+	for row := table.FirstChild(); row != nil; row, style = row.NextSibling(), theme.Plain {
+		line := make([]text.Rich, len(widths))
+		for i, cell := 0, row.FirstChild(); cell != nil && i < len(line); i, cell = i+1, cell.NextSibling() {
+			line[i] = r.inlines(cell, style)
+			for part := range strings.SplitSeq(line[i].Plain(), "\n") {
+				widths[i] = max(widths[i], text.Width(part))
+			}
+		}
+		cells = append(cells, line)
+	}
+	if !squeeze(widths, width-columnGap*(len(widths)-1)) {
+		return fields(cells, width)
+	}
+	rows := grid(cells, widths, table.Alignments)
+	if r.reopen != "" && blockStart(table, r.src) == 0 {
+		rows = append([]string{""}, rows...) // its columns are not those of the piece before
+	}
+	return rows
+}
+
+// squeeze narrows the widest columns until all fit in room, and reports whether they do.
+func squeeze(widths []int, room int) bool {
+	limit := 0
+	for i, w := range slices.Sorted(slices.Values(widths)) {
+		if left := len(widths) - i; w*left > room {
+			limit = room / left
+			room -= limit * left
+			break
+		}
+		if room -= w; i == len(widths)-1 {
+			return true
+		}
+	}
+	for i, w := range widths {
+		if w > limit {
+			widths[i] = limit + min(1, room)
+			room = max(0, room-1)
+		}
+	}
+	return limit >= minColumn
+}
+
+func grid(cells [][]text.Rich, widths []int, aligns []east.Alignment) []string {
+	dashes := make([]string, len(widths))
+	for i, w := range widths {
+		dashes[i] = strings.Repeat(theme.Rule, w)
+	}
+	divider := theme.Muted.Render(strings.Join(dashes, "─┼─"))
+
+	drawn := make([][]string, len(cells))
+	tall := false
+	for i, line := range cells {
+		drawn[i] = gridRow(line, widths, aligns)
+		tall = tall || i > 0 && len(drawn[i]) > 1
+	}
+	var rows []string
+	for i, row := range drawn {
+		rows = append(rows, row...)
+		if i == 0 || tall && i < len(drawn)-1 {
+			rows = append(rows, divider)
+		}
+	}
+	return rows
+}
+
+func gridRow(line []text.Rich, widths []int, aligns []east.Alignment) []string {
+	columns := make([][]string, len(line))
+	height := 0
+	for i, cell := range line {
+		columns[i] = cell.Rows(widths[i], text.Break)
+		height = max(height, len(columns[i]))
+	}
+	bar := " " + theme.Muted.Render(theme.Bar) + " "
+	rows := make([]string, height)
+	for y := range rows {
+		var out strings.Builder
+		for i, column := range columns {
+			if i > 0 {
+				out.WriteString(bar)
+			}
+			part := ""
+			if y < len(column) {
+				part = column[y]
+			}
+			spare, left := widths[i]-text.Width(part), 0
+			if aligns[i] == east.AlignRight {
+				left = spare
+			} else if aligns[i] == east.AlignCenter {
+				left = spare / 2
+			}
+			out.WriteString(text.Spaces(left))
+			out.WriteString(part)
+			out.WriteString(text.Spaces(spare - left))
+		}
+		rows[y] = strings.TrimRight(out.String(), " ")
+	}
+	return rows
+}
+
+func fields(cells [][]text.Rich, width int) []string {
+	var rows []string
+	header := cells[0]
+	if len(cells) == 1 {
+		for _, name := range header {
+			rows = append(rows, name.Rows(width, text.Break)...)
+		}
+	}
+	for i, line := range cells[1:] {
+		if i > 0 {
+			rows = append(rows, rule(min(width, ruleWidth)))
+		}
+		for j, cell := range line {
+			if len(cell) > 0 && len(header[j]) > 0 {
+				cell = slices.Concat(header[j], text.Rich{{Text: ": "}}, cell)
+			}
+			if len(cell) > 0 {
+				rows = append(rows, text.Hang(cell.Rows(width-2, text.Break), "", "  ")...)
+			}
+		}
+	}
+	return rows
+}

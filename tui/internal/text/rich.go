@@ -1,0 +1,95 @@
+package text
+
+import (
+	"strings"
+
+	"magi/tui/internal/theme"
+)
+
+// A Span is text in one style.
+type Span struct {
+	Text  string
+	Style theme.Style
+}
+
+// Rich is text in several styles, without tabs. Each row drawn from it opens and closes its own.
+type Rich []Span
+
+// Plain returns the text without its styles.
+func (r Rich) Plain() string {
+	if len(r) == 1 {
+		return r[0].Text
+	}
+	var out strings.Builder
+	for _, span := range r {
+		out.WriteString(span.Text)
+	}
+	return out.String()
+}
+
+// Rows breaks the text at its newlines and wherever breakAt says. There is always one row.
+func (r Rich) Rows(width int, breakAt Breaker) []string {
+	var rows []string
+	pen := pen{spans: r}
+	for line := range strings.SplitSeq(r.Plain(), "\n") {
+		for {
+			end, next := breakAt(line, width)
+			rows = append(rows, pen.draw(end))
+			pen.skip += next - end
+			if line = line[next:]; line == "" {
+				break
+			}
+		}
+		pen.skip++
+	}
+	return rows
+}
+
+// A pen draws spans from left to right.
+type pen struct {
+	spans Rich
+	skip  int // bytes already drawn or dropped, from the start of spans
+}
+
+func (p *pen) draw(n int) string {
+	const roomForStyles = 32
+	var out strings.Builder
+	out.Grow(n + roomForStyles)
+	open := ""
+	for n > 0 {
+		span := p.spans[0]
+		if p.skip >= len(span.Text) {
+			p.spans, p.skip = p.spans[1:], p.skip-len(span.Text)
+			continue
+		}
+		if next := span.Style.Open(); next != open {
+			if open != "" {
+				out.WriteString(theme.Reset)
+			}
+			out.WriteString(next)
+			open = next
+		}
+		part := span.Text[p.skip:min(len(span.Text), p.skip+n)]
+		out.WriteString(part)
+		p.skip, n = p.skip+len(part), n-len(part)
+	}
+	if open != "" {
+		out.WriteString(theme.Reset)
+	}
+	return out.String()
+}
+
+// Hang puts first before the first of rows and rest before the others, in place.
+func Hang(rows []string, first, rest string) []string {
+	for i, row := range rows {
+		switch {
+		case i == 0:
+			rows[i] = first + row
+		case row == "":
+			rows[i] = strings.TrimRight(rest, " ")
+		default:
+			rows[i] = rest + row
+		}
+	}
+	return rows
+}
