@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"magi/internal/proc"
+)
+
+const (
+	// maxLineBytes is far above any file or image that an agent echoes, and
+	// keeps one that has gone mad from filling the memory.
+	maxLineBytes = 256 << 20
+	// exitGrace is how long the end of output and the exit may lie apart.
+	exitGrace = time.Second
+)
+
+// ReadLines passes each JSON object on the process's stdout to handle, until
+// the process ends or writes something else. The line is valid during the call
+// only. The error is never nil, and is fit for Exited.
+//
+// Other text is let by before the first object: wrapper scripts print banners.
+func ReadLines(name string, process *proc.Process, handle func(line []byte)) error {
+	finished := make(chan struct{})
+	defer close(finished)
+	go closeAfterExit(process, finished)
+
+	scanner := bufio.NewScanner(process.Stdout)
+	scanner.Buffer(nil, maxLineBytes)
+	for started := false; scanner.Scan(); {
+		switch line := bytes.TrimSpace(scanner.Bytes()); {
+		case len(line) == 0:
+		case line[0] == '{' && json.Valid(line):
+			started = true
+			handle(line)
+		case started:
+			return withStderr(fmt.Errorf("%s wrote something that is not JSON (%.120q)", name, line), process)
+		}
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return withStderr(fmt.Errorf("%s wrote a line of more than %d MB", name, maxLineBytes>>20), process)
+	}
+	select {
+	case <-process.Done():
+		return ExitError(name, process)
+	case <-time.After(exitGrace):
+		return withStderr(fmt.Errorf("%s closed its output", name), process)
+	}
+}
+
+// closeAfterExit ends the reading of a pipe that a dead agent's child holds open.
+func closeAfterExit(process *proc.Process, finished <-chan struct{}) {
+	select {
+	case <-process.Done():
+		select {
+		case <-time.After(exitGrace):
+		case <-finished:
+		}
+	case <-finished:
+	}
+	_ = process.Stdout.Close()
+}
+
+// WriteLine writes a frame as one line. Writes to a pipe made by os.Pipe do not
+// interleave, so it may be called from several goroutines.
+func WriteLine(w io.Writer, frame any) error {
+	return json.NewEncoder(w).Encode(frame)
+}
