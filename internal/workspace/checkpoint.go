@@ -1,0 +1,99 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Checkpoint is a record of the working tree.
+type Checkpoint struct {
+	Commit string
+	// Skipped names the files that are not ignored, yet are not held: too large, or unreadable.
+	Skipped []string
+}
+
+// A checkpoint's commit message lists what existed but was left out, one quoted
+// path after this prefix on each line. Without it, a file that was ignored then and is
+// not now would look new, and Restore would delete it.
+const leftOutPrefix = "left out: "
+
+// Checkpoint records the working tree, byte for byte, as refs/magi/<session>/<name>.
+func (r *Repo) Checkpoint(ctx context.Context, session, name string) (Checkpoint, error) {
+	if err := checkName("session", session); err != nil {
+		return Checkpoint{}, err
+	}
+	if err := checkName("checkpoint", name); err != nil {
+		return Checkpoint{}, err
+	}
+	store, err := r.openStore(ctx)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	defer store.close()
+	snap, err := store.snapshot(ctx)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+
+	var message strings.Builder
+	message.WriteString("magi checkpoint\n\n")
+	for _, p := range slices.Concat(snap.skipped, snap.ignored) {
+		message.WriteString(leftOutPrefix + strconv.QuoteToASCII(p) + "\n")
+	}
+	commit, err := store.git.with(message.String()).run(ctx, "commit-tree", snap.tree)
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	refs := r.git()
+	refs.env = []string{"GIT_CONFIG_PARAMETERS='core.logAllRefUpdates=false'"}
+	if _, err := refs.run(ctx, "update-ref", "refs/magi/"+session+"/"+name, commit); err != nil {
+		return Checkpoint{}, err
+	}
+	return Checkpoint{Commit: commit, Skipped: snap.skipped}, nil
+}
+
+// DeleteRefs forgets a session's checkpoints. Git's own clean-up frees their space later.
+func (r *Repo) DeleteRefs(ctx context.Context, session string) error {
+	if err := checkName("session", session); err != nil {
+		return err
+	}
+	commands, err := r.git().run(ctx, "for-each-ref", "--format=delete %(refname)", "refs/magi/"+session+"/")
+	if err != nil || commands == "" {
+		return err
+	}
+	_, err = r.git().with(commands+"\n").run(ctx, "update-ref", "--stdin")
+	return err
+}
+
+// pathSet holds files, and folders that stand for all that is in them.
+type pathSet map[string]bool
+
+// cover returns the member that is p or a folder above it, or "".
+func (s pathSet) cover(p string) string {
+	for ; p != "." && p != "/"; p = path.Dir(p) {
+		if s[p] {
+			return p
+		}
+	}
+	return ""
+}
+
+// leftOut reads what existed when a checkpoint was taken, but is not in it.
+func (r *Repo) leftOut(ctx context.Context, commit string) (pathSet, error) {
+	text, err := r.git().run(ctx, "cat-file", "commit", "--end-of-options", commit)
+	if err != nil {
+		return nil, fmt.Errorf("checkpoint %s is not in this repository: %w", commit, err)
+	}
+	set := pathSet{}
+	for line := range strings.SplitSeq(text, "\n") {
+		quoted, ok := strings.CutPrefix(line, leftOutPrefix)
+		if p, err := strconv.Unquote(quoted); ok && err == nil {
+			set[strings.TrimSuffix(p, "/")] = true
+		}
+	}
+	return set, nil
+}
