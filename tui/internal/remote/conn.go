@@ -1,0 +1,213 @@
+// Package remote is the interface's connection to its backend. It keeps
+// requests in order, never blocks the screen, and reconnects by itself.
+//
+// Goroutines, all ended by Close:
+//
+//	run      connects, attaches, then does the requests of Do one at a time
+//	pump     one for each connection: hands events to the Listener in batches
+//	aside    one for each request of Aside
+//
+// The Listener and every callback run on the term.Loop.
+package remote
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"magi/agentproto"
+	"magi/tui/internal/term"
+)
+
+const (
+	// batchInterval is one frame at 60 Hz. The first event after a pause is
+	// drawn at once; those that follow wait at most this long.
+	batchInterval = 16 * time.Millisecond
+
+	// A lost backend is started again at once, then ever less often. One that
+	// lived for steadyAfter counts as a fresh start.
+	firstRetry, lastRetry = 250 * time.Millisecond, 10 * time.Second
+	steadyAfter           = 5 * time.Second
+)
+
+// Listener hears what the backend says and what becomes of it.
+type Listener interface {
+	// Connected is followed by a Snapshot event, also from a plain backend.
+	Connected(agentproto.InitializeResult)
+	Events([]agentproto.Event)
+	// Lost is called again after each attempt that fails.
+	Lost(err error, retryAt time.Time)
+	// Failed ends a start that did not get as far as a session.
+	Failed(error)
+}
+
+// Dial starts a backend.
+type Dial func(context.Context) (*agentproto.Client, error)
+
+// Conn is a connection that outlasts its backends.
+type Conn struct {
+	loop     *term.Loop
+	listener Listener
+	dial     Dial
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
+
+	mu      sync.Mutex
+	queue   []request
+	arrived chan struct{} // holds a token while requests may be waiting
+}
+
+type request func(context.Context, *Link)
+
+// Open connects behind the screen, and attaches to the session that start names.
+func Open(loop *term.Loop, dial Dial, start Start, listener Listener) *Conn {
+	ctx, cancel := context.WithCancel(context.Background())
+	c := &Conn{loop: loop, listener: listener, dial: dial, cancel: cancel, arrived: make(chan struct{}, 1)}
+	loop.Go(&c.running, func() { c.run(ctx, &Link{start: start, emit: c.emit}) })
+	return c
+}
+
+// Close ends the backend and waits for it. The loop must have ended.
+func (c *Conn) Close() {
+	c.cancel()
+	c.running.Wait()
+}
+
+// Do runs work once there is a session and all earlier work is done.
+func Do[R any](c *Conn, work func(context.Context, *Link) (R, error), then func(R, error)) {
+	c.enqueue(func(ctx context.Context, l *Link) {
+		result, err := work(ctx, l)
+		c.loop.Post(func() { then(result, err) })
+	})
+}
+
+// Aside is Do for work that only reads and may be slow: later work, such as
+// Stop, does not wait for it.
+func Aside[R any](c *Conn, work func(context.Context, *agentproto.Client) (R, error), then func(R, error)) {
+	c.enqueue(func(ctx context.Context, l *Link) {
+		client := l.Client
+		c.loop.Go(&c.running, func() {
+			result, err := work(ctx, client)
+			c.loop.Post(func() { then(result, err) })
+		})
+	})
+}
+
+// Call is Do for one method.
+func Call[P, R any](c *Conn, method agentproto.Method[P, R], params P, then func(R, error)) {
+	Do(c, func(ctx context.Context, l *Link) (R, error) { return method.Call(ctx, l.Client, params) }, then)
+}
+
+// Read is Aside for one method.
+func Read[P, R any](c *Conn, method agentproto.Method[P, R], params P, then func(R, error)) {
+	Aside(c, func(ctx context.Context, client *agentproto.Client) (R, error) {
+		return method.Call(ctx, client, params)
+	}, then)
+}
+
+func (c *Conn) enqueue(r request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = append(c.queue, r)
+	select {
+	case c.arrived <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Conn) dequeue() request {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.queue) == 0 {
+		return nil
+	}
+	r := c.queue[0]
+	c.queue[0], c.queue = nil, c.queue[1:]
+	return r
+}
+
+func (c *Conn) emit(events ...agentproto.Event) {
+	c.loop.Post(func() { c.listener.Events(events) })
+}
+
+func (c *Conn) run(ctx context.Context, l *Link) {
+	for wait := time.Duration(0); ; wait = min(lastRetry, max(firstRetry, 2*wait)) {
+		attached, err := c.serve(ctx, l)
+		switch {
+		case ctx.Err() != nil:
+			return
+		case !l.started:
+			c.loop.Post(func() { c.listener.Failed(err) })
+			return
+		case errors.Is(err, errEnded), !attached.IsZero() && time.Since(attached) > steadyAfter:
+			wait = 0
+		}
+		retryAt := time.Now().Add(wait)
+		c.loop.Post(func() { c.listener.Lost(err, retryAt) })
+		if !sleep(ctx, wait) {
+			return
+		}
+	}
+}
+
+// serve uses one backend for as long as it lasts, and returns when it attached.
+func (c *Conn) serve(ctx context.Context, l *Link) (attached time.Time, err error) {
+	client, err := c.dial(ctx)
+	if err != nil {
+		return attached, err
+	}
+	l.Client, l.ended = client, false
+	c.loop.Post(func() { c.listener.Connected(client.Info()) })
+
+	var pumping sync.WaitGroup
+	lost := make(chan error, 1)
+	c.loop.Go(&pumping, func() { lost <- c.pump(ctx, client, l) })
+	defer func() {
+		_ = client.Close() // it is gone either way
+		if pumping.Wait(); l.ended {
+			l.reportEnded()
+		}
+	}()
+
+	if err := l.attach(ctx); err != nil {
+		return attached, err
+	}
+	for attached = time.Now(); !l.ended; {
+		if len(lost) == 0 {
+			if r := c.dequeue(); r != nil {
+				r(ctx, l)
+				continue
+			}
+		}
+		select {
+		case <-c.arrived:
+		case err := <-lost:
+			return attached, err
+		}
+	}
+	return attached, errEnded
+}
+
+func (c *Conn) pump(ctx context.Context, client *agentproto.Client, l *Link) error {
+	for {
+		events, err := client.Next(ctx)
+		if err != nil {
+			return err
+		}
+		if !client.Extended() {
+			l.complete(events)
+		}
+		c.emit(events...)
+		sleep(ctx, batchInterval)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) (slept bool) {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

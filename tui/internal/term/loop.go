@@ -1,0 +1,135 @@
+package term
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/x/ansi"
+)
+
+// suspendGrace is how long a suspension may take to begin. Without job control
+// it never does, and Bubble Tea's own would wait for ever.
+const suspendGrace = 200 * time.Millisecond
+
+// Loop is a Model's handle on the goroutine that runs it. Post and Go are for
+// any goroutine, and the rest for that one.
+type Loop struct {
+	send     func(tea.Msg)
+	out      *output
+	cmds     []tea.Cmd
+	redrawAt time.Time
+	redraw   *time.Timer
+	lent     atomic.Bool // another program has the terminal, and its keys' signals
+}
+
+// call is a message that is run rather than passed to the Model.
+type call func()
+
+// Post runs f on the loop, unless that has ended. It waits for its turn, so
+// the loop itself must not call it.
+func (l *Loop) Post(f func()) { l.send(call(f)) }
+
+// Go runs f in group. A panic moves to the loop, which restores the terminal.
+func (l *Loop) Go(group *sync.WaitGroup, f func()) {
+	group.Go(func() {
+		defer func() {
+			if r := recover(); r != nil {
+				report := fmt.Sprintf("%v\n\n%s", r, debug.Stack())
+				l.Post(func() { panic(report) })
+			}
+		}()
+		f()
+	})
+}
+
+// After runs f on the loop after a delay.
+func (l *Loop) After(delay time.Duration, f func()) {
+	time.AfterFunc(delay, func() { l.Post(f) })
+}
+
+// RedrawAt is for a View that will be out of date at a certain time. If no View
+// calls it, no timer runs.
+func (l *Loop) RedrawAt(t time.Time) {
+	if l.redrawAt.IsZero() || t.Before(l.redrawAt) {
+		l.redrawAt = t
+	}
+}
+
+// RedrawEvery is RedrawAt the next whole interval, so that all that move at one
+// pace share a frame.
+func (l *Loop) RedrawEvery(interval time.Duration) {
+	l.RedrawAt(time.Now().Truncate(interval).Add(interval))
+}
+
+func (l *Loop) schedule() {
+	if l.redraw != nil {
+		l.redraw.Stop()
+	}
+	if !l.redrawAt.IsZero() {
+		l.redraw = time.AfterFunc(time.Until(l.redrawAt), func() { l.Post(func() {}) })
+		l.redrawAt = time.Time{}
+	}
+}
+
+// Quit ends Run.
+func (l *Loop) Quit() { l.cmds = append(l.cmds, tea.Quit) }
+
+// Repaint draws every line afresh.
+func (l *Loop) Repaint() { l.cmds = append(l.cmds, tea.ClearScreen) }
+
+// Copy puts text on the clipboard of the terminal's machine (OSC 52).
+func (l *Loop) Copy(text string) { l.out.send(ansi.SetSystemClipboard(text)) }
+
+// Notify rings the bell and posts a desktop notification (OSC 9). The text must
+// be free of control characters.
+func (l *Loop) Notify(text string) {
+	// The prefix also keeps a text like "4;1" from being read as a progress report.
+	l.out.send(ansi.Notify("magi: "+text) + "\a")
+}
+
+// Exec lends the terminal to cmd, then calls done.
+func (l *Loop) Exec(cmd *exec.Cmd, done func(error)) {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	l.lend(cmd.Run, done)
+}
+
+// Suspend gives the terminal back to the shell until the job is continued.
+func (l *Loop) Suspend() {
+	l.lend(func() error {
+		continued := make(chan os.Signal, 1)
+		signal.Notify(continued, syscall.SIGCONT)
+		defer signal.Stop(continued)
+		err := syscall.Kill(0, syscall.SIGTSTP)
+		select {
+		case <-continued:
+		case <-time.After(suspendGrace):
+		}
+		return err
+	}, func(error) {})
+}
+
+func (l *Loop) lend(run func() error, done func(error)) {
+	lent := loan(func() error {
+		l.lent.Store(true)
+		defer l.lent.Store(false)
+		return run()
+	})
+	l.cmds = append(l.cmds, tea.Exec(lent, func(err error) tea.Msg { return call(func() { done(err) }) }))
+}
+
+// loan is a tea.ExecCommand that keeps the real files rather than our wrappers.
+type loan func() error
+
+func (l loan) Run() error        { return l() }
+func (loan) SetStdin(io.Reader)  {}
+func (loan) SetStdout(io.Writer) {}
+func (loan) SetStderr(io.Writer) {}

@@ -1,0 +1,35 @@
+// Package tui is magi's interface. It speaks only the protocol: it knows no
+// agent and no database.
+package tui
+
+import (
+	"context"
+	"errors"
+
+	"magi/agentproto"
+	_ "magi/tui/internal/term"
+)
+
+// Options say where the interface connects and what it shows first.
+type Options struct {
+	// Connect starts a backend and initializes it. It is called again to reconnect.
+	Connect func(context.Context) (*agentproto.Client, error)
+
+	SessionID string // attach to this session
+	Continue  bool   // attach to this folder's latest
+	Prompt    string // send this first
+
+	Provider, Model, Effort string
+	Mode                    agentproto.Mode
+	Worktree                string
+	Trust                   bool
+
+	StateDir string // a private folder for prompt history and drafts; empty keeps none
+	Mouse    bool   // capture the mouse at the start
+	Command  string // how to call magi again, for the parting line
+}
+
+// Run shows the interface on standard input and output until the person leaves.
+func Run(ctx context.Context, opts Options) error {
+	return errors.New("the interface is not built yet; use magi run")
+}
