@@ -2,6 +2,7 @@ package failure
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -39,9 +40,8 @@ func classOf(text string, status int, now time.Time) Class {
 		return Auth
 	}
 	// The innermost status is the provider's, and comes last.
-	quoted := quotedStatus().FindAllStringSubmatch(w, -1)
-	for i := len(quoted) - 1; i >= 0; i-- {
-		code, _ := strconv.Atoi(strings.Join(quoted[i][1:], "")) // one group matched, three digits
+	for _, m := range slices.Backward(quotedStatus().FindAllStringSubmatch(w, -1)) {
+		code, _ := strconv.Atoi(strings.Join(m[1:], "")) // one group matched, three digits
 		if class := classOfStatus(code); class != Other {
 			return class
 		}

@@ -184,6 +184,18 @@ func TestTooMuchUntrackedIsRefused(t *testing.T) {
 	}
 }
 
+func TestSeedKeepsOnlyWhatGitStoredVerbatim(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, tree{".gitattributes": "* text=auto\nfiltered filter=x\n", "plain": "a\n", "crlf": "a\r\n", "filtered": "a\n"}).commit()
+	s, err := p.openStore(t.Context())
+	p.must(err)
+	defer s.close()
+	p.must(s.seed(t.Context()))
+	cached, err := s.git.list(t.Context(), "ls-files", "-z")
+	p.must(err)
+	equal(t, cached, []string{".gitattributes", "plain"})
+}
+
 func TestCheckpointAfterItsCacheWentBad(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, tree{"dir/untracked": "1"})

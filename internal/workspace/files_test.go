@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-func search(t testing.TB, files *Files, query string, limit int) []string {
-	t.Helper()
-	found, err := files.Search(t.Context(), query, limit)
+func search(tb testing.TB, files *Files, query string, limit int) []string {
+	tb.Helper()
+	found, err := files.Search(tb.Context(), query, limit)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return found
 }

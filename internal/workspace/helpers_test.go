@@ -34,12 +34,12 @@ type project struct {
 	*Repo
 }
 
-func newProject(t testing.TB, files tree, initFlags ...string) project {
-	t.Helper()
+func newProject(tb testing.TB, files tree, initFlags ...string) project {
+	tb.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("git is not installed")
+		tb.Skip("git is not installed")
 	}
-	p := project{t, &Repo{root: t.TempDir()}}
+	p := project{tb, &Repo{root: tb.TempDir()}}
 	p.run(append([]string{"init", "--quiet", "--template=", "--initial-branch=main"}, initFlags...)...)
 	p = p.at(".")
 	p.write(files)
@@ -144,9 +144,9 @@ func (p project) wantFiles(want tree) {
 	equal(p, p.read(p.root), want)
 }
 
-func equal[T any](t testing.TB, got, want T) {
-	t.Helper()
+func equal[T any](tb testing.TB, got, want T) {
+	tb.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
+		tb.Errorf("(-want +got):\n%s", diff)
 	}
 }
