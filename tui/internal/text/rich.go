@@ -93,3 +93,31 @@ func Hang(rows []string, first, rest string) []string {
 	}
 	return rows
 }
+
+// Restyle gives another style to a stretch of a styled line. The offsets are bytes of the line
+// as Unstyled returns it.
+func Restyle(line string, from, to int, style theme.Style) string {
+	var out strings.Builder
+	current, at := "", 0 // the line's own style, and the offset reached
+	for line != "" {
+		inside := at > from && at < to
+		if line[0] == '\x1b' {
+			n := styleLen(line)
+			if current, line = line[:n], line[n:]; !inside {
+				out.WriteString(current)
+			}
+			continue
+		}
+		if at == from {
+			out.WriteString(theme.Reset + style.Open())
+		}
+		out.WriteByte(line[0])
+		if line, at = line[1:], at+1; at == to {
+			out.WriteString(theme.Reset + current)
+		}
+	}
+	if at > from && at < to {
+		out.WriteString(theme.Reset)
+	}
+	return out.String()
+}

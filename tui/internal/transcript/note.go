@@ -1,0 +1,279 @@
+package transcript
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"magi/agentproto"
+	"magi/tui/internal/markdown"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+)
+
+// noteRows is how much of a long remark, such as an agent's dying words, shows while it is folded.
+const noteRows = 6
+
+// A note is a remark about the conversation. All its strings but mark and status are untrusted.
+type note struct {
+	mark    string
+	title   string
+	style   theme.Style
+	oneLine bool   // the title is cut off instead of wrapped
+	status  string // at the right of a title on one line
+	detail  string // dim, under the title
+	advice  string // what to do next
+
+	files []agentproto.FileChange // named in the title, and listed when open
+	brief *markdown.Doc           // shown when open
+}
+
+func (n *note) hidden() bool { return false }
+
+func (n *note) texts() []string {
+	texts := []string{n.title, n.detail}
+	for _, file := range n.files {
+		texts = append(texts, file.Path)
+	}
+	if n.brief != nil {
+		texts = append(texts, n.brief.Source())
+	}
+	return texts
+}
+
+func (n *note) document(open bool) (doc *markdown.Doc, aside bool) {
+	if !open {
+		return nil, false
+	}
+	return n.brief, true
+}
+
+func (n *note) draw(l look) []string {
+	inner := l.indented()
+	var rows []string
+	if n.oneLine {
+		title, status := n.title, n.status
+		if !l.open {
+			title += n.fileNames(l)
+			if n.brief != nil {
+				status = theme.Muted.Render("ctrl+o shows the brief")
+			}
+		}
+		rows = []string{text.Spread(n.style.Render(brief(title)), status, inner.width)}
+	} else {
+		rows = prose(n.title, inner, noteRows, n.style)
+	}
+	if l.open {
+		for _, file := range n.files {
+			rows = append(rows, fileRow(file, inner))
+		}
+	}
+	if n.detail != "" {
+		rows = append(rows, prose(n.detail, inner, noteRows, theme.Muted)...)
+	}
+	if n.advice != "" {
+		inner.open = true
+		rows = append(rows, prose(n.advice, inner, 0, theme.Plain)...)
+	}
+	return text.Hang(rows, n.mark+" ", indent)
+}
+
+func (n *note) fileNames(l look) string {
+	names, separator := "", ": "
+	for _, file := range n.files {
+		if len(names) > glimpseBytes {
+			break
+		}
+		names, separator = names+separator+l.relative(file.Path), ", "
+	}
+	return names
+}
+
+const (
+	againMark   = "↻"
+	rewindMark  = "↶"
+	handoffMark = "→"
+	filesMark   = "±"
+	noticeMark  = "·"
+)
+
+// aside is a note that is all dim.
+func aside(mark, title string) *note {
+	return &note{mark: theme.Muted.Render(mark), title: title, style: theme.Muted}
+}
+
+// Each of the functions below returns nil for an event that needs no remark.
+
+func startNote(run, last agentproto.RunStarted) *note {
+	switch {
+	case run.Cause == agentproto.CauseWake && run.Reason != "":
+		return aside(againMark, "The agent went on by itself: "+run.Reason)
+	case run.Cause == agentproto.CauseWake:
+		return aside(againMark, "The agent went on by itself")
+	case run.Cause == agentproto.CauseRetry:
+		return aside(againMark, "Trying again")
+	case run.Provider == last.Provider && run.Model != last.Model && run.Model != "":
+		return aside(handoffMark, "Now on "+run.Provider+"/"+run.Model) // another provider gets a hand-off
+	}
+	return nil
+}
+
+func finishNote(run agentproto.RunFinished) *note {
+	switch run.Outcome {
+	case agentproto.Completed:
+		if run.Persistence == "" || run.Persistence == "durable" {
+			return nil
+		}
+		return noticeNote(agentproto.Notice{Warning: true, Text: "The backend may not have saved this turn. /copy keeps the answer."})
+	case agentproto.Cancelled:
+		return aside(theme.Stopped, "Interrupted")
+	default:
+		return failureNote(run)
+	}
+}
+
+func failureNote(run agentproto.RunFinished) *note {
+	var failure agentproto.Failure
+	if run.Failure != nil {
+		failure = *run.Failure
+	} else if run.ErrorCode != nil {
+		failure.Message = "The turn failed (" + string(*run.ErrorCode) + ")."
+	}
+	title, detail, _ := strings.Cut(strings.TrimSpace(failure.Message), "\n")
+	return &note{
+		mark: stateMark(agentproto.WorkFailed), style: theme.Failure,
+		title:  cmp.Or(title, "The turn failed."),
+		detail: strings.Trim(detail, "\r\n"),
+		advice: cmp.Or(failure.Advice, "Send a message to try again, or pick another model with /model."),
+	}
+}
+
+// limitNote is the record of a limit. The countdown and its choices are not the transcript's.
+func limitNote(limit agentproto.Limit, at time.Time) *note {
+	title := limit.Provider + " reached its usage limit"
+	switch limit.Class {
+	case agentproto.FailureOverloaded:
+		title = limit.Provider + " was overloaded"
+	case agentproto.FailureConnection:
+		title = limit.Provider + " could not be reached"
+	default:
+	}
+	if !limit.ResetAt.IsZero() {
+		title += theme.Separator + "resets " + clock(limit.ResetAt, at)
+	}
+	return &note{mark: theme.Warning.Render(theme.Attention), title: title, detail: limit.Message}
+}
+
+func resumeNote(resumed agentproto.RunResumed, at time.Time) *note {
+	title := "Resumed"
+	if resumed.Provider != "" {
+		title += " on " + resumed.Provider
+	}
+	if !at.IsZero() {
+		title += " " + clock(at, at)
+	}
+	return aside(againMark, title)
+}
+
+// clock writes a local time, with its date if that is not the day it is seen from.
+func clock(t, from time.Time) string {
+	t = t.Local()
+	if t.Format(time.DateOnly) == from.Local().Format(time.DateOnly) {
+		return t.Format("at 15:04")
+	}
+	return t.Format("on Mon 2 Jan at 15:04")
+}
+
+func stopNote(stop agentproto.StopFinished) *note {
+	n := &note{mark: theme.Stopped, title: "Stopped", style: theme.Title}
+	for _, name := range stop.Stopped {
+		n.detail += "ended " + brief(name) + "\n"
+	}
+	if len(stop.Survivors) == 0 {
+		return n
+	}
+	n.mark, n.style = theme.Warning.Render(theme.Attention), theme.Warning|theme.Bold
+	n.title = "Stop could not end everything"
+	pids := ""
+	for _, p := range stop.Survivors {
+		n.advice += fmt.Sprintf("Still running: %s (pid %d)\n", brief(p.Command), p.Pid)
+		pids += fmt.Sprintf(" %d", p.Pid)
+	}
+	n.advice += "Try, as the user it runs as: kill -9" + pids
+	return n
+}
+
+func taskNote(task agentproto.Task) *note {
+	if task.State == agentproto.WorkRunning {
+		return nil
+	}
+	return &note{
+		mark: stateMark(task.State), title: "Task ended: " + task.Command, oneLine: true,
+		status: details(ending(task.State, task.ExitCode), elapsed(task.StartedAt, task.EndedAt)),
+		detail: brief(task.LastLine),
+	}
+}
+
+func handoffNote(handoff agentproto.Handoff) *note {
+	n := &note{mark: theme.Accent.Render(handoffMark), oneLine: true, brief: new(markdown.Doc)}
+	n.brief.Append(handoff.Brief)
+	switch handoff.From {
+	case handoff.To:
+		n.title = handoff.To + " began a new session from a brief"
+	case "":
+		n.title = "Handed over to " + handoff.To
+	default:
+		n.title = "Handed over from " + handoff.From + " to " + handoff.To
+	}
+	return n
+}
+
+func checkpointNote(checkpoint agentproto.Checkpoint) *note {
+	skipped := ""
+	if len(checkpoint.Skipped) > 0 {
+		skipped = "Too large for the checkpoint: " + strings.Join(checkpoint.Skipped, ", ")
+	}
+	switch {
+	case len(checkpoint.Files) > 0:
+		n := filesNote(filesMark, "Changed "+text.Count(len(checkpoint.Files), "file"), checkpoint.Files)
+		n.detail = skipped
+		return n
+	case skipped != "" && checkpoint.After != "":
+		return aside(noticeMark, skipped)
+	}
+	return nil
+}
+
+func filesNote(mark, title string, files []agentproto.FileChange) *note {
+	n := aside(mark, title)
+	n.oneLine, n.files, n.status = true, files, Counts(files...)
+	return n
+}
+
+func rewindNote(rewound agentproto.Rewound) *note {
+	files := text.Count(len(rewound.Files), "file")
+	title := "Rewound " + files
+	switch {
+	case rewound.Undone:
+		title = "Undid the rewind"
+	case rewound.Conversation && len(rewound.Files) > 0:
+		title = "Rewound the conversation and " + files
+	case rewound.Conversation:
+		title = "Rewound the conversation"
+	}
+	return filesNote(rewindMark, title, rewound.Files)
+}
+
+func noticeNote(notice agentproto.Notice) *note {
+	if notice.Warning {
+		return &note{mark: theme.Warning.Render(theme.Attention), title: notice.Text}
+	}
+	return aside(noticeMark, notice.Text)
+}
+
+func unknownNote(unknown agentproto.Unknown) *note {
+	n := aside(noticeMark, "Unknown event: "+unknown.Name)
+	n.oneLine = true
+	return n
+}

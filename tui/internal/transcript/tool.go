@@ -1,0 +1,300 @@
+package transcript
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"magi/agentproto"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+)
+
+// What a folded call shows under its line.
+const (
+	tailRows   = 4  // of output, while it runs or if it failed
+	shellRows  = 20 // of output, for the person's own command: that is what they ran it for
+	diffRowCap = 12 // of an edit
+	childRows  = 3  // of a running subagent's latest calls
+)
+
+// A tool is a tool call. Its output or approval may come first, and it is hidden until then.
+type tool struct {
+	agentproto.Tool
+	output   output
+	approval *approval
+	children []*block
+}
+
+func (c *tool) update(data agentproto.Tool) {
+	if data.Output != "" {
+		c.output.text.Reset()
+	} else {
+		data.Output = c.Output
+	}
+	c.Tool = data
+}
+
+// join takes in what later events said of the call, whose block is b.
+func (c *tool) join(rest *tool, b *block) {
+	if !rest.hidden() {
+		c.update(rest.Tool)
+	}
+	c.output.append(rest.output.String(), false)
+	if rest.approval != nil {
+		c.approval, rest.approval.call = rest.approval, b
+	}
+	for _, child := range rest.children {
+		if child.parent = b; !child.hidden() {
+			c.children = append(c.children, child)
+		}
+	}
+}
+
+func (c *tool) hidden() bool { return c.State == "" }
+
+func (c *tool) texts() []string {
+	texts := []string{c.Subject, c.Output, c.output.String()}
+	for _, change := range c.Changes {
+		texts = append(texts, change.Diff)
+	}
+	return texts
+}
+
+func (c *tool) printed() string { return c.Output + c.output.String() }
+
+func (c *tool) waiting() bool {
+	return c.State == agentproto.WorkRunning && c.approval != nil && c.approval.outcome == nil
+}
+
+func (c *tool) running() bool { return c.State == agentproto.WorkRunning && !c.waiting() }
+
+func (c *tool) animated() bool {
+	if slices.ContainsFunc(c.children, (*block).waiting) {
+		return false
+	}
+	return c.running() || slices.ContainsFunc(c.children, (*block).animated)
+}
+
+func (b *block) waiting() bool {
+	call, ok := b.item.(*tool)
+	return ok && call.waiting()
+}
+
+func (c *tool) draw(l look) []string {
+	inner := l.indented()
+	left := c.mark(l.now) + " " + c.title(l)
+	right := c.status(l)
+	rows := []string{text.Spread(left, right, l.width)}
+	var body []string
+	if l.open && (strings.Contains(c.Subject, "\n") || text.Width(left+indent+right) > l.width) {
+		body = Output(c.Subject, inner.width)
+	}
+	if c.approval != nil {
+		body = append(body, c.approval.reason(inner)...)
+	}
+	body = append(body, c.calls(inner)...)
+	body = append(body, c.diffs(inner)...)
+	body = append(body, c.outputRows(inner)...)
+	return append(rows, hang(body)...)
+}
+
+func (c *tool) mark(now time.Time) string {
+	switch {
+	case c.waiting():
+		return theme.Warning.Render("?")
+	case c.State == agentproto.WorkRunning && now.IsZero():
+		return theme.Accent.Render(theme.Running)
+	case c.State == agentproto.WorkRunning:
+		return theme.Accent.Render(theme.Spinner(now))
+	}
+	return stateMark(c.State)
+}
+
+func stateMark(state agentproto.WorkState) string {
+	switch state {
+	case agentproto.WorkCompleted:
+		return theme.Success.Render(theme.Done)
+	case agentproto.WorkFailed:
+		return theme.Failure.Render(theme.Failed)
+	case agentproto.WorkDeclined:
+		return theme.Warning.Render(theme.Failed)
+	case agentproto.WorkBackground:
+		return theme.Accent.Render(theme.Running)
+	default:
+		return theme.Muted.Render(theme.Stopped)
+	}
+}
+
+// verbs name a kind of call before it is done, while it is, and after.
+type verbs struct{ plain, doing, done string }
+
+func (c *tool) verbs() verbs {
+	switch c.Kind {
+	case agentproto.ToolCommand:
+		if c.ByPerson {
+			return verbs{"!", "!", "!"}
+		}
+		return verbs{"Run", "Running", "Ran"}
+	case agentproto.ToolRead:
+		return verbs{"Read", "Reading", "Read"}
+	case agentproto.ToolEdit:
+		switch {
+		case len(c.Changes) == 1 && c.Changes[0].Kind == agentproto.FileAdded:
+			return verbs{"Create", "Creating", "Created"}
+		case len(c.Changes) == 1 && c.Changes[0].Kind == agentproto.FileDeleted:
+			return verbs{"Delete", "Deleting", "Deleted"}
+		}
+		return verbs{"Edit", "Editing", "Edited"}
+	case agentproto.ToolSearch:
+		return verbs{"Search", "Searching", "Searched"}
+	case agentproto.ToolFetch:
+		return verbs{"Fetch", "Fetching", "Fetched"}
+	case agentproto.ToolSubagent:
+		return verbs{"Subagent", "Subagent", "Subagent"}
+	default:
+		name := cmp.Or(brief(c.Name), "Tool")
+		return verbs{name, name, name}
+	}
+}
+
+// title never says that something was done which was not.
+func (c *tool) title(l look) string {
+	forms := c.verbs()
+	verb := forms.plain
+	switch {
+	case c.running():
+		verb = forms.doing
+	case c.State == agentproto.WorkCompleted,
+		c.Kind == agentproto.ToolCommand && c.State != agentproto.WorkDeclined && !c.waiting():
+		verb = forms.done
+	}
+	subject := c.Subject
+	if c.Kind != agentproto.ToolCommand {
+		subject = l.relative(subject)
+	}
+	if subject = brief(subject); subject == "" || subject == verb {
+		return theme.Title.Render(verb)
+	}
+	return theme.Title.Render(verb) + " " + subject
+}
+
+func (c *tool) status(l look) string {
+	if c.waiting() {
+		return theme.Warning.Render("waiting for you")
+	}
+	var allowed, calls, counts string
+	start := c.StartedAt
+	if c.approval != nil && c.approval.outcome != nil {
+		allowed = c.approval.allowed()
+		if c.approval.resolvedAt.After(start) {
+			start = c.approval.resolvedAt // the person's time is not the tool's
+		}
+	}
+	if len(c.children) > 0 {
+		calls = text.Count(len(c.children), "call")
+	}
+	if c.State == agentproto.WorkCompleted {
+		counts = Counts(c.Changes...)
+	}
+	end := c.EndedAt
+	if c.State == agentproto.WorkRunning {
+		end = l.now
+	}
+	return details(theme.Muted.Render(allowed), theme.Muted.Render(calls), counts, ending(c.State, c.ExitCode), elapsed(start, end))
+}
+
+// ending says how a call or a task ended, unless it simply succeeded.
+func ending(state agentproto.WorkState, exitCode *int) string {
+	switch {
+	case state == agentproto.WorkBackground:
+		return theme.Muted.Render("in the background")
+	case state == agentproto.WorkDeclined, state == agentproto.WorkStopped, state == agentproto.WorkInterrupted:
+		return theme.Muted.Render(string(state))
+	case exitCode != nil && *exitCode != 0:
+		return theme.Failure.Render("exit " + strconv.Itoa(*exitCode))
+	case state == agentproto.WorkFailed:
+		return theme.Failure.Render("failed")
+	}
+	return ""
+}
+
+// elapsed says nothing of less than a second.
+func elapsed(start, end time.Time) string {
+	if start.IsZero() || end.Sub(start) < time.Second {
+		return ""
+	}
+	return theme.Muted.Render(text.Duration(end.Sub(start)))
+}
+
+// calls draws a subagent's own calls: all when open, and the latest while it works.
+func (c *tool) calls(l look) []string {
+	shown := c.children
+	if !l.open {
+		if c.State != agentproto.WorkRunning && !c.animated() {
+			return nil
+		}
+		shown = shown[max(0, len(shown)-childRows):]
+	}
+	var rows []string
+	for _, child := range shown {
+		drawn := child.head(l)
+		if !l.open {
+			drawn = drawn[:min(1, len(drawn))]
+		}
+		rows = append(rows, drawn...)
+	}
+	return rows
+}
+
+func (c *tool) diffs(l look) []string {
+	limit := diffRowCap
+	if l.open {
+		limit = math.MaxInt
+	} else if c.State != agentproto.WorkCompleted {
+		return nil
+	}
+	var rows []string
+	hidden := 0
+	for _, change := range c.Changes {
+		if len(c.Changes) > 1 && len(rows) < limit {
+			rows = append(rows, fileRow(change, l))
+		}
+		diff, more := hunks(change.Diff, l.width, limit-len(rows), stripLine)
+		rows, hidden = append(rows, diff...), hidden+more
+	}
+	if hidden > 0 {
+		rows = append(rows, folded(text.Count(hidden, "more line")))
+	}
+	return rows
+}
+
+func fileRow(change agentproto.FileChange, l look) string {
+	return text.Spread(brief(l.relative(change.Path)), details(theme.Muted.Render(kindOf(change)), Counts(change)), l.width)
+}
+
+func (c *tool) outputRows(l look) []string {
+	style, width := theme.Muted, l.indented().width
+	if c.ByPerson {
+		style = theme.Plain
+	}
+	var rows []string
+	switch {
+	case l.open:
+		rows = styled(Output(c.printed(), width), style)
+	case c.ByPerson:
+		last, earlier := tail(c.printed(), width, shellRows)
+		if earlier > 0 {
+			rows = []string{folded(text.Count(earlier, "earlier line"))}
+		}
+		rows = append(rows, styled(last, style)...)
+	case c.State == agentproto.WorkRunning, c.State == agentproto.WorkFailed:
+		rows, _ = tail(c.printed(), width, tailRows)
+		rows = styled(rows, style)
+	}
+	bar := theme.Muted.Render(theme.Bar) + " "
+	return text.Hang(rows, bar, bar)
+}
