@@ -235,9 +235,10 @@ type HistoryEntry struct {
 	Text      string `json:"text"`
 }
 
-// History is a page of the transcript, oldest first. A message, tool call or
-// task is given as its latest whole form and the pieces that came after, all
-// with the position at which it first appeared.
+// History is a page of the transcript, oldest first. A message or tool call is
+// given as its latest whole form and the pieces that came after, all with the
+// position at which it first appeared. A task is given only where it ended.
+// Events that merely keep the [State], such as usage and the queue, are left out.
 type History struct {
 	Events []Event `json:"events"`
 }

@@ -1,0 +1,125 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"magi/agentproto"
+)
+
+// A batch of events ends at either bound, so that a reader far behind catches
+// up in flat memory, and a page of history is quick to send and draw.
+const (
+	batchEvents = 512
+	batchBytes  = 512 << 10
+)
+
+// State returns where a session stands.
+func (s *Store) State(ctx context.Context, id string) (agentproto.State, error) {
+	var state agentproto.State
+	var snapshot []byte
+	err := s.db.QueryRowContext(ctx, "SELECT state FROM snapshots JOIN sessions ON session = key WHERE id = ?", id).Scan(&snapshot)
+	if errors.Is(err, sql.ErrNoRows) {
+		return state, unknownSession(id)
+	}
+	if err != nil {
+		return state, err
+	}
+	if json.Unmarshal(snapshot, &state) != nil {
+		state = agentproto.State{} // the log is the truth: fold all of it
+	}
+	for more := true; more; {
+		var events []agentproto.Event
+		events, more, err = s.Events(ctx, id, state.Pos)
+		for _, event := range events {
+			state.Apply(event)
+		}
+	}
+	return state, err
+}
+
+// Events returns the next events past a position, and reports whether more follow.
+func (s *Store) Events(ctx context.Context, id string, after int64) (events []agentproto.Event, more bool, err error) {
+	rows, more, err := s.batch(ctx, batchEvents, "SELECT "+eventColumns+` FROM events
+		WHERE session = (SELECT key FROM sessions WHERE id = ?) AND pos > ? ORDER BY pos`, id, after)
+	for _, row := range rows {
+		events = append(events, row.event(id))
+	}
+	return events, more, err
+}
+
+// batch returns the first events that a statement selects.
+func (s *Store) batch(ctx context.Context, limit int, statement string, args ...any) (batch []eventRow, more bool, err error) {
+	rows, err := s.db.QueryContext(ctx, statement, args...)
+	if err != nil {
+		return nil, false, err
+	}
+	defer rows.Close()
+	for size := 0; rows.Next(); {
+		if len(batch) == limit || size >= batchBytes {
+			return batch, true, nil
+		}
+		row, err := scanEvent(rows)
+		if err != nil {
+			return nil, false, err
+		}
+		size += len(row.data)
+		batch = append(batch, row)
+	}
+	return batch, false, rows.Err()
+}
+
+const eventColumns = "pos, run_id, at, name, item, data"
+
+type eventRow struct {
+	pos, at     int64
+	runID, name string
+	item        sql.NullString
+	data        []byte
+}
+
+func scanEvent(rows *sql.Rows) (row eventRow, err error) {
+	err = rows.Scan(&row.pos, &row.runID, &row.at, &row.name, &row.item, &row.data)
+	return row, err
+}
+
+func (r eventRow) event(sessionID string) agentproto.Event {
+	payload := agentproto.DecodePayload(r.name, r.data)
+	switch data := payload.(type) {
+	case agentproto.InputPersisted:
+		data.Revision, data.Durable = Revision(sessionID, r.pos), true
+		payload = data
+	case agentproto.RunFinished:
+		data.Revision, data.Persistence = Revision(sessionID, r.pos), "durable"
+		payload = data
+	}
+	return agentproto.Event{SessionID: sessionID, RunID: r.runID, Pos: r.pos, At: fromMillis(r.at), Data: payload}
+}
+
+// Revision names a session's history as of a position. The protocol wants a
+// UUID; this one carries the position, so that no table of them is needed.
+func Revision(sessionID string, pos int64) string {
+	hash := sha256.Sum256(fmt.Appendf(nil, "%s@%d", sessionID, pos))
+	var revision uuid.UUID
+	copy(revision[:], hash[:])
+	binary.BigEndian.PutUint64(revision[8:], uint64(pos)|0x80<<56) //nolint:gosec // positions are not negative
+	revision[6] = revision[6]&0x0f | 0x40
+	return revision.String()
+}
+
+// Position is the inverse of [Revision]. It fails for any other text.
+func Position(sessionID, revision string) (int64, error) {
+	parsed, _ := uuid.Parse(revision)                               // checked below
+	pos := int64(binary.BigEndian.Uint64(parsed[8:]) & (1<<56 - 1)) //nolint:gosec // 56 bits fit
+	if Revision(sessionID, pos) != revision {
+		return 0, agentproto.Errorf(agentproto.CodeStaleRevision, "%q is not a revision of this session", revision)
+	}
+	return pos, nil
+}
