@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"magi/internal/plaintext"
+	"magi/tui/internal/theme"
 )
 
 func TestLines(t *testing.T) {
@@ -55,6 +56,17 @@ func TestWrap(t *testing.T) {
 		if !slices.Equal(c.got, c.want) {
 			t.Errorf("got %q, want %q", c.got, c.want)
 		}
+	}
+}
+
+func TestRich(t *testing.T) {
+	bold, under := theme.Bold.Render, theme.Underline.Render
+	got := Rich{{"one ", theme.Plain}, {"two three\nfo", theme.Bold}, {"ur", theme.Bold}}.Rows(8, Break)
+	if want := []string{"one " + bold("two"), bold("three"), bold("four")}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got, want := Restyle(bold("abc"), 1, 2, theme.Underline), bold("a")+under("b")+bold("c"); got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

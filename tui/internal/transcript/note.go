@@ -57,7 +57,7 @@ func (n *note) draw(l look) []string {
 		if !l.open {
 			title += n.fileNames(l)
 			if n.brief != nil {
-				status = theme.Muted.Render("ctrl+o shows the brief")
+				status = theme.Muted.Render("brief" + theme.Separator + "ctrl+o")
 			}
 		}
 		rows = []string{text.Spread(n.style.Render(brief(title)), status, inner.width)}

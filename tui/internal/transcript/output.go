@@ -23,10 +23,10 @@ func (o *output) String() string { return o.text.String() }
 
 func (o *output) append(s string, gap bool) {
 	if gap {
-		if o.text.Len() > 0 && !strings.HasSuffix(o.String(), "\n") {
-			o.text.WriteByte('\n')
-		}
-		o.text.WriteString(gapLine)
+		s = gapLine + s
+	}
+	if strings.HasPrefix(s, gapLine) && o.text.Len() > 0 && !strings.HasSuffix(o.String(), "\n") {
+		o.text.WriteByte('\n')
 	}
 	if o.text.WriteString(s); o.text.Len() > 2*keptOutput {
 		kept := lastBytes(o.String(), keptOutput)

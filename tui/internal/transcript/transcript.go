@@ -27,6 +27,7 @@ type Transcript struct {
 	fold
 	oldest, newest int64 // the log positions that have been folded; 0 if none
 	incomplete     bool  // there is history before oldest
+	paged          bool  // the first page has come
 	sinceTrim      int
 
 	width, height int
@@ -102,7 +103,8 @@ func (t *Transcript) Prepend(page Page) {
 			t.oldest = e.Pos
 		}
 	}
-	t.incomplete = !page.Complete
+	// A page that brought nothing would only be asked for again, for ever.
+	t.incomplete, t.paged = !page.Complete && (t.oldest != limit || !t.paged), true
 	added := len(older.blocks)
 	t.keepingPlace(func() { t.prepend(older) })
 	if t.jump != 0 {

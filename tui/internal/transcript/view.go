@@ -127,12 +127,17 @@ func (t *Transcript) Scroll(rows int) {
 func (t *Transcript) Page(pages int) { t.Scroll(pages * max(1, t.height-pageOverlap)) }
 
 // Top goes to the start of the conversation, asking for history until it is there.
-func (t *Transcript) Top() { t.JumpTo(1) }
+func (t *Transcript) Top() {
+	if t.moveTo(place{}); t.incomplete {
+		t.jump = 1
+	}
+}
 
 // Bottom goes to the end, and follows it.
 func (t *Transcript) Bottom() { t.scrolled, t.jump = false, 0 }
 
 // JumpTo brings the item at a log position to the top, asking for history until it is there.
+// It may be called before the first page has come.
 func (t *Transcript) JumpTo(pos int64) {
 	best, bestPos := 0, int64(0)
 	for i, b := range t.blocks {
@@ -143,7 +148,7 @@ func (t *Transcript) JumpTo(pos int64) {
 		})
 	}
 	t.moveTo(place{block: best, part: headPart})
-	if t.oldest == 0 && len(t.blocks) == 0 || t.incomplete && pos < t.oldest {
+	if !t.paged || t.incomplete && pos < t.oldest {
 		t.jump = pos
 	}
 }
