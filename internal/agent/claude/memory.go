@@ -1,0 +1,111 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+)
+
+// memory is what a new process needs to know of the conversation and is not
+// told by the CLI, which reports changes to the checklist, and running totals.
+type memory struct {
+	Session string `json:"session"`
+	// Reported is the CLI's total at its last result, and nil if that is not known.
+	Reported *agentproto.Usage `json:"reported"`
+	Todos    []todo            `json:"todos"`
+
+	path string
+}
+
+type todo struct {
+	ID      string `json:"id"`
+	Subject string `json:"subject"`
+	Status  string `json:"status"`
+}
+
+func recall(dir, session string) memory {
+	m := memory{Session: session}
+	if dir == "" {
+		return m
+	}
+	path := filepath.Join(dir, "memory.json")
+	if data, err := os.ReadFile(path); err == nil && session != "" {
+		if saved := decode[memory](data); saved.Session == session {
+			m = saved
+		}
+	}
+	m.path = path
+	return m
+}
+
+// save may fail: a resume then loses the checklist, and the cost of a stopped turn.
+func (m memory) save() {
+	if m.path == "" {
+		return
+	}
+	data, err := json.Marshal(m)
+	if err == nil {
+		err = os.WriteFile(m.path, data, 0o600)
+	}
+	if err != nil {
+		slog.Debug("save the state of a Claude Code session", "error", err)
+	}
+}
+
+// bind notes the id of the CLI's session.
+func (t *translator) bind(session string) {
+	if session == "" || session == t.memory.Session {
+		return
+	}
+	if len(t.memory.Todos) > 0 {
+		t.emit(agentproto.Todos{Items: []agentproto.Todo{}})
+	}
+	t.memory = memory{Session: session, Reported: &agentproto.Usage{}, path: t.memory.path}
+	t.memory.save()
+	t.emit(agent.Bound{Resume: session})
+}
+
+func keepsTodos(tool string) bool {
+	return slices.Contains([]string{"TaskCreate", "TaskUpdate", "TaskList", "TaskGet", "TodoWrite"}, tool)
+}
+
+func (t *translator) updateTodos(c *call, result toolResult) {
+	todos, in := t.memory.Todos, c.input
+	switch i := slices.IndexFunc(todos, func(item todo) bool { return item.ID == in.TodoID }); {
+	case c.Name == "TaskCreate" && result.Todo.ID != "":
+		todos = append(todos, result.Todo)
+	case c.Name == "TaskList" && result.Todos != nil:
+		todos = result.Todos
+	case c.Name == "TaskUpdate" && i >= 0 && in.Status == "deleted":
+		todos = slices.Delete(todos, i, i+1)
+	case c.Name == "TaskUpdate" && i >= 0:
+		todos[i].Subject, todos[i].Status = cmp.Or(in.Subject, todos[i].Subject), cmp.Or(in.Status, todos[i].Status)
+	case c.Name == "TodoWrite" && c.ParentID == "":
+		todos = nil
+		for _, item := range in.Todos {
+			todos = append(todos, todo{Subject: item.Content, Status: item.Status})
+		}
+	default:
+		return
+	}
+	t.memory.Todos = todos
+	t.memory.save()
+
+	items := make([]agentproto.Todo, len(todos))
+	for i, item := range todos {
+		items[i] = agentproto.Todo{Text: item.Subject, State: agentproto.TodoPending}
+		switch item.Status {
+		case "in_progress":
+			items[i].State = agentproto.TodoActive
+		case "completed":
+			items[i].State = agentproto.TodoDone
+		}
+	}
+	t.emit(agentproto.Todos{Items: items})
+}

@@ -1,0 +1,167 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+)
+
+// task is what the CLI calls one. That includes a command in the foreground
+// once it has run for three seconds, which to the host is still just a call.
+type task struct {
+	agentproto.Task
+	background bool
+	unfollow   func() // nil unless its output file is being followed
+}
+
+var exitCodeInSummary = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`exit code (\d+)\)?$`) })
+
+func (t *translator) onTaskStarted(f taskFrame) {
+	if old := t.tasks[f.TaskID]; old != nil {
+		old.stopFollowing()
+	}
+	task := &task{Task: agentproto.Task{
+		TaskID: f.TaskID, ToolID: f.ToolUseID, Kind: agentproto.TaskSubagent, Command: f.Description, State: agentproto.WorkRunning,
+	}}
+	if f.TaskType == "local_bash" || strings.HasPrefix(f.TaskType, "monitor") {
+		task.Kind = agentproto.TaskShell
+	}
+	if c := t.calls[f.ToolUseID]; c != nil {
+		task.Command = cmp.Or(c.input.Command, task.Command)
+	}
+	t.tasks[f.TaskID] = task
+	if task.background = f.Backgrounded == nil || *f.Backgrounded; task.background {
+		t.emit(task.Task)
+	}
+	t.follow(task, t.outputFile(f.TaskID))
+}
+
+// onTaskUpdated handles a command that reached its timeout, and so moved to the background.
+func (t *translator) onTaskUpdated(f taskFrame) {
+	if task := t.tasks[f.TaskID]; task != nil && f.Patch.Backgrounded && !task.background {
+		task.stopFollowing()
+		task.background = true
+		t.emit(task.Task)
+		t.follow(task, t.outputFile(f.TaskID))
+	}
+}
+
+func (t *translator) onTaskProgress(f taskFrame) {
+	if task := t.tasks[f.TaskID]; task != nil && task.background && f.Description != "" {
+		t.emit(taskLine(f.TaskID, f.Description))
+	}
+}
+
+func (t *translator) onTaskEnded(f taskFrame) {
+	task := t.tasks[f.TaskID]
+	if task == nil {
+		return
+	}
+	delete(t.tasks, f.TaskID)
+	task.stopFollowing()
+	if !task.background {
+		return
+	}
+	switch f.Status {
+	case "completed":
+		task.State = agentproto.WorkCompleted
+	case "failed":
+		task.State = agentproto.WorkFailed
+	default:
+		task.State = agentproto.WorkStopped
+	}
+	if match := exitCodeInSummary().FindStringSubmatch(f.Summary); match != nil && task.Kind == agentproto.TaskShell && task.State != agentproto.WorkStopped {
+		if code, err := strconv.Atoi(match[1]); err == nil {
+			task.ExitCode = &code
+		}
+	}
+	if task.State != agentproto.WorkStopped {
+		t.wakeReason = task.Command + " " + f.Status
+	}
+	t.emit(task.Task)
+}
+
+// markKilled notes a subagent that is about to be stopped. A stopped command wakes nothing anyway.
+func (t *translator) markKilled(id string) {
+	if task := t.tasks[id]; task != nil && task.Kind == agentproto.TaskSubagent {
+		t.killed[id] = true
+	}
+}
+
+func (t *translator) backgroundTaskOf(toolID string) *task {
+	for _, task := range t.tasks {
+		if task.background && task.ToolID == toolID && toolID != "" {
+			return task
+		}
+	}
+	return nil
+}
+
+// owner returns the background subagent that made a call, itself or through others.
+func (t *translator) owner(c *call) *task {
+	for ; c != nil; c = c.parent {
+		if task := t.backgroundTaskOf(c.ParentID); task != nil {
+			return task
+		}
+	}
+	return nil
+}
+
+func taskLine(id, text string) agent.TaskOutput {
+	return agent.TaskOutput{TaskID: id, Text: strings.TrimSuffix(text, "\n") + "\n"}
+}
+
+// outputFile finds where a command's output goes, which the CLI tells only of
+// one that was started in the background. It returns "" if there is none.
+func (t *translator) outputFile(taskID string) string {
+	for _, temp := range []string{t.spec.Getenv("CLAUDE_CODE_TMPDIR"), t.spec.Getenv("TMPDIR"), "/tmp"} {
+		if temp == "" {
+			continue
+		}
+		pattern := filepath.Join(temp, "claude-"+strconv.Itoa(os.Getuid()), "*", t.memory.Session, "tasks", taskID+".output")
+		if found, _ := filepath.Glob(pattern); len(found) > 0 {
+			return found[0]
+		}
+	}
+	return ""
+}
+
+// follow passes on a command's output, which the CLI does not stream.
+func (t *translator) follow(task *task, path string) {
+	if path == "" || task.unfollow != nil || task.Kind != agentproto.TaskShell {
+		return
+	}
+	pass := func(text string) { t.emit(agentproto.ToolOutput{ToolID: task.ToolID, Text: text}) }
+	if task.background {
+		pass = func(text string) { t.emit(agent.TaskOutput{TaskID: task.TaskID, Text: text}) }
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var following sync.WaitGroup
+	following.Go(func() { agent.FollowFile(ctx, path, pass) })
+	task.unfollow = func() {
+		cancel()
+		following.Wait()
+	}
+}
+
+// stopFollowing returns when the last of the output has been emitted.
+func (task *task) stopFollowing() {
+	if task.unfollow != nil {
+		task.unfollow()
+		task.unfollow = nil
+	}
+}
+
+func (t *translator) stopFollowing() {
+	for _, task := range t.tasks {
+		task.stopFollowing()
+	}
+}

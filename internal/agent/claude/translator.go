@@ -1,0 +1,168 @@
+package claude
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+)
+
+// translator turns the CLI's frames into events, and the host's calls into frames.
+type translator struct {
+	spec agent.Spec
+	cwd  string
+	emit func(agentproto.Payload)
+	send func(frame any)
+
+	lastID  int
+	replies map[string]func(reply) // by the id of our request
+
+	memory   memory
+	mode     permissionMode
+	startErr error
+	closing  bool
+
+	turn *turn
+	work work
+	text []textBlock // of the response being streamed
+
+	calls     map[string]*call    // running, by the id of the tool use
+	tasks     map[string]*task    // running
+	approvals map[string]question // open, by the id of the CLI's request
+
+	killed      map[string]bool // subagents whose end must wake nothing
+	heldNotices string          // what the model is still to be told of them
+	wakeReason  string
+	limitEnds   time.Time // of the limit last reported, which is reported only once
+	warnedTools bool
+}
+
+func newTranslator(spec agent.Spec, opts agent.Options, send func(frame any)) *translator {
+	return &translator{
+		spec: spec, cwd: opts.Cwd, emit: opts.Emit, send: send, mode: modeDefault, memory: recall(opts.Dir, opts.Resume),
+		replies: map[string]func(reply){}, calls: map[string]*call{}, tasks: map[string]*task{},
+		approvals: map[string]question{}, killed: map[string]bool{},
+	}
+}
+
+func (t *translator) newID(prefix string) string {
+	t.lastID++
+	return prefix + strconv.Itoa(t.lastID)
+}
+
+// handle translates one frame, and ignores those that it does not know.
+func (t *translator) handle(line []byte) {
+	switch kind := decode[envelope](line); kind.Type {
+	case "stream_event":
+		t.onStream(decode[streamFrame](line))
+	case "assistant":
+		t.onAssistant(decode[messageFrame](line))
+	case "user":
+		t.onToolResults(decode[messageFrame](line))
+	case "system":
+		t.onSystem(kind.Subtype, line)
+	case "command_lifecycle":
+		t.onLifecycle(decode[lifecycleFrame](line))
+	case "result":
+		t.onResult(decode[resultFrame](line))
+	case "rate_limit_event":
+		t.onLimit(decode[limitFrame](line).Info)
+	case "conversation_reset":
+		t.emit(agentproto.Notice{Text: displayName + " has cleared its context."})
+	case "control_request":
+		t.onRequest(decode[controlFrame](line))
+	case "control_cancel_request":
+		t.onWithdrawn(decode[controlFrame](line).RequestID)
+	case "control_response":
+		answer := decode[controlFrame](line).Response
+		if then, ok := t.replies[answer.RequestID]; ok {
+			delete(t.replies, answer.RequestID)
+			then(answer)
+		}
+	}
+}
+
+func (t *translator) onSystem(subtype string, line []byte) {
+	switch subtype {
+	case "init":
+		t.onInit(decode[systemFrame](line))
+	case "status":
+		t.onStatus(decode[systemFrame](line))
+	case "api_retry":
+		t.onRetry(decode[retryFrame](line))
+	case "task_started":
+		t.onTaskStarted(decode[taskFrame](line))
+	case "task_updated":
+		t.onTaskUpdated(decode[taskFrame](line))
+	case "task_progress":
+		t.onTaskProgress(decode[taskFrame](line))
+	case "task_notification":
+		t.onTaskEnded(decode[taskFrame](line))
+	case "compact_boundary":
+		t.emit(agentproto.Notice{Text: "The conversation was compacted."})
+		t.emit(agentproto.Usage{ContextTokens: decode[systemFrame](line).Compaction.PostTokens})
+	case "commands_changed":
+		t.emit(agentproto.CommandsChanged{Commands: offeredCommands(decode[systemFrame](line).Commands)})
+	case "informational", "model_fallback", "model_refusal_fallback":
+		if f := decode[systemFrame](line); f.Content != "" && !t.work.blocked {
+			t.emit(agentproto.Notice{Text: f.Content, Warning: f.PreventContinuation || f.Level == "warning"})
+		}
+	}
+}
+
+// onInit opens each of the CLI's turns.
+func (t *translator) onInit(f systemFrame) {
+	t.work.active = true
+	t.bind(f.SessionID)
+	t.take()
+	for _, server := range f.MCPServers {
+		if server.Name == agent.ToolServerName && server.Status == "failed" && !t.warnedTools {
+			t.warnedTools = true
+			t.emit(agentproto.Notice{Text: displayName + " could not connect to magi's tools, so it cannot delegate.", Warning: true})
+		}
+	}
+}
+
+func (t *translator) onStatus(f systemFrame) {
+	if f.PermissionMode != "" {
+		t.mode = f.PermissionMode
+	}
+	switch f.Status {
+	case "requesting":
+		t.working()
+	case "compacting":
+		t.working()
+		if !t.work.compacting { // it repeats, with the progress
+			t.emit(agentproto.Notice{Text: "Compacting the conversation…"})
+		}
+	}
+	t.work.compacting = f.Status == "compacting"
+}
+
+// request makes a control request. Then gets the reply, in order with the other frames.
+func (t *translator) request(r request, then func(reply)) {
+	id := t.newID("request-")
+	t.replies[id] = then
+	t.send(requestFrame{Type: "control_request", RequestID: id, Request: r})
+}
+
+func (t *translator) onRequest(f controlFrame) {
+	switch {
+	case t.closing: // left unanswered, nothing goes ahead
+	case f.Request.Subtype == "can_use_tool":
+		t.onApproval(f)
+	case f.Request.Subtype == "hook_callback":
+		t.respond(f.RequestID, t.onHook(f.Request.CallbackID, decode[hookInput](f.Request.Input)))
+	default: // the CLI would wait for ever
+		refusal := reply{Subtype: "error", RequestID: f.RequestID, Error: fmt.Sprintf("magi does not support %q", f.Request.Subtype)}
+		t.send(replyFrame{Type: "control_response", Response: refusal})
+	}
+}
+
+func (t *translator) respond(requestID string, body any) {
+	encoded, _ := json.Marshal(body) // strings, and JSON that was decoded before
+	t.send(replyFrame{Type: "control_response", Response: reply{Subtype: "success", RequestID: requestID, Body: encoded}})
+}
