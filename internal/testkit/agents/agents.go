@@ -102,6 +102,7 @@ func openCode(url string) ([]string, map[string]string) {
 	const model = `{
     "capabilities": {"tools": true, "input": ["text", "image"], "output": ["text"]},
     "limit": {"context": 100000, "output": 8000},
+    "cost": {"input": 1, "output": 5},
     "variants": [{"id": "low", "body": {"reasoning_effort": "low"}}, {"id": "high", "body": {"reasoning_effort": "high"}}]
   }`
 	return openCodeWith(fmt.Sprintf(`{"model": "mock/m1", "update": "disable", "providers": {"mock": {

@@ -21,6 +21,7 @@ type Reply struct {
 	gate      *Gate
 	gateAfter int
 	cut       bool
+	extra     []string
 	failure   *failure
 }
 
@@ -84,6 +85,9 @@ func (r Reply) HeldAt(gate *Gate, afterChunks int) Reply {
 
 // CutShort ends the stream after the text, without the frames that finish an answer.
 func (r Reply) CutShort() Reply { r.cut = true; return r }
+
+// Interjecting sends events with the given data, which need not be JSON, after the text.
+func (r Reply) Interjecting(data ...string) Reply { r.extra = data; return r }
 
 func (r Reply) text() string    { return strings.Join(r.chunks, "") }
 func (r Reply) thought() string { return strings.Join(r.reasoning, "") }

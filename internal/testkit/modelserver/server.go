@@ -54,6 +54,7 @@ type Server struct {
 	script   []Reply
 	handler  func(Request) Reply
 	models   []string
+	refusing bool
 	requests []Request
 	arrived  chan struct{} // closed and replaced when requests grows
 	problems []error
@@ -120,6 +121,13 @@ func (s *Server) SetModels(ids ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.models = ids
+}
+
+// RefuseKeys makes GET /v1/models answer 401.
+func (s *Server) RefuseKeys() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.refusing = true
 }
 
 // Requests returns the requests so far, oldest first, without the agents' side requests.
@@ -208,11 +216,15 @@ func (s *Server) routes() http.Handler {
 
 func (s *Server) listModels(w http.ResponseWriter, _ *http.Request) {
 	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refusing {
+		Error(http.StatusUnauthorized, `{"error":{"code":"invalid_api_key","message":"Incorrect API key provided."}}`).failure.write(w)
+		return
+	}
 	data := make([]object, len(s.models))
 	for i, id := range s.models {
 		data[i] = object{"id": id, "object": "model"}
 	}
-	s.mu.Unlock()
 	writeJSON(w, object{"object": "list", "data": data})
 }
 

@@ -61,6 +61,9 @@ func (s *stream) text(send func(chunk string)) bool {
 			return false
 		}
 	}
+	for _, data := range s.reply.extra {
+		s.send("data: " + data)
+	}
 	return !s.reply.cut
 }
 
