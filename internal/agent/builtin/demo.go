@@ -44,7 +44,7 @@ func (demo) Probe(context.Context, *proc.Group, string) agentproto.Provider {
 }
 
 func (d demo) Start(_ context.Context, opts agent.Options) (agent.Agent, error) {
-	return start(script{dir: opts.Dir, limit: demoLimit}, d.spec, opts)
+	return start(script{dir: opts.Dir}, d.spec, opts)
 }
 
 // A scene is one of the things that the demo offers.
@@ -84,10 +84,7 @@ var scenes = []scene{
 
 // script stands in for a model. It goes by the conversation and by files in
 // dir, so it carries on correctly in a new process.
-type script struct {
-	dir   string
-	limit time.Duration
-}
+type script struct{ dir string }
 
 func (script) Close() {}
 
@@ -164,7 +161,7 @@ func (s script) editScratch([]chat.Message) (chat.Message, error) {
 // hitLimit refuses a prompt until the limit has passed since it was first seen.
 func (s script) hitLimit(messages []chat.Message) (chat.Message, error) {
 	marker := filepath.Join(s.dir, "limit-"+strconv.Itoa(len(messages)))
-	reset := time.Now().Add(s.limit)
+	reset := time.Now().Add(demoLimit)
 	saved, err := os.ReadFile(marker)
 	if err != nil || reset.UnmarshalText(saved) != nil {
 		if err := os.WriteFile(marker, []byte(reset.Format(time.RFC3339Nano)), 0o600); err != nil {
