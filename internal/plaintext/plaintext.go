@@ -103,6 +103,7 @@ func (st *Stripper) swallows(r rune) bool {
 			st.state = inArgument
 		}
 		return true
+	case inEscape, inCharset, inCSI:
 	}
 	switch {
 	case r < ' ' || r > '~':

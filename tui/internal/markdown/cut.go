@@ -222,7 +222,7 @@ func (c cutter) codeCut(n ast.Node) int {
 // blankMarkers replaces the list markers that a line starts with by spaces.
 func blankMarkers(line string) string {
 	b := []byte(line)
-	for i := 0; i < len(b); i++ {
+	for i := range b {
 		if b[i] == ' ' || b[i] == '\t' || b[i] == '>' {
 			continue
 		}

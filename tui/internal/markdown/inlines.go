@@ -43,6 +43,9 @@ func (r renderer) appendInline(out text.Rich, n ast.Node, style theme.Style) tex
 		}
 		return out
 	case *ast.CodeSpan:
+		if codeStyle.Open() == "" { // without colour, only its marks can tell code from prose
+			return add(r.appendInlines(add(out, "`", style), n, style), "`", style)
+		}
 		return r.appendInlines(out, n, style.With(codeStyle))
 	case *ast.Emphasis:
 		if n.Level == 1 {
@@ -94,7 +97,7 @@ func add(out text.Rich, s string, style theme.Style) text.Rich {
 
 // unescape resolves backslashes and entities. An entity can spell a control character.
 func unescape(b []byte) string {
-	if bytes.IndexAny(b, `\&`) < 0 {
+	if !bytes.ContainsAny(b, `\&`) {
 		return string(b)
 	}
 	const longestEntity = 33 // &CounterClockwiseContourIntegral;

@@ -3,6 +3,7 @@ package markdown
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,6 +17,11 @@ import (
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
 )
+
+func TestMain(m *testing.M) {
+	os.Unsetenv("NO_COLOR")
+	m.Run()
+}
 
 func plain(lines []string) string { return text.Unstyled(strings.Join(lines, "\n")) }
 
@@ -54,7 +60,7 @@ func TestStyles(t *testing.T) {
 		theme.Bold.Render("a ") + (theme.Bold | codeStyle).Render("b") + theme.Bold.Render(" c") + " d",
 		"", "  " + theme.Magenta.Render("var"),
 	}
-	if diff := cmp.Diff(want, got); diff != "" && theme.Red.Open() != "" {
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -19,7 +19,8 @@ const (
 
 // table draws a grid if one fits, and otherwise each row as a list of fields.
 func (r renderer) table(table *east.Table, width int) []string {
-	if r.reopen != "" && table.ChildCount() == 1 && blockStart(table, r.src) == 0 {
+	continued := r.reopen != "" && blockStart(table, r.src) == 0
+	if continued && table.ChildCount() == 1 {
 		return nil // only the repeated header
 	}
 	var cells [][]text.Rich
@@ -36,10 +37,10 @@ func (r renderer) table(table *east.Table, width int) []string {
 		cells = append(cells, line)
 	}
 	if !squeeze(widths, width-columnGap*(len(widths)-1)) {
-		return fields(cells, width)
+		return fields(cells, width, continued)
 	}
 	rows := grid(cells, widths, table.Alignments)
-	if r.reopen != "" && blockStart(table, r.src) == 0 {
+	if continued {
 		rows = append([]string{""}, rows...) // its columns are not those of the piece before
 	}
 	return rows
@@ -110,10 +111,12 @@ func gridRow(line []text.Rich, widths []int, aligns []east.Alignment) []string {
 				part = column[y]
 			}
 			spare, left := widths[i]-text.Width(part), 0
-			if aligns[i] == east.AlignRight {
+			switch aligns[i] {
+			case east.AlignRight:
 				left = spare
-			} else if aligns[i] == east.AlignCenter {
+			case east.AlignCenter:
 				left = spare / 2
+			default:
 			}
 			out.WriteString(text.Spaces(left))
 			out.WriteString(part)
@@ -124,7 +127,7 @@ func gridRow(line []text.Rich, widths []int, aligns []east.Alignment) []string {
 	return rows
 }
 
-func fields(cells [][]text.Rich, width int) []string {
+func fields(cells [][]text.Rich, width int, continued bool) []string {
 	var rows []string
 	header := cells[0]
 	if len(cells) == 1 {
@@ -133,7 +136,7 @@ func fields(cells [][]text.Rich, width int) []string {
 		}
 	}
 	for i, line := range cells[1:] {
-		if i > 0 {
+		if i > 0 || continued {
 			rows = append(rows, rule(min(width, ruleWidth)))
 		}
 		for j, cell := range line {

@@ -43,10 +43,8 @@ func Patch(patch string, width int) []string {
 		if strings.TrimSpace(file) == "" {
 			continue
 		}
-		header, body := file, ""
-		if i := strings.Index(file, "\n@@"); i >= 0 {
-			header, body = file[:i], file[i+1:]
-		}
+		header, _, _ := strings.Cut(file, "\n@@")
+		body := strings.TrimPrefix(file[len(header):], "\n")
 		if len(rows) > 0 {
 			rows = append(rows, "")
 		}
@@ -118,7 +116,7 @@ func hunks(diff string, width, limit int, clean func(string) string) (rows []str
 		switch {
 		case strings.HasPrefix(line, "@@"):
 			if before, after = hunkStart(line); len(rows) > 0 {
-				rows = append(rows, text.Clip(theme.Muted.Render(text.Spaces(digits-1)+"⋮"), width))
+				rows = append(rows, text.Clip(theme.Muted.Render(text.Spaces(digits-1)+theme.Ellipsis), width))
 			}
 			continue
 		case strings.HasPrefix(line, "+"):

@@ -140,12 +140,12 @@ It reads twice.
 		},
 		folded: `
 ✓ Ran go test                        exit 1 · 8s
-● Ran npm run dev              in the background
+● Started npm run dev          in the background
 ✓ Edited retry.go                          +2 −1
    9   keep
   10 -     old
   10 +     new
-   ⋮
+   …
   21 + more
 
 ⠋ Running make                                9s
@@ -157,12 +157,12 @@ It reads twice.
 ✓ Ran go test                        exit 1 · 8s
   │ FAIL
 
-● Ran npm run dev              in the background
+● Started npm run dev          in the background
 ✓ Edited retry.go                          +2 −1
    9   keep
   10 -     old
   10 +     new
-   ⋮
+   …
   21 + more
 
 ⠋ Running make                                9s

@@ -3,6 +3,7 @@ package transcript
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -195,12 +196,12 @@ func stopNote(stop agentproto.StopFinished) *note {
 	}
 	n.mark, n.style = theme.Warning.Render(theme.Attention), theme.Warning|theme.Bold
 	n.title = "Stop could not end everything"
-	pids := ""
+	var pids []string
 	for _, p := range stop.Survivors {
 		n.advice += fmt.Sprintf("Still running: %s (pid %d)\n", brief(p.Command), p.Pid)
-		pids += fmt.Sprintf(" %d", p.Pid)
+		pids = append(pids, strconv.Itoa(p.Pid))
 	}
-	n.advice += "Try, as the user it runs as: kill -9" + pids
+	n.advice += "Try, as the user it runs as: kill -9 " + strings.Join(pids, " ")
 	return n
 }
 

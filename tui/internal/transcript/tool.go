@@ -168,6 +168,8 @@ func (c *tool) title(l look) string {
 	switch {
 	case c.running():
 		verb = forms.doing
+	case c.State == agentproto.WorkBackground && c.Kind == agentproto.ToolCommand && !c.ByPerson:
+		verb = "Started"
 	case c.State == agentproto.WorkCompleted,
 		c.Kind == agentproto.ToolCommand && c.State != agentproto.WorkDeclined && !c.waiting():
 		verb = forms.done
@@ -277,23 +279,20 @@ func fileRow(change agentproto.FileChange, l look) string {
 }
 
 func (c *tool) outputRows(l look) []string {
-	style, width := theme.Muted, l.indented().width
-	if c.ByPerson {
-		style = theme.Plain
-	}
+	width := l.indented().width
 	var rows []string
 	switch {
 	case l.open:
-		rows = styled(Output(c.printed(), width), style)
+		rows = Output(c.printed(), width)
 	case c.ByPerson:
 		last, earlier := tail(c.printed(), width, shellRows)
 		if earlier > 0 {
 			rows = []string{folded(text.Count(earlier, "earlier line"))}
 		}
-		rows = append(rows, styled(last, style)...)
+		rows = append(rows, last...)
 	case c.State == agentproto.WorkRunning, c.State == agentproto.WorkFailed:
 		rows, _ = tail(c.printed(), width, tailRows)
-		rows = styled(rows, style)
+		rows = styled(rows, theme.Muted)
 	}
 	bar := theme.Muted.Render(theme.Bar) + " "
 	return text.Hang(rows, bar, bar)

@@ -141,7 +141,11 @@ func (l *lexer) lex(in input) (out output) {
 	for token := next(); token != chroma.EOF; token = next() {
 		for part := range strings.Lines(token.Value) {
 			part, ended := strings.CutSuffix(part, "\n")
-			line = append(line, text.Span{Text: part, Style: styleOf(token.Type)})
+			if style, last := styleOf(token.Type), len(line)-1; last >= 0 && line[last].Style == style {
+				line[last].Text += part
+			} else {
+				line = append(line, text.Span{Text: part, Style: style})
+			}
 			if ended {
 				all, line = append(all, line), nil
 			}
@@ -163,10 +167,9 @@ func styleOf(t chroma.TokenType) theme.Style {
 	case t == chroma.GenericHeading:
 		return theme.Bold
 	case t == chroma.KeywordType, t == chroma.NameTag, t == chroma.NameClass, t == chroma.GenericSubheading,
-		t.InSubCategory(chroma.NameBuiltin):
+		t == chroma.KeywordConstant, t.InSubCategory(chroma.NameBuiltin), t.InSubCategory(chroma.LiteralNumber):
 		return theme.Cyan
-	case t == chroma.KeywordConstant, t == chroma.NameDecorator, t == chroma.NameAttribute,
-		t.InSubCategory(chroma.LiteralNumber):
+	case t == chroma.NameDecorator, t == chroma.NameAttribute: // few, since yellow is faint on white
 		return theme.Yellow
 	case t == chroma.CommentPreproc, t == chroma.OperatorWord, t.InCategory(chroma.Keyword):
 		return theme.Magenta

@@ -1,9 +1,11 @@
 package highlight
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
 )
 
@@ -65,4 +67,17 @@ func TestStateCrossesLines(t *testing.T) {
 			t.Errorf("%s %q: style %d, want %d", c.label, c.code, got, c.want)
 		}
 	}
+}
+
+func FuzzLines(f *testing.F) {
+	for i := range languages {
+		f.Add(uint8(i), "<a b=\"c\n/* ${`d\n''' } e: [\n\n#f <<G\n")
+	}
+	f.Fuzz(func(t *testing.T, language uint8, code string) {
+		lines := strings.Split(code, "\n")
+		got := Lines(languages[int(language)%len(languages)].name, lines)
+		if !slices.EqualFunc(got, lines, func(r text.Rich, line string) bool { return r.Plain() == line }) {
+			t.Fatalf("the text changed: %v", got)
+		}
+	})
 }
