@@ -1,0 +1,134 @@
+// Package codex drives Codex through `codex app-server`, one process for each
+// conversation.
+//
+// A conversation is a state machine with no clock and no goroutine: frames and
+// the host's calls go in, events and frames come out. A server runs one beside
+// the process, under one lock, with two goroutines that Close waits for:
+//
+//	read:  Codex's stdout ──▶ conversation ──▶ Options.Emit
+//	write: conversation ──▶ outbox ──▶ Codex's stdin
+//
+// The outbox keeps a Codex that has stopped reading from blocking anybody.
+package codex
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/proc"
+)
+
+const (
+	displayName   = "Codex"
+	testedVersion = "0.177.3"
+	install       = "npm install -g @openai/codex@latest"
+	login         = "codex login"
+)
+
+type driver struct{ spec agent.Spec }
+
+// New returns the driver for Codex.
+func New(spec agent.Spec) agent.Driver {
+	spec.Command = cmp.Or(spec.Command, "codex")
+	return driver{spec}
+}
+
+// ProjectConfig implements agent.Driver.
+func (d driver) ProjectConfig(cwd string) []string {
+	return d.spec.ProjectFiles(cwd, ".codex/config.toml", ".codex/hooks.json", ".codex/rules", ".codex/agents")
+}
+
+// Probe implements agent.Driver.
+func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentproto.Provider {
+	if d.spec.Program() == "" {
+		return d.spec.Missing(displayName, install)
+	}
+	provider := agentproto.Provider{
+		Name:         displayName,
+		Availability: agentproto.Available,
+		AnyModel:     true,
+		Traits:       agentproto.Traits{Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true},
+		Commands:     []agentproto.Command{{Name: compactCommand, Description: "Summarise the conversation to free its context"}},
+	}
+	s, err := launch(d.spec, agent.Options{Group: group, Cwd: dir, Emit: func(agentproto.Payload) {}})
+	if err == nil {
+		defer s.Close(ctx)
+		err = s.describe(ctx, &provider)
+	}
+	if err != nil {
+		provider.Availability, provider.Problem, provider.Fix = agentproto.Broken, err.Error(), "codex doctor"
+	}
+	agent.CheckVersion(&provider, testedVersion, install)
+	return provider
+}
+
+func (s *server) describe(ctx context.Context, provider *agentproto.Provider) error {
+	found, err := s.greet(ctx)
+	provider.Version = found.version
+	if err != nil {
+		return err
+	}
+	if found.loggedOut {
+		provider.Availability, provider.Problem, provider.Fix = agentproto.LoggedOut, "not logged in", login
+	}
+	for cursor, more := "", true; more; more = cursor != "" {
+		page, err := ask[modelPage](ctx, s, "model/list", pageParams{Cursor: cursor})
+		if err != nil {
+			return err
+		}
+		for _, m := range page.Data {
+			model := agentproto.Model{ID: m.Model, Name: m.DisplayName, Description: m.Description}
+			for _, effort := range m.SupportedReasoningEfforts {
+				model.Efforts = append(model.Efforts, effort.ReasoningEffort)
+			}
+			provider.Models = append(provider.Models, model)
+			if m.IsDefault {
+				provider.DefaultModel = m.Model
+			}
+		}
+		cursor = page.NextCursor
+	}
+	if own := found.config.Model; own != "" {
+		provider.DefaultModel = own
+		if !slices.ContainsFunc(provider.Models, func(m agentproto.Model) bool { return m.ID == own }) {
+			provider.Models = slices.Insert(provider.Models, 0, agentproto.Model{ID: own})
+		}
+	}
+	return nil
+}
+
+// installation is what Codex says of itself before there is a thread.
+type installation struct {
+	version   string
+	loggedOut bool
+	config    config
+}
+
+func (s *server) greet(ctx context.Context) (installation, error) {
+	var found installation
+	hello, err := ask[initializeResult](ctx, s, "initialize", initializeParams{
+		ClientInfo: clientInfo{Name: "magi", Version: "1"},
+		// Background terminals and plan mode are experimental. The turn's diff
+		// would come whole after every step.
+		Capabilities: capabilities{ExperimentalAPI: true, OptOut: []string{"turn/diff/updated"}},
+	})
+	if err != nil {
+		return found, err
+	}
+	_, version, _ := strings.Cut(hello.UserAgent, "/")
+	found.version, _, _ = strings.Cut(version, " ")
+	s.outbox.put(outgoing{Method: "initialized"})
+
+	account, err := ask[accountResult](ctx, s, "account/read", struct{}{})
+	if err != nil {
+		return found, err
+	}
+	found.loggedOut = account.Account == nil && account.RequiresOpenaiAuth
+	read, err := ask[configResult](ctx, s, "config/read", folderParams{Cwd: s.cwd})
+	found.config = read.Config
+	return found, err
+}

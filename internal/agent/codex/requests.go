@@ -1,0 +1,218 @@
+package codex
+
+import "encoding/json"
+
+// What magi asks of Codex, and the results.
+
+type initializeParams struct {
+	ClientInfo   clientInfo   `json:"clientInfo"`
+	Capabilities capabilities `json:"capabilities"`
+}
+
+type clientInfo struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+type capabilities struct {
+	ExperimentalAPI bool     `json:"experimentalApi"`
+	OptOut          []string `json:"optOutNotificationMethods"`
+}
+
+type initializeResult struct{ UserAgent string }
+
+type accountResult struct {
+	Account            *struct{}
+	RequiresOpenaiAuth bool
+}
+
+type folderParams struct {
+	Cwd string `json:"cwd"`
+}
+
+type configResult struct{ Config config }
+
+// config is the part of the user's settings that magi must not override.
+type config struct {
+	Model              string `json:"model"`
+	Effort             string `json:"model_reasoning_effort"`
+	PlanEffort         string `json:"plan_mode_reasoning_effort"`
+	SandboxMode        string `json:"sandbox_mode"`
+	DefaultPermissions string `json:"default_permissions"`
+}
+
+type profilePage struct{ Data []profile }
+
+type profile struct {
+	ID      string
+	Allowed bool
+}
+
+type pageParams struct {
+	Cursor string `json:"cursor,omitempty"`
+}
+
+type modelPage struct {
+	Data []struct {
+		Model, DisplayName, Description string
+		IsDefault                       bool
+		SupportedReasoningEfforts       []struct{ ReasoningEffort string }
+	}
+	NextCursor string
+}
+
+// threadParams start or resume a thread.
+type threadParams struct {
+	ThreadID          string       `json:"threadId,omitempty"`
+	ExcludeTurns      bool         `json:"excludeTurns,omitempty"`
+	Cwd               string       `json:"cwd,omitempty"`
+	Model             string       `json:"model,omitempty"`
+	ApprovalPolicy    string       `json:"approvalPolicy"`
+	ApprovalsReviewer string       `json:"approvalsReviewer"`
+	Sandbox           string       `json:"sandbox,omitempty"`
+	Permissions       string       `json:"permissions,omitempty"`
+	Config            threadConfig `json:"config"`
+}
+
+// threadConfig is not stored with the thread, so a resume needs it again.
+type threadConfig struct {
+	Todos bool       `json:"tools.update_plan.enabled"`
+	Tools *mcpServer `json:"mcp_servers.magi,omitempty"` // agent.ToolServerName
+}
+
+type mcpServer struct {
+	Command       string   `json:"command"`
+	Args          []string `json:"args"`
+	ApprovalMode  string   `json:"default_tools_approval_mode"`
+	Required      bool     `json:"required"`
+	OmitToolsFrom []string `json:"omit_tools_from"`
+}
+
+type threadResult struct {
+	Thread     struct{ ID string }
+	Model, Cwd string
+}
+
+type threadRef struct {
+	ThreadID string `json:"threadId"`
+}
+
+type turnParams struct {
+	ThreadID string  `json:"threadId"`
+	Input    []input `json:"input"`
+	// ClientID comes back in the userMessage item.
+	ClientID string `json:"clientUserMessageId,omitempty"`
+	// Mode is for turn/start, and ExpectedTurnID for turn/steer.
+	Mode           collaborationMode `json:"collaborationMode,omitzero"`
+	ExpectedTurnID string            `json:"expectedTurnId,omitempty"`
+}
+
+// collaborationMode sets the model and effort too. Unlike a turn's own
+// overrides, which stick, it can put the effort back to the model's default.
+type collaborationMode struct {
+	Mode     string `json:"mode"`
+	Settings struct {
+		Model  string `json:"model"`
+		Effort string `json:"reasoning_effort,omitempty"`
+	} `json:"settings"`
+}
+
+type input struct {
+	Type string `json:"type"`
+	Text string `json:"text,omitempty"`
+	Path string `json:"path,omitempty"`
+}
+
+type turnResult struct{ Turn turnInfo }
+
+type interruptParams struct {
+	ThreadID string `json:"threadId"`
+	TurnID   string `json:"turnId"`
+}
+
+// injectParams add to the history in the terms of the Responses API.
+type injectParams struct {
+	ThreadID string           `json:"threadId"`
+	Items    []historyMessage `json:"items"`
+}
+
+type historyMessage struct {
+	Type    string  `json:"type"`
+	Role    string  `json:"role"`
+	Content []input `json:"content"`
+}
+
+type terminalPage struct {
+	Data []struct{ ItemID, ProcessID string }
+}
+
+type terminateParams struct {
+	ThreadID  string `json:"threadId"`
+	ProcessID string `json:"processId"`
+}
+
+type goalStatus string
+
+const (
+	goalActive goalStatus = "active"
+	goalPaused goalStatus = "paused"
+)
+
+type goal struct {
+	Objective string
+	Status    goalStatus
+}
+
+type goalParams struct {
+	ThreadID string     `json:"threadId"`
+	Status   goalStatus `json:"status"`
+}
+
+type goalResult struct{ Goal goal }
+
+// What Codex asks of magi, and the results.
+
+// approvalParams has the fields of every kind of request.
+type approvalParams struct {
+	ThreadID, ItemID, Reason string
+
+	Kind, Command, Cwd     string
+	NetworkApprovalContext *struct{ Host string }
+	AdditionalPermissions  json.RawMessage
+
+	Permissions json.RawMessage
+
+	Questions []struct {
+		ID, Header, Question string
+		Options              []struct{ Label, Description string }
+	}
+
+	ServerName, Message string
+	Meta                struct {
+		Kind       string          `json:"codex_approval_kind"`
+		ToolName   string          `json:"tool_name"`
+		ToolParams json.RawMessage `json:"tool_params"`
+	} `json:"_meta"`
+}
+
+type decisionResult struct {
+	Decision string `json:"decision"`
+}
+
+type elicitationResult struct {
+	Action  string   `json:"action"`
+	Content struct{} `json:"content"`
+}
+
+type permissionsResult struct {
+	Permissions json.RawMessage `json:"permissions"`
+	Scope       string          `json:"scope"`
+}
+
+type answersResult struct {
+	Answers map[string]answers `json:"answers"`
+}
+
+type answers struct {
+	Answers []string `json:"answers"`
+}

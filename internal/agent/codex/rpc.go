@@ -1,0 +1,119 @@
+package codex
+
+import (
+	"encoding/json"
+	"io"
+	"strconv"
+	"sync"
+
+	"magi/internal/agent"
+)
+
+// incoming is a reply, a request or a notification. Each side counts its own
+// requests, so only Method tells the first two apart.
+type incoming struct {
+	ID     json.RawMessage
+	Method string
+	Params json.RawMessage
+	Result json.RawMessage
+	Error  *refusal
+}
+
+type outgoing struct {
+	ID     json.RawMessage `json:"id,omitempty"`
+	Method string          `json:"method,omitempty"`
+	Params any             `json:"params,omitempty"`
+	Result any             `json:"result,omitempty"`
+	Error  *refusal        `json:"error,omitempty"`
+}
+
+// refusal is an error reply. Codex gives nearly all of them the same code.
+type refusal struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+const methodNotFound = -32601
+
+func (r *refusal) Error() string { return "codex: " + r.Message }
+
+// decode reads what it can. A field whose type has changed is left empty, like
+// one that is unknown, and the rest of the frame still counts.
+func decode[T any](data []byte) (value T) {
+	_ = json.Unmarshal(data, &value)
+	return value
+}
+
+// rpc matches replies to requests. A reply's callback runs in the order of
+// Codex's output, among the notifications.
+type rpc struct {
+	write   func(outgoing)
+	count   int
+	pending map[string]func(json.RawMessage, error)
+}
+
+// call sends a request. Done is nil if the reply does not matter.
+func (r *rpc) call(method string, params any, done func(result json.RawMessage, err error)) {
+	r.count++
+	id := strconv.Itoa(r.count)
+	if done != nil {
+		r.pending[id] = done
+	}
+	r.write(outgoing{ID: json.RawMessage(id), Method: method, Params: params})
+}
+
+func (r *rpc) settle(reply incoming) {
+	done, ok := r.pending[string(reply.ID)]
+	if !ok {
+		return
+	}
+	delete(r.pending, string(reply.ID))
+	if reply.Error != nil {
+		done(nil, reply.Error)
+		return
+	}
+	done(reply.Result, nil)
+}
+
+// outbox holds frames until Codex reads them.
+type outbox struct {
+	filled chan struct{}
+
+	mu     sync.Mutex
+	frames []outgoing
+}
+
+func newOutbox() *outbox { return &outbox{filled: make(chan struct{}, 1)} }
+
+func (o *outbox) put(frame outgoing) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.frames = append(o.frames, frame)
+	select {
+	case o.filled <- struct{}{}:
+	default:
+	}
+}
+
+func (o *outbox) take() []outgoing {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	frames := o.frames
+	o.frames = nil
+	return frames
+}
+
+func (o *outbox) drain(w io.Writer, stop <-chan struct{}) {
+	for {
+		select {
+		case <-stop:
+			return
+		case <-o.filled:
+		}
+		for _, frame := range o.take() {
+			if agent.WriteLine(w, frame) != nil {
+				return // the reader reports why Codex has gone
+			}
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package codex
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/proc"
+)
+
+// server is a running `codex app-server`. It implements agent.Agent.
+type server struct {
+	process      *proc.Process
+	cwd          string
+	placeholders placeholders
+	outbox       *outbox
+	running      sync.WaitGroup
+
+	ended chan struct{} // closed when nothing more will be read
+	cause error         // set before ended closes
+
+	mu           sync.Mutex
+	conversation *conversation
+}
+
+func launch(spec agent.Spec, opts agent.Options) (*server, error) {
+	process, err := opts.Group.Start(spec.Run(opts.Cwd, []string{"app-server"}))
+	if err != nil {
+		return nil, err
+	}
+	s := &server{
+		process: process, cwd: opts.Cwd, placeholders: placeholdersIn(opts.Cwd),
+		outbox: newOutbox(), ended: make(chan struct{}),
+	}
+	s.conversation = newConversation(opts.Emit, s.outbox.put, spec.Getenv("SHELL"))
+	s.running.Go(s.read)
+	s.running.Go(func() { s.outbox.drain(process.Stdin, s.ended) })
+	return s, nil
+}
+
+func (s *server) read() {
+	err := agent.ReadLines("codex", s.process, func(line []byte) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.conversation.receive(line)
+	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cause = err
+	close(s.ended)
+	s.conversation.exited(err)
+}
+
+// do runs step on the conversation, unless Codex has ended.
+func (s *server) do(step func(*conversation)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cause == nil {
+		step(s.conversation)
+	}
+	return s.cause
+}
+
+// ask sends a request and waits for its result.
+func ask[Result any](ctx context.Context, s *server, method string, params any) (result Result, err error) {
+	type reply struct {
+		result json.RawMessage
+		err    error
+	}
+	replies := make(chan reply, 1)
+	if err := s.do(func(c *conversation) {
+		c.rpc.call(method, params, func(result json.RawMessage, err error) { replies <- reply{result, err} })
+	}); err != nil {
+		return result, err
+	}
+	select {
+	case r := <-replies:
+		return decode[Result](r.result), r.err
+	case <-s.ended:
+		return result, s.cause
+	case <-ctx.Done():
+		return result, errors.Join(errors.New("codex did not answer "+method), ctx.Err())
+	}
+}
+
+func (s *server) Send(_ context.Context, turn agent.Turn) error {
+	if err := checkImages(turn.Messages...); err != nil {
+		return err
+	}
+	return s.do(func(c *conversation) { c.send(turn) })
+}
+
+func (s *server) Steer(_ context.Context, turnID string, message agentproto.Message) error {
+	if err := checkImages(message); err != nil {
+		return err
+	}
+	return s.do(func(c *conversation) { c.steer(turnID, message) })
+}
+
+func (s *server) Withdraw(_ context.Context, messageID string) (inTime bool) {
+	_ = s.do(func(c *conversation) { inTime = c.withdraw(messageID) }) // the host hears of an exit anyway
+	return inTime
+}
+
+func (s *server) Interrupt(context.Context) error {
+	return s.do((*conversation).interrupt)
+}
+
+func (s *server) Answer(_ context.Context, approvalID string, answer agentproto.Answer) error {
+	return s.do(func(c *conversation) { c.answer(approvalID, answer) })
+}
+
+func (s *server) KillTask(_ context.Context, taskID string) error {
+	return s.do(func(c *conversation) { c.killTask(taskID) })
+}
+
+// Close lets the commands end before it closes stdin, because Codex removes the
+// sandbox's placeholders from the project only if it outlives them.
+func (s *server) Close(ctx context.Context) {
+	quiet := make(chan struct{})
+	_ = s.do(func(c *conversation) { c.close(func() { close(quiet) }) }) // if it has ended, so has the wait
+	select {
+	case <-quiet:
+	case <-s.ended:
+	case <-ctx.Done():
+	}
+	_ = s.process.Stdin.Close()
+	select {
+	case <-s.ended:
+	case <-ctx.Done():
+	}
+	s.mu.Lock()
+	cutShort := s.conversation.hasCommands()
+	s.mu.Unlock()
+	if cutShort || ctx.Err() != nil {
+		s.process.Kill()
+	}
+	_ = s.process.Stdout.Close()
+	s.running.Wait()
+	if cutShort {
+		s.placeholders.remove()
+	}
+}

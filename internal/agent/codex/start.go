@@ -1,0 +1,132 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+)
+
+// Start implements agent.Driver.
+func (d driver) Start(ctx context.Context, opts agent.Options) (agent.Agent, error) {
+	s, err := launch(d.spec, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.open(ctx, opts); err != nil {
+		s.Close(ctx)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *server) open(ctx context.Context, opts agent.Options) error {
+	found, err := s.greet(ctx)
+	if err != nil {
+		return err
+	}
+	if found.loggedOut {
+		// A turn would start all the same, and fail only after its retries.
+		return &agent.FailureError{Failure: agentproto.Failure{
+			Class: agentproto.FailureAuth, Message: "Codex is not logged in", Advice: loginAdvice,
+		}}
+	}
+	params := threadParams{
+		Model: opts.Settings.Model,
+		// Only this policy asks before every edit and command, whatever the
+		// sandbox. Under the others a command that the sandbox refuses is neither
+		// asked about nor reported, and one that it permits just runs.
+		ApprovalPolicy:    "untrusted",
+		ApprovalsReviewer: "user",
+		Config:            threadConfig{Todos: true, Tools: toolServer(opts.Tools)},
+	}
+	if err := s.chooseSandbox(ctx, &params, found.config, opts.Resume != ""); err != nil {
+		return err
+	}
+	var opened threadResult
+	if opts.Resume == "" {
+		// The thread takes the process's folder. Were it named, Codex would mark
+		// it as trusted in the user's config.toml.
+		opened, err = ask[threadResult](ctx, s, "thread/start", params)
+	} else {
+		params.ThreadID, params.Cwd, params.ExcludeTurns = opts.Resume, opts.Cwd, true
+		opened, err = s.resume(ctx, params)
+	}
+	if err != nil {
+		return err
+	}
+	found.config.Model = cmp.Or(found.config.Model, opened.Model)
+	return s.do(func(c *conversation) { c.opened(opened, found.config) })
+}
+
+// chooseSandbox keeps the sandbox that the user's settings name. Where they
+// name none, Codex would fall back to read-only, in which approved commands
+// fail; they get the sandbox that it uses in a trusted folder.
+func (s *server) chooseSandbox(ctx context.Context, params *threadParams, settings config, resuming bool) error {
+	byMode, byProfile := settings.SandboxMode != "", settings.DefaultPermissions != ""
+	if byMode || byProfile {
+		// A resumed thread would keep the sandbox that it last had. Which of two
+		// settings wins is for Codex alone to say.
+		if resuming && byMode != byProfile {
+			params.Sandbox, params.Permissions = settings.SandboxMode, settings.DefaultPermissions
+		}
+		return nil
+	}
+	profiles, err := ask[profilePage](ctx, s, "permissionProfile/list", folderParams{Cwd: s.cwd})
+	if slices.Contains(profiles.Data, profile{ID: ":workspace", Allowed: true}) {
+		params.Sandbox = "workspace-write"
+	}
+	return unlessRefused(err)
+}
+
+func (s *server) resume(ctx context.Context, params threadParams) (threadResult, error) {
+	// An active goal starts a turn as soon as its thread is loaded. One is left
+	// over only if the last process was killed.
+	left, err := ask[goalResult](ctx, s, "thread/goal/get", threadRef{params.ThreadID})
+	if left.Goal.Status == goalActive {
+		_, err = ask[struct{}](ctx, s, "thread/goal/set", goalParams{params.ThreadID, goalPaused})
+	}
+	if err = unlessRefused(err); err != nil {
+		return threadResult{}, err
+	}
+	opened, err := ask[threadResult](ctx, s, "thread/resume", params)
+	refused, ok := errors.AsType[*refusal](err)
+	switch {
+	case !ok:
+		return opened, err
+	case strings.Contains(refused.Message, "active writer"):
+		return opened, fmt.Errorf("another Codex has this conversation open; close it and try again (%w)", err)
+	case containsAny(refused.Message, "rollout", "invalid session id", "thread not found", "archived"):
+		return opened, fmt.Errorf("%w (%w)", agent.ErrSessionLost, err)
+	default:
+		return opened, err
+	}
+}
+
+func toolServer(tools agent.Toolbox) *mcpServer {
+	if len(tools.Command) == 0 {
+		return nil
+	}
+	return &mcpServer{
+		Command: tools.Command[0], Args: tools.Command[1:], ApprovalMode: "approve",
+		Required:      true,                 // or the first request may go without them
+		OmitToolsFrom: []string{"deferred"}, // or the model must search to learn of them
+	}
+}
+
+// unlessRefused is for a request that the start can do without.
+func unlessRefused(err error) error {
+	if _, refused := errors.AsType[*refusal](err); refused {
+		return nil
+	}
+	return err
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
