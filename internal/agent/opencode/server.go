@@ -1,0 +1,206 @@
+package opencode
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"magi/internal/agent"
+	"magi/internal/proc"
+)
+
+const (
+	// deathGrace is how long after a broken connection the server's exit may be seen.
+	deathGrace = 2 * time.Second
+	// maxErrorBytes is as much of a refusal as is worth reading.
+	maxErrorBytes = 64 << 10
+)
+
+// server is a private `opencode serve`, which lives until its stdin is closed.
+type server struct {
+	process  *proc.Process
+	client   *http.Client
+	url      string
+	password string
+	dir      string
+
+	// ended is closed when the server has exited or written garbage; err says which.
+	ended chan struct{}
+	err   error
+}
+
+func startServer(ctx context.Context, spec agent.Spec, group *proc.Group, dir string, env ...string) (*server, error) {
+	s := &server{
+		client:   &http.Client{Transport: &http.Transport{}}, // unlike the default one, it uses no proxy
+		password: rand.Text(),
+		dir:      dir,
+		ended:    make(chan struct{}),
+	}
+	args := []string{"serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"}
+	var err error
+	s.process, err = group.Start(spec.Run(dir, args, slices.Concat(env, []string{"OPENCODE_PASSWORD=" + s.password})...))
+	if err != nil {
+		return nil, err
+	}
+	address := make(chan string, 1)
+	go s.watch(address)
+	select {
+	case s.url = <-address:
+		return s, nil
+	case <-s.ended:
+		err = s.err
+	case <-ctx.Done():
+		err = fmt.Errorf("wait for opencode to start: %w", context.Cause(ctx))
+	}
+	s.kill()
+	return nil, err
+}
+
+func (s *server) watch(address chan<- string) {
+	defer close(s.ended)
+	s.err = agent.ReadLines("opencode", s.process, func(line []byte) {
+		var ready struct {
+			URL string `json:"url"`
+		}
+		if address != nil && json.Unmarshal(line, &ready) == nil && ready.URL != "" {
+			address <- ready.URL
+			address = nil
+		}
+	})
+}
+
+// close lets the server exit, which ends its commands and calls no model.
+func (s *server) close(ctx context.Context) {
+	s.client.CloseIdleConnections()
+	_ = s.process.Stdin.Close()
+	select {
+	case <-s.process.Done():
+		_ = s.process.Stdout.Close() // a command that outlives the server may hold it open
+		<-s.ended
+	case <-ctx.Done():
+		s.kill()
+	}
+}
+
+func (s *server) kill() {
+	_ = s.process.Stdin.Close()
+	s.process.Kill()
+	_ = s.process.Stdout.Close()
+	<-s.ended
+}
+
+// refusal is an answer other than success.
+type refusal struct {
+	status  int
+	Message string `json:"message"`
+}
+
+func (r *refusal) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("opencode answered %d %s: %s", r.status, http.StatusText(r.status), r.Message), ": ")
+}
+
+func refusedWith(err error, status int) bool {
+	r, ok := errors.AsType[*refusal](err)
+	return ok && r.status == status
+}
+
+// request returns the body of a successful answer. Bodies can hold the person's
+// API keys, so they are decoded into types that lack those, and are never quoted.
+func (s *server) request(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, s.url+path, &payload)
+	if err != nil {
+		return nil, err
+	}
+	request.SetBasicAuth("opencode", s.password)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return nil, s.explain(ctx, err)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		defer response.Body.Close()
+		refused := &refusal{status: response.StatusCode}
+		_ = json.NewDecoder(io.LimitReader(response.Body, maxErrorBytes)).Decode(refused) // the status alone will do
+		return nil, refused
+	}
+	return response.Body, nil
+}
+
+// explain prefers the server's last words to the broken connection that they caused.
+func (s *server) explain(ctx context.Context, err error) error {
+	select {
+	case <-s.ended:
+		return s.err
+	case <-ctx.Done():
+	case <-time.After(deathGrace):
+	}
+	return fmt.Errorf("reach opencode's server: %w", err)
+}
+
+// call makes a request, and decodes the answer into reply unless that is nil.
+func (s *server) call(ctx context.Context, method, path string, body, reply any) error {
+	answer, err := s.request(ctx, method, path, body)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	if reply != nil {
+		if err := json.NewDecoder(answer).Decode(reply); err != nil {
+			return fmt.Errorf("read opencode's answer to %s %s: %w", method, path, err)
+		}
+	}
+	_, _ = io.Copy(io.Discard, answer) // so that the connection is used again
+	return nil
+}
+
+func (s *server) post(ctx context.Context, path string, body any) error {
+	return s.call(ctx, http.MethodPost, path, body, nil)
+}
+
+// remove deletes something, which may be gone already.
+func (s *server) remove(ctx context.Context, path string) error {
+	if err := s.call(ctx, http.MethodDelete, path, nil, nil); !refusedWith(err, http.StatusNotFound) {
+		return err
+	}
+	return nil
+}
+
+// ask makes a request whose answer is wrapped in "data".
+func ask[T any](ctx context.Context, s *server, method, path string, body any) (T, error) {
+	var reply struct {
+		Data T `json:"data"`
+	}
+	err := s.call(ctx, method, path, body, &reply)
+	return reply.Data, err
+}
+
+func get[T any](ctx context.Context, s *server, path string) (T, error) {
+	return ask[T](ctx, s, http.MethodGet, path, nil)
+}
+
+// here names the folder to a route that serves many. Asked about the wrong
+// folder, such a route does nothing and reports success.
+func (s *server) here(path string) string {
+	return path + "?" + url.Values{"location[directory]": {s.dir}}.Encode()
+}
+
+func sessionPath(id string, rest ...string) string {
+	return strings.Join(append([]string{"/api/session", url.PathEscape(id)}, rest...), "/")
+}

@@ -1,0 +1,144 @@
+package opencode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"magi/internal/agent"
+)
+
+// choreTimeout bounds the requests that an event calls for, so that a server
+// that has hung is reported.
+const choreTimeout = 30 * time.Second
+
+var errClosed = errors.New("opencode was closed")
+
+// session is a running server with one conversation. Once the loop has started,
+// it alone touches the fields that change.
+type session struct {
+	*translator
+	server *server
+	stream *stream
+	tools  agent.Toolbox
+
+	offer    offer
+	personas []persona
+	// canShelter says that the server has room for a sheltered session's subagents; see shelter.go.
+	canShelter, sheltered bool
+	// toolsAdded, model and persona are what the server is known to be set to.
+	toolsAdded bool
+	model      modelRef
+	persona    string
+	plan       bool
+	// lastEvent is when the newest event happened.
+	lastEvent int64
+
+	work chan func()
+	life context.Context
+	end  context.CancelCauseFunc
+	done chan struct{}
+}
+
+func (s *session) loop() {
+	defer close(s.done)
+	defer s.stopFollowing()
+	for s.life.Err() == nil {
+		select {
+		case work := <-s.work:
+			work()
+		case e, ok := <-s.stream.events:
+			s.receive(e, ok)
+		case <-s.server.ended:
+			s.end(s.server.err)
+		case <-s.life.Done():
+		}
+	}
+	if err := context.Cause(s.life); !errors.Is(err, errClosed) {
+		s.emit(agent.Exited{Err: err})
+	}
+}
+
+// do runs one of the host's calls on the loop.
+func (s *session) do(ctx context.Context, work func() error) error {
+	result := make(chan error, 1)
+	select {
+	case s.work <- func() { result <- work() }:
+	case <-s.done:
+		return context.Cause(s.life)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// await handles events, within a call, until the condition holds or the time is up.
+func (s *session) await(ctx context.Context, longest time.Duration, condition func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	defer cancel()
+	for !condition() && ctx.Err() == nil && s.life.Err() == nil {
+		select {
+		case e, ok := <-s.stream.events:
+			s.receive(e, ok)
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *session) receive(e event, ok bool) {
+	if !ok {
+		s.end(s.stream.err)
+		return
+	}
+	slog.Debug("opencode event", "type", e.Type, "session", e.Data.SessionID)
+	s.apply(e)
+	if chore := s.choreFor(e); chore != nil {
+		s.runChore(chore)
+	}
+	s.lastEvent = max(s.lastEvent, e.Created)
+	if s.turn != nil && s.turn.abort {
+		s.runChore(s.abort)
+	}
+}
+
+// choreFor returns the requests that an event calls for, if any.
+func (s *session) choreFor(e event) func(context.Context) error {
+	switch e.Type {
+	case serverConnected:
+		return func(ctx context.Context) error { return s.catchUp(ctx, e.Created) }
+	case sessionCreated:
+		return func(ctx context.Context) error { return s.restrictSubagent(ctx, e.Data.SessionID, e.Data.Agent) }
+	case locationShutdown: // after an idle hour, the server forgets the folder and the MCP servers added to it
+		s.toolsAdded = false
+	default:
+	}
+	return nil
+}
+
+func (s *session) runChore(chore func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(s.life, choreTimeout)
+	defer cancel()
+	if err := chore(ctx); err != nil {
+		s.end(fmt.Errorf("keep up with opencode: %w", err))
+	}
+}
+
+func followFile(path string, emit func(text string)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		agent.FollowFile(ctx, path, emit)
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
