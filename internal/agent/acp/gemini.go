@@ -1,0 +1,138 @@
+package acp
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/proc"
+)
+
+// NewGemini returns the driver of Gemini CLI.
+func NewGemini(spec agent.Spec) agent.Driver { return driver{spec, gemini{spec}} }
+
+type gemini struct{ spec agent.Spec }
+
+var (
+	geminiRetry = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?s)^\[Retry (\d+)/(\d+)\] (.*)\. Retrying in (\d+)s\.\.\.$`)
+	})
+	geminiBackground = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(?:Command moved to background \(PID:|Background process started with PID) (\d+)`)
+	})
+)
+
+func (gemini) about() about {
+	return about{
+		name: "Gemini CLI", testedVersion: "0.72.0", anyModel: true,
+		install: "npm install -g @google/gemini-cli",
+		login:   "gemini", // it has no command for it, and asks when it starts
+		projectFiles: []string{
+			".gemini/settings.json", ".gemini/.env", ".gemini/policies", ".gemini/agents", ".gemini/extensions",
+			".gemini/sandbox.Dockerfile", ".gemini/sandbox.bashrc",
+		},
+	}
+}
+
+// command leaves it to the person whether Gemini trusts the folder.
+func (g gemini) command(opts agent.Options) proc.Command {
+	// A relaunch doubles the processes and the time to start.
+	return g.spec.Run(opts.Cwd, []string{"--acp"}, "GEMINI_CLI_NO_RELAUNCH=true")
+}
+
+func (gemini) status(t *translator, u update) bool {
+	if u.Kind != answerChunk && u.Kind != thoughtChunk {
+		return false
+	}
+	text := u.chunk()
+	if u.Kind == answerChunk {
+		mode, ok := strings.CutPrefix(text, "[MODE_UPDATE] ")
+		if ok = ok && t.settings.mode.firstOf(mode) != ""; ok {
+			t.settings.mode.Current = mode
+		}
+		return ok
+	}
+	if t.turn == nil {
+		return false
+	}
+	if u.Meta.Retry { // the stream broke, and the answer begins again
+		t.turn.retrying = true
+		t.eraseText()
+		return true
+	}
+	match := geminiRetry().FindStringSubmatch(text)
+	if match == nil {
+		return false
+	}
+	number := func(i int) int { n, _ := strconv.Atoi(match[i]); return n }
+	retry := agentproto.Retry{Attempt: number(1), MaxAttempts: number(2), RetryAt: time.Now().Add(time.Duration(number(4)) * time.Second)}
+	retry.Reason = cmp.Or(decode[struct{ Error struct{ Message string } }]([]byte(match[3])).Error.Message, match[3])
+	t.emit(retry)
+	return true
+}
+
+func (gemini) asking(a *agentproto.Approval) {
+	path, ok := strings.CutPrefix(a.Subject, "Requesting plan approval for: ")
+	if !ok || a.Kind != agentproto.AskTool {
+		return
+	}
+	a.Kind, a.Subject, a.Detail = agentproto.AskPlan, "Leave plan mode", "The plan is in "+path
+	if plan, err := os.ReadFile(path); err == nil {
+		a.Detail = string(plan)
+	}
+}
+
+// finished reads what Gemini says in place of a command's output. It tells an
+// exit code only of a command that printed nothing.
+func (g gemini) finished(c *call) *background {
+	if c.Kind != agentproto.ToolCommand {
+		return nil
+	}
+	if match := geminiBackground().FindStringSubmatch(c.text); match != nil && strings.HasSuffix(c.intro, "[background]") {
+		pid, _ := strconv.Atoi(match[1])
+		home := cmp.Or(g.spec.Getenv("GEMINI_CLI_HOME"), g.spec.Getenv("HOME"))
+		return &background{pid: pid, log: filepath.Join(home, ".gemini/tmp/background-processes", fmt.Sprintf("background-%d.log", pid))}
+	}
+	if digits, ok := strings.CutPrefix(c.text, "Command exited with code: "); ok {
+		if code, err := strconv.Atoi(digits); err == nil {
+			c.ExitCode, c.Output = &code, ""
+		}
+	}
+	var output strings.Builder
+	for line := range strings.Lines(c.Output) { // each is padded to the width of a terminal
+		output.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	c.Output = output.String()
+	return nil
+}
+
+// ended knows that Gemini rolls its history back: to before the prompt when the
+// first request fails, and also when any request of the turn is cancelled.
+func (gemini) ended(turn *turn, end *agent.TurnEnded) bool {
+	if end.Outcome == agentproto.Completed && turn.retrying {
+		end.Outcome = agentproto.Failed
+		end.Failure = &agentproto.Failure{Class: agentproto.FailureConnection, Message: "The model's answer broke off, also when asked again."}
+	}
+	if end.Outcome == agentproto.Completed && turn.stopReason == sdk.StopReasonMaxTokens {
+		end.Outcome = agentproto.Failed
+		end.Failure = &agentproto.Failure{Class: agentproto.FailureContext, Message: "The conversation no longer fits the model's context."}
+	}
+	switch end.Outcome {
+	case agentproto.Failed:
+		return turn.responses > 0
+	case agentproto.Cancelled:
+		return turn.inTool || turn.stopReason == sdk.StopReasonEndTurn
+	default:
+		return true
+	}
+}

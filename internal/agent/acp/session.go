@@ -1,0 +1,244 @@
+package acp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/proc"
+)
+
+// cancelWait is how long Close lets a cancelled turn end before the agent gets
+// SIGTERM. Background commands run until it is over.
+const cancelWait = 100 * time.Millisecond
+
+// session is a running agent.
+type session struct {
+	dialect dialect
+	about   about
+	opts    agent.Options
+	process *proc.Process
+	stdin   *stdin
+	conn    *sdk.Connection
+	hello   sdk.InitializeResponse // set by open
+
+	// life ends, with the reason as its cause, when the agent can no longer be heard.
+	life    context.Context
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	t       *translator
+	tasks   map[string]*background
+	started bool // until then, the agent's end is Start's error and not an event
+	closing bool
+}
+
+func (d driver) launch(opts agent.Options) (*session, error) {
+	process, err := opts.Group.Start(d.dialect.command(opts))
+	if err != nil {
+		return nil, err
+	}
+	life, end := context.WithCancelCause(context.Background())
+	s := &session{
+		dialect: d.dialect, about: d.dialect.about(), opts: opts, process: process, life: life,
+		stdin: &stdin{pipe: process.Stdin, promptWritten: make(chan struct{}, 1)}, tasks: map[string]*background{},
+	}
+	s.t = newTranslator(d.dialect, opts, s.watch)
+	fromAgent, toConn := io.Pipe()
+	s.conn = sdk.NewConnection(s.serve, s.stdin, fromAgent)
+	s.conn.SetLogger(slog.New(slog.DiscardHandler)) // it would log whole frames
+	s.running.Go(func() {
+		err := s.read(toConn)
+		s.mu.Lock()
+		end(err)
+		if s.started && !s.closing {
+			opts.Emit(agent.Exited{Err: err})
+		}
+		s.mu.Unlock()
+		_ = toConn.Close()
+		<-s.conn.Done()
+	})
+	return s, nil
+}
+
+// maxRequestBytes is the longest line that the SDK reads.
+const maxRequestBytes = 10<<20 - 1
+
+// read translates updates as they come. The SDK would queue them, and it hangs
+// up when a fast answer fills its queue; this way the agent waits instead.
+func (s *session) read(conn io.Writer) error {
+	var tooLong error
+	err := agent.ReadLines(s.about.name, s.process, func(line []byte) {
+		switch m := decode[message](line); {
+		case m.ID == nil && m.Method == sdk.ClientMethodSessionUpdate:
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.t.onUpdate(m.Params.SessionID, m.Params.Update)
+		case m.ID == nil && m.Method != "$/cancel_request":
+		case len(line) >= maxRequestBytes:
+			tooLong = fmt.Errorf("%s sent a request of more than 10 MB", s.about.name)
+			_ = s.process.Stdout.Close()
+		default:
+			_, _ = fmt.Fprintf(conn, "%s\n", line) // the connection reads until the pipe is closed
+		}
+	})
+	if tooLong != nil {
+		return tooLong
+	}
+	return err
+}
+
+// stdin tells what the SDK does not: that a write failed, and when a prompt
+// has been written. A cancellation that went first would cancel nothing.
+type stdin struct {
+	pipe          io.Writer
+	broken        atomic.Bool
+	promptWritten chan struct{}
+}
+
+func (in *stdin) Write(frame []byte) (int, error) {
+	n, err := in.pipe.Write(frame)
+	if err != nil {
+		in.broken.Store(true)
+	}
+	if head, _, _ := bytes.Cut(frame, []byte(`"params"`)); bytes.Contains(head, []byte(sdk.AgentMethodSessionPrompt)) {
+		select {
+		case in.promptWritten <- struct{}{}:
+		default:
+		}
+	}
+	return n, err
+}
+
+// call makes a request. If the agent has ended, the error says how.
+func (s *session) call(ctx context.Context, method string, params any) (json.RawMessage, error) {
+	reply, err := sdk.SendRequest[json.RawMessage](s.conn, ctx, method, params)
+	if err == nil {
+		return reply, nil
+	}
+	if s.stdin.broken.Load() { // the reader is about to learn why
+		select {
+		case <-s.life.Done():
+		case <-ctx.Done():
+		}
+	}
+	switch {
+	case s.life.Err() != nil:
+		return nil, context.Cause(s.life)
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("wait for %s: %w", s.about.name, ctx.Err())
+	default:
+		return nil, refusedError{&agent.FailureError{Failure: *failureOf(err, s.about)}}
+	}
+}
+
+// refusedError is an error that the agent answered with.
+type refusedError struct{ *agent.FailureError }
+
+func (e refusedError) Unwrap() error { return e.FailureError }
+
+func refused(err error) bool {
+	_, ok := errors.AsType[refusedError](err)
+	return ok
+}
+
+// open greets the agent, and begins or resumes the conversation.
+func (s *session) open(ctx context.Context) error {
+	body, err := s.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber})
+	if err != nil {
+		return err
+	}
+	if s.hello = decode[sdk.InitializeResponse](body); s.hello.ProtocolVersion != sdk.ProtocolVersionNumber {
+		return fmt.Errorf("%s does not speak version %d of the Agent Client Protocol", s.about.name, sdk.ProtocolVersionNumber)
+	}
+	var reply sessionReply
+	if s.opts.Resume == "" {
+		reply, err = s.create(ctx)
+	} else {
+		reply, err = s.resume(ctx)
+	}
+	if err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.started = true
+	s.t.opened(reply)
+	return context.Cause(s.life)
+}
+
+func (s *session) toolServers() []sdk.McpServer {
+	command := s.opts.Tools.Command
+	if len(command) == 0 {
+		return []sdk.McpServer{}
+	}
+	return []sdk.McpServer{{Stdio: &sdk.McpServerStdio{Name: agent.ToolServerName, Command: command[0], Args: command[1:], Env: []sdk.EnvVariable{}}}}
+}
+
+func (s *session) create(ctx context.Context) (sessionReply, error) {
+	body, err := s.call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: s.opts.Cwd, McpServers: s.toolServers()})
+	return decode[sessionReply](body), err
+}
+
+func (s *session) resume(ctx context.Context) (sessionReply, error) {
+	method := sdk.AgentMethodSessionLoad
+	if can := s.hello.AgentCapabilities; can.SessionCapabilities.Resume != nil {
+		method = sdk.AgentMethodSessionResume // which replays no history
+	} else if !can.LoadSession {
+		return sessionReply{}, agent.ErrSessionLost
+	}
+	id := sdk.SessionId(s.opts.Resume)
+	body, err := s.call(ctx, method, sdk.LoadSessionRequest{SessionId: id, Cwd: s.opts.Cwd, McpServers: s.toolServers()})
+	if refused(err) {
+		// The protocol has no code for a missing session. If a new one fails too, the cause is another.
+		if _, err := s.create(ctx); err != nil {
+			return sessionReply{}, err
+		}
+		return sessionReply{}, fmt.Errorf("%w: %s", agent.ErrSessionLost, err.Error())
+	}
+	reply := decode[sessionReply](body)
+	reply.SessionID = id
+	return reply, err
+}
+
+// Steer is not in the protocol: a second prompt cancels the first.
+func (*session) Steer(context.Context, string, agentproto.Message) error {
+	return errors.ErrUnsupported
+}
+
+func (*session) Withdraw(context.Context, string) bool { return true }
+
+// Close signals the commands together with the agent, which need not end them
+// itself. Once the turn is cancelled, their end prompts nothing.
+func (s *session) Close(context.Context) {
+	s.mu.Lock()
+	s.closing = true
+	turn := s.t.interrupt()
+	s.mu.Unlock()
+	if turn != nil {
+		select {
+		case <-turn.over:
+		case <-time.After(cancelWait):
+		}
+	}
+	s.kill()
+}
+
+func (s *session) kill() {
+	s.process.Kill()
+	_ = s.process.Stdin.Close()
+	_ = s.process.Stdout.Close()
+	s.running.Wait()
+}

@@ -1,0 +1,198 @@
+package acp
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+)
+
+// call is a tool call, as the updates so far leave it.
+type call struct {
+	agentproto.Tool
+	title    string
+	kind     sdk.ToolKind
+	paths    []string
+	rawInput json.RawMessage
+	input    toolInput
+
+	intro    string // the text that came with the call, before it ran
+	text     string // the latest
+	streamed string // what has been emitted of it
+	declined bool
+}
+
+// merge returns the call that an update is about, with the update's fields.
+func (t *translator) merge(u toolUpdate) (c *call, isNew bool) {
+	c = t.calls[u.ID]
+	if isNew = c == nil; isNew {
+		c = &call{Tool: agentproto.Tool{ToolID: t.newID("call-"), State: agentproto.WorkRunning}} // some agents' ids repeat
+		t.calls[u.ID] = c
+		t.text = nil
+	}
+	c.title, c.kind = cmp.Or(u.Title, c.title), cmp.Or(u.ToolKind, c.kind)
+	if len(u.Locations) > 0 {
+		c.paths = nil
+		for _, location := range u.Locations {
+			c.paths = append(c.paths, t.absolute(location.Path))
+		}
+	}
+	if len(u.RawInput) > len("null") {
+		c.rawInput, c.input = u.RawInput, decode[toolInput](u.RawInput)
+	}
+	if path := cmp.Or(c.input.FilePath, c.input.SnakePath, c.input.Path); path != "" && len(c.paths) == 0 {
+		c.paths = []string{t.absolute(path)}
+	}
+	c.ExitCode = cmp.Or(u.RawOutput.ExitCode, u.RawOutput.Metadata.Exit, c.ExitCode)
+	if u.Content != nil {
+		t.mergeContent(c, decode[[]toolContent](u.Content))
+	}
+	if isNew && !isFinal(u.Status) {
+		c.intro, c.text = c.text, ""
+	}
+	c.describe()
+	return c, isNew
+}
+
+func (t *translator) mergeContent(c *call, content []toolContent) {
+	var texts []string
+	var changes []agentproto.FileChange
+	for _, item := range content {
+		if item.Type != "diff" {
+			texts = append(texts, item.Content.Text)
+			continue
+		}
+		path, kind := t.absolute(item.Path), agentproto.FileModified
+		if c.kind == sdk.ToolKindDelete {
+			kind = agentproto.FileDeleted
+		} else if item.OldText == "" {
+			kind = agentproto.FileAdded
+		}
+		changes = append(changes, agent.Change(path, kind, item.OldText, item.NewText))
+	}
+	c.text = strings.Join(texts, "\n")
+	if len(changes) > 0 {
+		c.Changes = changes
+	}
+}
+
+func (c *call) describe() {
+	c.Kind, c.Subject = agentproto.ToolOther, c.title
+	switch c.kind {
+	case sdk.ToolKindExecute:
+		c.Kind, c.Subject = agentproto.ToolCommand, cmp.Or(string(c.input.Command), c.title)
+	case sdk.ToolKindRead:
+		c.Kind = agentproto.ToolRead
+	case sdk.ToolKindEdit, sdk.ToolKindDelete, sdk.ToolKindMove:
+		c.Kind = agentproto.ToolEdit
+	case sdk.ToolKindSearch:
+		c.Kind = agentproto.ToolSearch
+	case sdk.ToolKindFetch:
+		c.Kind = agentproto.ToolFetch
+	default:
+	}
+	if len(c.Changes) == 1 {
+		c.Subject = c.Changes[0].Path
+	} else if len(c.paths) == 1 && (c.Kind == agentproto.ToolRead || c.Kind == agentproto.ToolEdit) {
+		c.Subject = c.paths[0]
+	}
+}
+
+// intended returns the changes of an edit that is still to be made, with every path that it names.
+func (c *call) intended() []agentproto.FileChange {
+	changes := slices.Clone(c.Changes)
+	for _, path := range c.paths {
+		if slices.ContainsFunc(changes, func(change agentproto.FileChange) bool { return change.Path == path }) {
+			continue
+		}
+		kind, patch := agentproto.FileModified, ""
+		if _, err := os.Lstat(path); c.kind == sdk.ToolKindDelete {
+			kind = agentproto.FileDeleted
+		} else if err != nil {
+			kind = agentproto.FileAdded
+		}
+		if len(c.paths) == 1 {
+			patch = c.input.Diff
+		}
+		changes = append(changes, agent.ChangeFromPatch(path, kind, patch))
+	}
+	return changes
+}
+
+func isFinal(status sdk.ToolCallStatus) bool {
+	return status == sdk.ToolCallStatusCompleted || status == sdk.ToolCallStatusFailed
+}
+
+func (t *translator) onTool(u toolUpdate) {
+	t.turn.progressed = true
+	var before agentproto.Tool
+	if c := t.calls[u.ID]; c != nil {
+		before = c.Tool
+	}
+	c, isNew := t.merge(u)
+	if isFinal(u.Status) {
+		// After a call that ended by itself, the model is at work again.
+		t.turn.inTool = t.turn.inTool && t.turn.isInterrupted()
+		delete(t.calls, u.ID)
+		t.finish(c, u.Status)
+		return
+	}
+	t.turn.inTool = true
+	if isNew || c.Subject != before.Subject || c.Kind != before.Kind {
+		t.emit(c.shown())
+	}
+	// Each update has all of the output so far, or its end.
+	if c.text != c.streamed && c.text != c.intro && c.text != "" {
+		more, follows := strings.CutPrefix(c.text, c.streamed)
+		t.emit(agentproto.ToolOutput{ToolID: c.ToolID, Text: more, Gap: !follows})
+		c.streamed = c.text
+	}
+}
+
+// shown is a running call, whose changes are not made yet.
+func (c *call) shown() agentproto.Tool {
+	tool := c.Tool
+	tool.Changes = nil
+	return tool
+}
+
+func (t *translator) finish(c *call, status sdk.ToolCallStatus) {
+	c.Output = c.text
+	switch {
+	case c.declined:
+		c.State, c.Output = agentproto.WorkDeclined, ""
+	case t.turn.isInterrupted() && (c.Kind == agentproto.ToolCommand || status == sdk.ToolCallStatusFailed):
+		c.State = agentproto.WorkStopped // agents call a killed command completed
+	case status == sdk.ToolCallStatusFailed:
+		c.State = agentproto.WorkFailed
+	default:
+		c.State = agentproto.WorkCompleted
+	}
+	if task := t.dialect.finished(c); task != nil {
+		c.State, c.Output = agentproto.WorkBackground, ""
+		task.Task = agentproto.Task{TaskID: t.newID("task-"), Kind: agentproto.TaskShell, Command: c.Subject, State: agentproto.WorkRunning, ToolID: c.ToolID}
+		t.emit(task.Task)
+		t.watch(task)
+	}
+	if c.State == agentproto.WorkCompleted && c.ExitCode != nil && *c.ExitCode != 0 {
+		c.State = agentproto.WorkFailed
+	}
+	if c.State != agentproto.WorkCompleted {
+		c.Changes = nil
+	}
+	t.emit(c.Tool)
+}
+
+func (t *translator) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(t.opts.Cwd, path)
+}

@@ -1,0 +1,166 @@
+package acp
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+)
+
+// translator turns the agent's updates into events. It does no waiting.
+type translator struct {
+	dialect dialect
+	opts    agent.Options
+	emit    func(agentproto.Payload)
+	watch   func(*background)
+
+	sessionID sdk.SessionId
+	settings  settings
+	lastID    int
+	costUSD   float64 // the session's total, as last reported
+
+	turn      *turn
+	text      []textBlock // since the last call
+	calls     map[string]*call
+	approvals map[string]*question
+	notes     []string // for the model, with the next prompt
+}
+
+// textBlock is an answer or a piece of reasoning.
+type textBlock struct {
+	id, agentID string
+	kind        agentproto.MessageKind
+}
+
+func newTranslator(d dialect, opts agent.Options, watch func(*background)) *translator {
+	return &translator{dialect: d, opts: opts, emit: opts.Emit, watch: watch, calls: map[string]*call{}, approvals: map[string]*question{}}
+}
+
+func (t *translator) newID(prefix string) string {
+	t.lastID++
+	return prefix + strconv.Itoa(t.lastID)
+}
+
+func (t *translator) opened(reply sessionReply) {
+	t.sessionID, t.settings = reply.SessionID, settingsOf(reply)
+	saved, _ := os.ReadFile(t.costFile()) // there is none until a cost is reported
+	if amount, ok := strings.CutPrefix(string(saved), string(t.sessionID)+" "); ok {
+		t.costUSD, _ = strconv.ParseFloat(amount, 64)
+	}
+	t.emit(agent.Bound{Resume: string(t.sessionID)})
+}
+
+// onUpdate takes updates before the session's id is known too: they can come right behind it.
+func (t *translator) onUpdate(id sdk.SessionId, u update) {
+	if t.sessionID != "" && id != t.sessionID || t.dialect.status(t, u) {
+		return
+	}
+	switch u.Kind {
+	case "available_commands_update":
+		t.emit(agentproto.CommandsChanged{Commands: u.Commands})
+	case "current_mode_update":
+		t.settings.mode.Current = u.ModeID
+	case "config_option_update":
+		t.settings.update(u.Options)
+	case "usage_update":
+		t.onUsage(u)
+	default:
+		if t.turn != nil { // or else it is the history, replayed by a load
+			t.onWork(u)
+		}
+	}
+}
+
+func (t *translator) onWork(u update) {
+	switch u.Kind {
+	case answerChunk:
+		t.onChunk(agentproto.KindAnswer, u)
+	case thoughtChunk:
+		t.onChunk(agentproto.KindReasoning, u)
+	case "tool_call", "tool_call_update":
+		t.onTool(u.toolUpdate)
+	case "plan":
+		t.onPlan(u)
+	case "session_info_update":
+		if retry := u.Meta.OpenCodeRetry; retry != nil {
+			at, _ := time.Parse(time.RFC3339, retry.NextRetryAt) // zero says that it is not known
+			t.emit(agentproto.Retry{Attempt: retry.Attempt, RetryAt: at})
+		}
+	}
+}
+
+func (t *translator) onChunk(kind agentproto.MessageKind, u update) {
+	text := u.chunk()
+	if text == "" {
+		return
+	}
+	t.turn.progressed, t.turn.inTool = true, false
+	if n := len(t.text); n == 0 || t.text[n-1].kind != kind || t.text[n-1].agentID != u.MessageID {
+		t.text = append(t.text, textBlock{id: t.newID("text-"), agentID: u.MessageID, kind: kind})
+	}
+	t.emit(agentproto.MessageDelta{MessageID: t.text[len(t.text)-1].id, Kind: kind, Text: text})
+}
+
+// eraseText takes back what the model has said since the last call.
+func (t *translator) eraseText() {
+	for _, b := range t.text {
+		t.emit(agentproto.MessageReconcile{MessageID: b.id, Kind: b.kind})
+	}
+	t.text = nil
+}
+
+func (t *translator) onPlan(u update) {
+	items := make([]agentproto.Todo, len(u.Entries))
+	for i, entry := range u.Entries {
+		items[i].Text = entry.Content
+		switch entry.Status {
+		case sdk.PlanEntryStatusInProgress:
+			items[i].State = agentproto.TodoActive
+		case sdk.PlanEntryStatusCompleted:
+			items[i].State = agentproto.TodoDone
+		default:
+			items[i].State = agentproto.TodoPending
+		}
+	}
+	t.emit(agentproto.Todos{Items: items})
+}
+
+// onUsage keeps the total cost on disk, since it goes on in a resumed session.
+func (t *translator) onUsage(u update) {
+	if t.sessionID == "" {
+		return
+	}
+	if t.turn != nil {
+		t.turn.responses++
+		t.turn.retrying = false
+	}
+	usage := agentproto.Usage{ContextTokens: u.Used, ContextWindow: u.Size}
+	if total := u.Cost.Amount; u.Cost.Currency == "USD" && total != t.costUSD {
+		usage.CostUSD = total - t.costUSD
+		if usage.CostUSD < 0 { // this agent counts from zero in each process
+			usage.CostUSD = max(total, 0)
+		}
+		t.costUSD = total
+		line := string(t.sessionID) + " " + strconv.FormatFloat(total, 'g', -1, 64)
+		if err := os.WriteFile(t.costFile(), []byte(line), 0o600); err != nil {
+			slog.Debug("save the cost of an ACP session", "error", err)
+		}
+	}
+	t.emit(usage)
+}
+
+func (t *translator) costFile() string { return filepath.Join(t.opts.Dir, "cost") }
+
+// takeNotes returns what the protocol had no way to tell the model at the time.
+func (t *translator) takeNotes() string {
+	notes := strings.Join(t.notes, "")
+	t.notes = nil
+	return notes
+}
