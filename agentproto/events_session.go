@@ -40,11 +40,14 @@ type AgentSynced struct {
 	Taken []string `json:"taken,omitempty"`
 }
 
-// Binding is an agent's own session: the token that resumes it, and the log
-// position up to which it knows the conversation.
+// Binding is an agent's own session.
 type Binding struct {
+	// Resume is the token by which its driver finds it again.
 	Resume string `json:"resume,omitempty"`
-	Seen   int64  `json:"seen,omitempty"`
+	// Seen is the log position up to which it knows the conversation, and Told
+	// that up to which it knows what the person ran and stopped meanwhile.
+	Seen int64 `json:"seen,omitempty"`
+	Told int64 `json:"told,omitempty"`
 }
 
 // Rewound records a rewind or its undoing. If Conversation is set, clients

@@ -207,7 +207,8 @@ type SelectionSetResult struct {
 
 // HistoryPageParams asks for a page of a session as it was at Revision. Plain
 // pages run from the oldest to the newest. With magi.host they run from the
-// newest to the oldest, and an empty revision means the present one.
+// newest to the oldest, an empty revision means the present one, and a cursor
+// is a log position in decimal: the page has what began before it.
 type HistoryPageParams struct {
 	SessionID string `json:"session_id"`
 	Revision  string `json:"revision"`
@@ -252,10 +253,14 @@ type TurnStartParams struct {
 
 // TurnOptions say how a prompt is to be handled.
 type TurnOptions struct {
+	// MessageID, a UUID, makes sending safe to repeat: if the session has the
+	// message already, nothing starts and the answer describes that one.
+	MessageID string `json:"message_id,omitempty"`
 	// Queue keeps a prompt sent during a run for afterwards, instead of
 	// steering the run with it.
 	Queue bool `json:"queue,omitempty"`
-	// CancelOnDisconnect stops the run when this client goes away.
+	// CancelOnDisconnect stops the run, and the tasks that it leaves, when this
+	// client goes away.
 	CancelOnDisconnect bool `json:"cancel_on_disconnect,omitempty"`
 	Policy
 }

@@ -134,10 +134,10 @@ func (c *Catalog) Refresh(ctx context.Context) []agentproto.Provider {
 }
 
 // Provider returns one provider, waiting for it if nothing is known yet. If
-// ctx ends first, its availability is [agentproto.Checking].
+// ctx ends first, or has ended, its availability is [agentproto.Checking].
 func (c *Catalog) Provider(ctx context.Context, id string) (agentproto.Provider, bool) {
 	source, ok := c.source(id)
-	if ok && c.entry(id).Provider.Availability == agentproto.Checking {
+	if ok && ctx.Err() == nil && c.entry(id).Provider.Availability == agentproto.Checking {
 		await(ctx, c.probe(source))
 	}
 	return c.entry(id).Provider, ok

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -48,4 +49,12 @@ func Choices(providers []agentproto.Provider) (choices []agentproto.Choice, revi
 	})
 	content, _ := json.Marshal(choices) // strings always encode
 	return choices, uuid.NewHash(sha256.New(), uuid.Nil, content, 4).String()
+}
+
+// WithLimits marks the providers that are limited, and returns them.
+func WithLimits(providers []agentproto.Provider, until map[string]time.Time) []agentproto.Provider {
+	for i, provider := range providers {
+		providers[i].LimitedUntil = until[provider.ID]
+	}
+	return providers
 }

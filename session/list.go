@@ -74,3 +74,11 @@ func (s *Store) Limits(ctx context.Context, now time.Time) (map[string]time.Time
 	}, "SELECT provider, until FROM limits WHERE until > ?", now.UnixMilli())
 	return limits, err
 }
+
+// SharesCwd reports whether any session works in dir or below it, other than
+// the given one and those that were delegated.
+func (s *Store) SharesCwd(ctx context.Context, id, dir string) (shared bool, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM sessions
+		WHERE id != ?1 AND parent_id = '' AND title != '' AND substr(cwd || '/', 1, length(?2) + 1) = ?2 || '/')`, id, dir).Scan(&shared)
+	return shared, err
+}

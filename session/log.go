@@ -96,6 +96,8 @@ func isWhole(event agentproto.Event) bool {
 func placeInHistory(data agentproto.Payload) (item sql.NullString, shown bool) {
 	part := func(id string) (sql.NullString, bool) { return sql.NullString{String: id, Valid: true}, true }
 	switch data := data.(type) {
+	case agentproto.InputPersisted:
+		return part("m" + data.MessageID)
 	case agentproto.MessageDelta:
 		return part("m" + data.MessageID)
 	case agentproto.MessageReconcile:

@@ -47,6 +47,17 @@ func (s *Store) Runs(ctx context.Context, id string) ([]Run, error) {
 	}), errors.Join(err, rewindErr)
 }
 
+// RunOf returns the run that took a message, or "" if none has.
+func (s *Store) RunOf(ctx context.Context, id, messageID string) (string, error) {
+	var runID string
+	err := s.db.QueryRowContext(ctx, `SELECT run_id FROM events INDEXED BY events_by_item
+		WHERE session = (SELECT key FROM sessions WHERE id = ?) AND item = 'm' || ?`, id, messageID).Scan(&runID)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return runID, err
+}
+
 // FindRun returns the index of the run that ref names: by a unique prefix of
 // its id, by its number counted from 1, or, if ref is empty, the last.
 func FindRun(runs []Run, ref string) (int, error) {

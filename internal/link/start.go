@@ -80,7 +80,8 @@ func (l *Link) connect(ctx context.Context) (*agentproto.Client, error) {
 		}
 	}
 	said, _ := os.ReadFile(stderrPath(l.home, l.id)) // it may have said nothing
-	reason, _, _ := strings.Cut(string(said), "\n")
+	reason := strings.TrimSpace(string(said))
+	reason = reason[strings.LastIndexByte(reason, '\n')+1:]
 	return nil, fmt.Errorf("the session's host does not start (see %s): %s", stderrPath(l.home, l.id), reason)
 }
 

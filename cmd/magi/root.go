@@ -1,0 +1,131 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"magi/agentproto"
+	"magi/catalog"
+	"magi/internal/config"
+	"magi/internal/headless"
+	"magi/tui"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	var flags sessionFlags
+	root := &cobra.Command{
+		Use:   "magi [PROMPT]",
+		Short: "One terminal for every coding agent",
+		Long: `One terminal for every coding agent: Claude Code, Codex, OpenCode, Gemini and other
+ACP agents, or a model endpoint. Work goes on when the terminal closes.
+
+Without a terminal, magi acts as "magi run".`,
+		Example: `  magi                               start a session here
+  magi -c                            continue this folder's latest session
+  magi -m claude/opus -e high        pick the agent, model and effort
+  git diff | magi run "review this"  one turn, for scripts`,
+		Args:              cobra.ArbitraryArgs,
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.prepare,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
+				return a.run(cmd.Context(), flags, headless.Options{}, args)
+			}
+			return a.interact(cmd, flags, strings.Join(args, " "))
+		},
+	}
+	root.SetVersionTemplate("magi {{.Version}}\n")
+	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "work in `DIR`")
+	flags.add(root)
+	a.backendFlag(root)
+
+	root.AddCommand(
+		a.runCommand(), a.listCommand(), a.attachCommand(), a.resultCommand(), a.stopCommand(), a.removeCommand(),
+		a.searchCommand(), a.exportCommand(), a.diffCommand(), a.rewindCommand(),
+		a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
+		&cobra.Command{
+			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+			Run: func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "magi", version(), platform()) },
+		},
+	)
+	return root
+}
+
+func platform() string { return runtime.GOOS + "/" + runtime.GOARCH }
+
+// sessionFlags say which session to work in, and how.
+type sessionFlags struct {
+	sessionID, model, effort, mode, worktree string
+	latest, trust                            bool
+}
+
+func (f *sessionFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVarP(&f.latest, "continue", "c", false, "continue this folder's latest session")
+	flags.StringVarP(&f.model, "model", "m", "", "use `PROVIDER[/MODEL]`; see \"magi models\"")
+	flags.StringVarP(&f.effort, "effort", "e", "", "use this reasoning `EFFORT`")
+	flags.StringVar(&f.mode, "mode", "", "`MODE`: plan, ask, edits or auto")
+	flags.StringVar(&f.worktree, "worktree", "", "work in the git worktree and branch `NAME`")
+	flags.BoolVar(&f.trust, "trust", false, "let agents load this folder's own hooks and MCP servers, from now on")
+	cmd.MarkFlagsMutuallyExclusive("continue", "worktree")
+	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions( // the flag exists
+		[]string{"plan", "ask", "edits", "auto"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func (f *sessionFlags) setup() (headless.Setup, error) {
+	wish := catalog.Parse(f.model)
+	setup := headless.Setup{
+		SessionID: f.sessionID, Latest: f.latest, Worktree: f.worktree, Trust: f.trust,
+		Provider: wish.Provider, Model: wish.Model, Effort: f.effort, Mode: agentproto.Mode(f.mode),
+	}
+	switch {
+	case f.mode != "" && !slices.Contains(agentproto.Modes(), setup.Mode):
+		return setup, misusef("--mode is %q; it may be plan, ask, edits or auto", f.mode)
+	case f.model != "" && wish.Provider == "":
+		return setup, misusef("-m is %q; write PROVIDER or PROVIDER/MODEL", f.model)
+	}
+	return setup, nil
+}
+
+func (a *app) attachCommand() *cobra.Command {
+	var flags sessionFlags
+	cmd := &cobra.Command{
+		Use:   "attach ID",
+		Short: "Open the interface on a session",
+		Long:  "Open the interface on a session. Here and everywhere, any unique prefix of an id will do.",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
+				return misusef("attach needs a terminal; without one, try `magi result %s --wait`", args[0])
+			}
+			flags.sessionID = args[0]
+			return a.interact(cmd, flags, "")
+		},
+	}
+	cmd.Flags().BoolVar(&flags.trust, "trust", false, "let agents load the folder's own hooks and MCP servers, from now on")
+	a.backendFlag(cmd)
+	return cmd
+}
+
+func (a *app) interact(cmd *cobra.Command, flags sessionFlags, prompt string) error {
+	setup, err := flags.setup()
+	if err != nil {
+		return err
+	}
+	cfg, err := config.Load(a.home.ConfigFile)
+	if err != nil {
+		return err
+	}
+	return tui.Run(cmd.Context(), tui.Options{
+		Connect: a.connect, SessionID: setup.SessionID, Continue: setup.Latest, Prompt: prompt,
+		Provider: setup.Provider, Model: setup.Model, Effort: setup.Effort, Mode: setup.Mode,
+		Worktree: setup.Worktree, Trust: setup.Trust,
+		StateDir: a.home.StateDir, Mouse: cfg.Mouse, Backend: a.backend,
+	})
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"magi/internal/backend"
+	"magi/internal/config"
+	"magi/internal/delegate"
+	"magi/internal/host"
+	"magi/internal/link"
+)
+
+// untilSignalled returns a context that the usual signals end. A broken pipe
+// becomes an error of the write. Unlike ignored signals, none of this is
+// inherited by the agents.
+func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	return signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var stdio, trust bool
+	cmd := &cobra.Command{
+		Use:   "serve --stdio",
+		Short: "Be a backend for other programs",
+		Long:  "Serve the magi-code.local-agent protocol on stdin and stdout.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if !stdio {
+				return misusef("say how to serve: --stdio")
+			}
+			opts := backend.Options{Home: a.home, Version: version()}
+			if opts.Config, err = config.Load(a.home.ConfigFile); err != nil {
+				return err
+			}
+			if opts.Folder, err = folder(); err != nil {
+				return err
+			}
+			if trust {
+				if err := a.home.Trust(opts.Folder); err != nil {
+					return err
+				}
+			}
+			ctx, stop := untilSignalled(cmd.Context())
+			defer stop()
+			return backend.Serve(ctx, a.stdin, a.stdout, opts)
+		},
+	}
+	cmd.Flags().BoolVar(&stdio, "stdio", false, "serve the protocol on stdin and stdout")
+	cmd.Flags().BoolVar(&trust, "trust", false, "let agents load this folder's own hooks and MCP servers, from now on")
+	return cmd
+}
+
+func (a *app) hostCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: link.HostCommand + " SESSION", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			opts := host.Options{SessionID: args[0], Home: a.home, Version: version()}
+			if opts.Listener, err = link.Inherit(); err != nil {
+				return err
+			}
+			if opts.Config, err = config.Load(a.home.ConfigFile); err != nil {
+				return err
+			}
+			ctx, stop := untilSignalled(cmd.Context())
+			defer stop()
+			return host.Run(ctx, opts)
+		},
+	}
+}
+
+func (a *app) toolsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: delegate.BridgeCommand + " SOCKET", Hidden: true, Args: cobra.ExactArgs(1),
+		// Agents start it with little of an environment, and it needs none.
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return delegate.Bridge(cmd.Context(), args[0], a.stdin, a.stdout)
+		},
+	}
+}

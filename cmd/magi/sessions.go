@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"magi/agentproto"
+	"magi/internal/export"
+	"magi/internal/headless"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	var all, asJSON bool
+	cmd := a.client(&cobra.Command{
+		Use: "ls", Short: "List this folder's sessions", Args: cobra.NoArgs,
+	}, func(ctx context.Context, c *agentproto.Client, _ []string) error {
+		var params agentproto.SessionListParams
+		if c.Extended() {
+			params.Host, params.Limit = &agentproto.ListOptions{All: all}, c.Info().Host.Limits.PageEntries
+		}
+		var entries []agentproto.SessionEntry
+		for {
+			page, err := agentproto.SessionList.Call(ctx, c, params)
+			if err != nil {
+				return err
+			}
+			if entries = append(entries, page.Entries...); page.NextCursor == nil {
+				break
+			}
+			params.Cursor = *page.NextCursor
+		}
+		if asJSON {
+			return writeSessionsJSON(a.stdout, entries)
+		}
+		if len(entries) == 0 {
+			fmt.Fprintln(a.stderr, "No sessions here yet. `magi` starts one, and `magi ls --all` lists every folder's.")
+			return nil
+		}
+		return writeSessions(a.stdout, entries, all, time.Now())
+	})
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the sessions of every folder")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON Lines")
+	return cmd
+}
+
+func (a *app) searchCommand() *cobra.Command {
+	var asJSON bool
+	var limit int
+	cmd := a.hostClient(&cobra.Command{
+		Use:   "search WORDS...",
+		Short: "Search the text of every conversation",
+		Long: `Search the titles, prompts, answers and commands of every session, in every folder.
+A match has all the words, in any case. Quotes and operators are just text.`,
+		Args: cobra.MinimumNArgs(1),
+	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
+		found, err := agentproto.SessionSearch.Call(ctx, c, agentproto.SearchParams{Query: strings.Join(args, " "), Limit: limit})
+		if err != nil {
+			return err
+		}
+		if len(found.Hits) == 0 {
+			fmt.Fprintln(a.stderr, "No conversation has those words.")
+		}
+		return writeHits(a.stdout, found.Hits, asJSON)
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON Lines")
+	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "show at most `N` sessions, the newest")
+	return cmd
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return a.hostClient(&cobra.Command{
+		Use:   "stop ID",
+		Short: "Stop a session's turn, tasks and processes",
+		Long:  "Stop a session's turn, its scheduled resume, and every task and process. It returns once they are gone.",
+		Args:  cobra.ExactArgs(1),
+	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
+		result, err := agentproto.TurnCancel.Call(ctx, c, agentproto.RunParams{SessionID: args[0]})
+		if err != nil {
+			return err
+		}
+		if len(result.Host.Survivors) > 0 {
+			return errors.New(headless.DescribeStop(*result.Host))
+		}
+		fmt.Fprintln(a.stderr, headless.DescribeStop(*result.Host))
+		return nil
+	})
+}
+
+func (a *app) removeCommand() *cobra.Command {
+	var force bool
+	cmd := a.hostClient(&cobra.Command{
+		Use:   "rm ID...",
+		Short: "Stop and delete sessions",
+		Long:  "Stop and delete sessions, with their checkpoints and worktrees. The agents keep their own histories.",
+		Args:  cobra.MinimumNArgs(1),
+	}, func(ctx context.Context, c *agentproto.Client, ids []string) (failed error) {
+		for _, id := range ids {
+			_, err := agentproto.SessionDelete.Call(ctx, c, agentproto.DeleteParams{SessionID: id, Force: force})
+			if agentproto.CodeOf(err) == agentproto.CodeUncommittedWork {
+				if a.confirm(err.Error() + ". Delete it all the same?") {
+					_, err = agentproto.SessionDelete.Call(ctx, c, agentproto.DeleteParams{SessionID: id, Force: true})
+				} else {
+					err = fmt.Errorf("%w; commit it, or lose it with --force", err)
+				}
+			}
+			failed = errors.Join(failed, err)
+		}
+		return failed
+	})
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "also delete a worktree that has uncommitted work")
+	return cmd
+}
+
+// confirm asks a question at the terminal. Without one, the answer is no.
+func (a *app) confirm(question string) bool {
+	if !isTerminal(a.stdin) {
+		return false
+	}
+	fmt.Fprint(a.stderr, line(question), " [y/N] ")
+	answer, _ := bufio.NewReader(a.stdin).ReadString('\n') // no answer is no
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var asJSON bool
+	cmd := a.hostClient(&cobra.Command{
+		Use: "export ID", Short: "Print a conversation as Markdown or JSON", Args: cobra.ExactArgs(1),
+	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
+		conversation, err := export.Read(ctx, c, args[0])
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return conversation.WriteJSON(a.stdout)
+		}
+		return conversation.WriteMarkdown(a.stdout)
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with every event of the transcript")
+	return cmd
+}

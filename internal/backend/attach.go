@@ -1,0 +1,214 @@
+package backend
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"magi/agentproto"
+	"magi/internal/link"
+	"magi/internal/workspace"
+	"magi/session"
+)
+
+// leaveTimeout bounds the Stop of a plain client's run as the backend exits.
+// The host sees it through in any case.
+const leaveTimeout = 2500 * time.Millisecond
+
+// attachment is the session that the client follows. A new one is a draft,
+// with nothing stored and no host, until it is given something to keep.
+type attachment struct {
+	id    string
+	draft *draft
+	link  *link.Link
+	pos   int64 // of the last event relayed
+	// owns is set once a prompt was to end with this connection.
+	owns bool
+}
+
+type draft struct {
+	origin agentproto.SessionCreated
+	mode   agentproto.Mode
+}
+
+// target is a stored session, with the link to it if it is the attached one.
+type target struct {
+	id   string
+	link *link.Link
+}
+
+func (b *backend) detach(ctx context.Context) {
+	if joined := b.attached.link; joined != nil {
+		if b.attached.owns {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+			defer cancel()
+			_, _ = link.Call(ctx, joined, link.Leave, agentproto.Empty{}) // closing does the same, unwatched
+		}
+		joined.Close()
+	}
+	b.attached, b.plain.runID = attachment{}, ""
+}
+
+func (b *backend) renewRevision() { b.revision = uuid.NewString() }
+
+// state returns the attached session's state, or the defaults if there is none.
+func (b *backend) state(ctx context.Context) (agentproto.State, error) {
+	if b.attached.link != nil {
+		return b.store.State(ctx, b.attached.id)
+	}
+	state := agentproto.State{SessionID: b.attached.id, Selection: b.defaultSelection(ctx, !b.extended)}
+	if draft := b.attached.draft; draft != nil {
+		state.Origin, state.Mode = draft.origin, draft.mode
+	}
+	return state, nil
+}
+
+func snapshotOf(state agentproto.State) agentproto.Event {
+	return agentproto.Event{
+		SessionID: state.SessionID,
+		Data:      agentproto.Snapshot{State: state, Revision: session.Revision(state.SessionID, state.Pos)},
+	}
+}
+
+func (b *backend) draftSnapshot(ctx context.Context) agentproto.Event {
+	state, _ := b.state(ctx) // only the store can fail, and a draft is not in it
+	return snapshotOf(state)
+}
+
+// attachedAs is the answer to session.create and session.open.
+func (b *backend) attachedAs(state agentproto.State) thenEmit {
+	answer := thenEmit{result: agentproto.SessionResult{
+		SessionID: state.SessionID, Revision: session.Revision(state.SessionID, state.Pos), Durable: state.Pos > 0, Notices: []string{},
+	}}
+	if b.extended {
+		answer.events = []agentproto.Event{snapshotOf(state)}
+		return answer
+	}
+	for _, approval := range state.Approvals {
+		answer.events = append(answer.events, agentproto.Event{SessionID: state.SessionID, RunID: b.openRun(state), Data: approval})
+	}
+	answer.events = b.plain.translate(answer.events)
+	return answer
+}
+
+func (b *backend) create(ctx context.Context, p agentproto.SessionCreateParams) (any, error) {
+	if err := b.refuseIfBusy(ctx); err != nil {
+		return nil, err
+	}
+	origin := agentproto.SessionCreated{Folder: b.Folder, Cwd: b.Folder}
+	if p.Host != nil && p.Host.Worktree != "" {
+		var err error
+		origin.Worktree = p.Host.Worktree
+		if origin.Cwd, err = b.worktree(ctx, origin.Worktree); err != nil {
+			return nil, err
+		}
+	}
+	b.detach(ctx)
+	b.renewRevision()
+	b.attached = attachment{id: uuid.NewString(), draft: &draft{origin: origin, mode: b.Config.Mode}}
+	state, err := b.state(ctx)
+	return b.attachedAs(state), err
+}
+
+// worktree returns the folder in the named worktree that answers to ours.
+func (b *backend) worktree(ctx context.Context, name string) (string, error) {
+	repo, err := workspace.Open(ctx, b.Folder)
+	if errors.Is(err, workspace.ErrNoRepo) {
+		return "", fmt.Errorf("a worktree needs a git repository, and %s is not in one", b.Folder)
+	}
+	if err != nil {
+		return "", err
+	}
+	sum := sha256.Sum256([]byte(repo.Root()))
+	root, err := repo.Worktree(ctx, name, filepath.Join(b.Home.WorktreeDir(), fmt.Sprintf("%s-%x", filepath.Base(repo.Root()), sum[:3])))
+	if err != nil {
+		return "", err
+	}
+	if dir, err := filepath.EvalSymlinks(root + strings.TrimPrefix(b.Folder, repo.Root())); err == nil {
+		return dir, nil
+	}
+	return filepath.EvalSymlinks(root) // our folder has nothing committed
+}
+
+func (b *backend) open(ctx context.Context, p agentproto.SessionOpenParams) (any, error) {
+	if err := b.refuseIfBusy(ctx); err != nil {
+		return nil, err
+	}
+	id, err := b.resolve(ctx, p.SessionID)
+	if err != nil {
+		return nil, err
+	}
+	// The host comes first: it closes what a crash left open.
+	joined, err := link.Open(ctx, b.Home, b.store, id)
+	if err != nil {
+		return nil, err
+	}
+	state, err := b.store.State(ctx, id)
+	if err != nil {
+		joined.Close()
+		return nil, err
+	}
+	b.detach(ctx)
+	b.attached = attachment{id: id, link: joined, pos: state.Pos}
+	if p.Host != nil && p.Host.After != nil {
+		b.attached.pos = min(max(*p.Host.After, 0), state.Pos)
+	}
+	return b.attachedAs(state), nil
+}
+
+// resolve returns the whole id of a stored session. Only magi.host may shorten one.
+func (b *backend) resolve(ctx context.Context, id string) (string, error) {
+	if id == "" {
+		return "", agentproto.Errorf(agentproto.CodeInvalidParams, "session_id is missing")
+	}
+	if !b.extended && uuid.Validate(id) != nil {
+		return "", agentproto.Errorf(agentproto.CodeUnknownSession, "%q is not a session's id", id)
+	}
+	return b.store.Resolve(ctx, id)
+}
+
+func (b *backend) isDraft(id string) bool { return b.attached.draft != nil && id == b.attached.id }
+
+// target finds the session that a request would change, storing it if it is a
+// draft. A plain client may change only the attached one.
+func (b *backend) target(ctx context.Context, id string) (target, error) {
+	if b.isDraft(id) {
+		if err := b.storeDraft(ctx, b.defaultSelection(ctx, true)); err != nil {
+			return target{}, err
+		}
+	}
+	id, err := b.resolve(ctx, id)
+	switch {
+	case err != nil:
+		return target{}, err
+	case id == b.attached.id:
+		return target{id: id, link: b.attached.link}, nil
+	case !b.extended:
+		return target{}, agentproto.Errorf(agentproto.CodeUnknownSession, "that session is not attached")
+	}
+	return target{id: id}, nil
+}
+
+func (b *backend) storeDraft(ctx context.Context, selection agentproto.Selection) error {
+	id, draft := b.attached.id, b.attached.draft
+	// It is there already if the last try failed to start the host.
+	_, err := b.store.Resolve(ctx, id)
+	if err != nil {
+		_, err = b.store.Create(ctx, id, draft.origin, agentproto.SelectionChanged{Selection: selection}, agentproto.ModeChanged{Mode: draft.mode})
+	}
+	if err != nil {
+		return err
+	}
+	joined, err := link.Open(ctx, b.Home, b.store, id)
+	if err != nil {
+		return agentproto.Errorf(agentproto.CodeStorageFailed, "%v", err)
+	}
+	b.attached = attachment{id: id, link: joined}
+	return nil
+}

@@ -1,0 +1,104 @@
+package backend
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"magi/agentproto"
+)
+
+// route is a method and its handler.
+type route struct {
+	name   string
+	handle func(b *backend, ctx context.Context, request *agentproto.Request) (any, error)
+}
+
+// on routes a method whose handler gives the result at once.
+func on[P, R any](method agentproto.Method[P, R], handle func(*backend, context.Context, P) (R, error)) route {
+	return onAny(method, func(b *backend, ctx context.Context, params P) (any, error) { return handle(b, ctx, params) })
+}
+
+// onAny routes a method whose handler may also give a later, a laterInOrder or a thenEmit.
+func onAny[P, R any](method agentproto.Method[P, R], handle func(*backend, context.Context, P) (any, error)) route {
+	return route{string(method), func(b *backend, ctx context.Context, request *agentproto.Request) (any, error) {
+		var params P
+		if err := request.Decode(&params); err != nil {
+			return nil, err
+		}
+		return handle(b, ctx, params)
+	}}
+}
+
+// forward routes a method that is the host's alone.
+func forward[P, R any](method agentproto.Method[P, R], sessionID func(P) string) route {
+	return onAny(method, func(b *backend, ctx context.Context, params P) (any, error) {
+		to, err := b.target(ctx, sessionID(params))
+		return laterInOrder(func(ctx context.Context) (any, error) { return callHost(ctx, b, to, method, params) }), err
+	})
+}
+
+// plainRoutes are the twelve, in the order in which they are advertised.
+func plainRoutes() []route {
+	return []route{
+		on(agentproto.Initialize, (*backend).initialize),
+		on(agentproto.GetStatus, (*backend).status),
+		on(agentproto.Shutdown, (*backend).shutdown),
+		onAny(agentproto.SessionCreate, (*backend).create),
+		onAny(agentproto.SessionOpen, (*backend).open),
+		on(agentproto.SessionList, (*backend).list),
+		on(agentproto.ModelCatalog, (*backend).modelCatalog),
+		on(agentproto.SelectionSet, (*backend).setSelection),
+		on(agentproto.HistoryPage, (*backend).history),
+		on(agentproto.TurnStart, (*backend).startTurn),
+		onAny(agentproto.TurnCancel, (*backend).cancelTurn),
+		on(agentproto.ApprovalAnswer, (*backend).answerApproval),
+	}
+}
+
+func hostRoutes() []route {
+	session := func(p agentproto.SessionParams) string { return p.SessionID }
+	return []route{
+		forward(agentproto.TurnInterrupt, session),
+		forward(agentproto.TurnResume, session),
+		forward(agentproto.QueueRelease, session),
+		forward(agentproto.QueueRemove, func(p agentproto.QueueRemoveParams) string { return p.SessionID }),
+		forward(agentproto.TaskKill, func(p agentproto.TaskParams) string { return p.SessionID }),
+		forward(agentproto.ShellRun, func(p agentproto.ShellRunParams) string { return p.SessionID }),
+		forward(agentproto.SessionRewind, func(p agentproto.RewindParams) string { return p.SessionID }),
+		forward(agentproto.SessionRename, func(p agentproto.RenameParams) string { return p.SessionID }),
+		forward(agentproto.SessionDelete, func(p agentproto.DeleteParams) string { return p.SessionID }),
+		onAny(agentproto.ModeSet, (*backend).setMode),
+		on(agentproto.TaskRead, (*backend).readTask),
+		on(agentproto.RunRead, (*backend).readRun),
+		onAny(agentproto.RunDiff, (*backend).diff),
+		on(agentproto.SessionSearch, (*backend).search),
+		onAny(agentproto.ProviderList, (*backend).listProviders),
+		on(agentproto.FolderTrust, (*backend).trust),
+		onAny(agentproto.FolderFiles, (*backend).completeFiles),
+	}
+}
+
+func (b *backend) handle(ctx context.Context, request *agentproto.Request) (any, error) {
+	if request.Refusal != nil {
+		return nil, request.Refusal
+	}
+	routes := append(plainRoutes(), hostRoutes()...)
+	switch i := slices.IndexFunc(routes, func(r route) bool { return r.name == request.Method }); {
+	case i < 0:
+		return nil, agentproto.Errorf(agentproto.CodeUnknownMethod, "magi %s has no method %q", b.Version, request.Method)
+	case !b.extended && i >= len(plainRoutes()):
+		return nil, agentproto.Errorf(agentproto.CodeUnsupportedCapability, "%s needs magi.host", request.Method)
+	case !b.extended && hasHostParams(request):
+		return nil, agentproto.Errorf(agentproto.CodeInvalidParams, "host params need magi.host")
+	default:
+		return routes[i].handle(b, ctx, request)
+	}
+}
+
+func hasHostParams(request *agentproto.Request) bool {
+	var params struct {
+		Host json.RawMessage `json:"host"`
+	}
+	return json.Unmarshal(request.Params, &params) == nil && params.Host != nil
+}

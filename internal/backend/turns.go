@@ -1,0 +1,85 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"magi/agentproto"
+)
+
+func (b *backend) startTurn(ctx context.Context, p agentproto.TurnStartParams) (result agentproto.TurnStartResult, err error) {
+	limit := agentproto.ExtendedLimits().PromptBytes
+	if !b.extended {
+		limit = agentproto.PlainLimits().PromptBytes
+		p.Host = &agentproto.TurnOptions{CancelOnDisconnect: true, Queue: true, Policy: agentproto.Policy{NoWait: true}}
+	}
+	p.Host = cmp.Or(p.Host, &agentproto.TurnOptions{})
+	switch {
+	case strings.TrimSpace(p.Prompt) == "":
+		return result, agentproto.Errorf(agentproto.CodeInvalidParams, "the prompt is empty")
+	case len(p.Prompt) > limit:
+		return result, agentproto.Errorf(agentproto.CodeLimitExceeded,
+			"the prompt has %d bytes, and the limit is %d; put the text in a file and name that", len(p.Prompt), limit)
+	case p.Host.MessageID != "" && uuid.Validate(p.Host.MessageID) != nil:
+		return result, agentproto.Errorf(agentproto.CodeInvalidParams, "message_id must be a UUID")
+	}
+	if err := b.refuseIfBusy(ctx); err != nil {
+		return result, err
+	}
+	to, err := b.target(ctx, p.SessionID)
+	if err != nil {
+		return result, err
+	}
+	if result, err = callHost(ctx, b, to, agentproto.TurnStart, p); err != nil {
+		return result, err
+	}
+	b.attached.owns = b.attached.owns || p.Host.CancelOnDisconnect && to.link != nil
+	if !b.extended {
+		b.plain.runID, result.Host = result.RunID, nil
+	}
+	b.slow.Go(func() {
+		if state, err := b.store.State(context.WithoutCancel(ctx), to.id); err == nil && state.Origin.ParentID == "" {
+			b.catalog.Remember(state.Selection)
+		}
+	})
+	return result, nil
+}
+
+func (b *backend) cancelTurn(ctx context.Context, p agentproto.RunParams) (any, error) {
+	extended := b.extended
+	shape := func(result agentproto.TurnCancelResult, err error) (any, error) {
+		if !extended {
+			result.Host = nil
+		}
+		return result, err
+	}
+	if b.isDraft(p.SessionID) && p.RunID == "" {
+		return shape(agentproto.TurnCancelResult{Accepted: true, Host: &agentproto.StopFinished{}}, nil)
+	}
+	to, err := b.target(ctx, p.SessionID)
+	return laterInOrder(func(ctx context.Context) (any, error) { return shape(callHost(ctx, b, to, agentproto.TurnCancel, p)) }), err
+}
+
+func (b *backend) answerApproval(ctx context.Context, p agentproto.ApprovalAnswerParams) (agentproto.Empty, error) {
+	to, err := b.target(ctx, p.SessionID)
+	if err != nil {
+		return agentproto.Empty{}, err
+	}
+	return callHost(ctx, b, to, agentproto.ApprovalAnswer, p)
+}
+
+func (b *backend) setMode(ctx context.Context, p agentproto.ModeSetParams) (any, error) {
+	if b.isDraft(p.SessionID) && slices.Contains(agentproto.Modes(), p.Mode) {
+		b.attached.draft.mode = p.Mode
+		return thenEmit{result: agentproto.Empty{}, events: []agentproto.Event{b.draftSnapshot(ctx)}}, nil
+	}
+	to, err := b.target(ctx, p.SessionID)
+	if err != nil {
+		return nil, err
+	}
+	return callHost(ctx, b, to, agentproto.ModeSet, p)
+}

@@ -1,0 +1,231 @@
+package delegate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/config"
+	"magi/internal/host/machine"
+	"magi/internal/link"
+	"magi/session"
+)
+
+// stopTimeout outlasts a child's Stop, and its own children's.
+const stopTimeout = 15 * time.Second
+
+// errStop is why a child is no longer watched when it must be stopped as well.
+var errStop = errors.New("the task was stopped")
+
+// Children are the sessions that one session has delegated to.
+type Children struct {
+	Home  config.Home
+	Store *session.Store
+	// Emit takes their output and approvals, and a machine.ChildEnded for each.
+	Emit func(agentproto.Payload)
+
+	watchers sync.WaitGroup
+	mu       sync.Mutex
+	children []*child
+	stopped  []agentproto.Process // the survivors of those that were stopped
+}
+
+type child struct {
+	*Children
+	task   agentproto.Task
+	cancel context.CancelCauseFunc
+	// link and asked are guarded by the mutex.
+	link  *link.Link
+	asked []string
+}
+
+// Watch follows a child to the end of its work, which prompt starts if it is not empty.
+func (c *Children) Watch(task agentproto.Task, prompt string) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	watched := &child{Children: c, task: task, cancel: cancel}
+	c.mu.Lock()
+	c.children = append(c.children, watched)
+	c.mu.Unlock()
+	c.watchers.Go(func() {
+		defer cancel(nil)
+		ended := watched.watch(ctx, prompt)
+		c.mu.Lock()
+		c.children = slices.DeleteFunc(c.children, func(other *child) bool { return other == watched })
+		c.mu.Unlock()
+		c.Emit(ended)
+	})
+}
+
+func (c *Children) matching(match func(*child) bool) (found []child) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, candidate := range c.children {
+		if match(candidate) {
+			found = append(found, *candidate)
+		}
+	}
+	return found
+}
+
+// Answer passes an answer to the child that asked.
+func (c *Children) Answer(ctx context.Context, approvalID string, answer agentproto.Answer) error {
+	for _, asker := range c.matching(func(candidate *child) bool { return slices.Contains(candidate.asked, approvalID) }) {
+		params := agentproto.ApprovalAnswerParams{SessionID: asker.task.ChildID, ApprovalID: approvalID, Answer: answer}
+		if _, err := link.Call(ctx, asker.link, agentproto.ApprovalAnswer, params); agentproto.CodeOf(err) != agentproto.CodeNotFound {
+			return err
+		}
+	}
+	return nil
+}
+
+// SetMode gives every child its parent's new mode.
+func (c *Children) SetMode(ctx context.Context, mode agentproto.Mode) (err error) {
+	for _, each := range c.matching(func(candidate *child) bool { return candidate.link != nil }) {
+		_, failed := link.Call(ctx, each.link, agentproto.ModeSet, agentproto.ModeSetParams{SessionID: each.task.ChildID, Mode: mode})
+		err = errors.Join(err, failed)
+	}
+	return err
+}
+
+// KillTask stops one child.
+func (c *Children) KillTask(_ context.Context, childID string) error {
+	for _, named := range c.matching(func(candidate *child) bool { return candidate.task.ChildID == childID }) {
+		named.cancel(errStop)
+	}
+	return nil
+}
+
+// Stop stops every child, and returns the processes that would not die.
+func (c *Children) Stop() []agentproto.Process {
+	for _, each := range c.matching(func(*child) bool { return true }) {
+		each.cancel(errStop)
+	}
+	c.watchers.Wait()
+	return c.stopped
+}
+
+func (c *child) watch(ctx context.Context, prompt string) machine.ChildEnded {
+	// Starting is not cut short: a Stop must come after the prompt, not before.
+	starting := context.WithoutCancel(ctx)
+	joined, err := link.Open(starting, c.Home, c.Store, c.task.ChildID)
+	if err != nil {
+		return c.ended(agentproto.WorkFailed, err.Error())
+	}
+	defer joined.Close()
+	c.mu.Lock()
+	c.link = joined
+	c.mu.Unlock()
+	if prompt != "" && ctx.Err() == nil {
+		if _, err := link.Call(starting, joined, agentproto.TurnStart, agentproto.TurnStartParams{SessionID: c.task.ChildID, Prompt: prompt}); err != nil {
+			return c.ended(agentproto.WorkFailed, err.Error())
+		}
+	}
+
+	state, err := c.follow(ctx)
+	switch {
+	case errors.Is(context.Cause(ctx), errStop):
+		c.stop(starting)
+		return machine.ChildEnded{Task: c.ended(agentproto.WorkStopped, "").Task} // without the notice, it wakes nothing
+	case err != nil:
+		return c.ended(agentproto.WorkFailed, err.Error())
+	}
+	return c.result(starting, state)
+}
+
+// done reports whether a child has nothing more to say. A shell that it left
+// running may never end, so that is not waited for.
+func done(child agentproto.State) bool {
+	thinking := func(task agentproto.Task) bool {
+		return task.Kind == agentproto.TaskDelegated || task.Kind == agentproto.TaskSubagent
+	}
+	return child.Run == nil && !child.Stopping && (len(child.Queue) == 0 || child.QueueHeld) &&
+		!slices.ContainsFunc(child.RunningTasks(), thinking)
+}
+
+func (c *child) follow(ctx context.Context) (agentproto.State, error) {
+	state, err := c.Store.State(ctx, c.task.ChildID)
+	for _, approval := range state.Approvals {
+		c.mirror(approval)
+	}
+	for err == nil && !done(state) {
+		var events []agentproto.Event
+		events, err = c.link.Next(ctx, state.Pos)
+		for _, event := range events {
+			state.Apply(event)
+			c.mirror(event.Data)
+		}
+	}
+	return state, err
+}
+
+// mirror passes a child's approvals to its parent's person, and shows its work
+// as the task's output.
+func (c *child) mirror(data agentproto.Payload) {
+	output := func(text string) { c.Emit(agent.TaskOutput{TaskID: c.task.TaskID, Text: text}) }
+	switch data := data.(type) {
+	case agentproto.Approval:
+		c.mu.Lock()
+		c.asked = append(c.asked, data.ApprovalID)
+		c.mu.Unlock()
+		data.TaskID, data.ToolID = c.task.TaskID, ""
+		c.Emit(data)
+	case agentproto.ApprovalResolved:
+		c.Emit(agentproto.ApprovalResolved{ApprovalID: data.ApprovalID, Answer: agentproto.Answer{Decision: agentproto.Withdrawn}})
+	case agentproto.MessageDelta:
+		if data.Kind == agentproto.KindAnswer {
+			output(data.Text)
+		}
+	case agentproto.Tool:
+		if data.State == agentproto.WorkRunning {
+			output(fmt.Sprintf("\n[%s] %s\n", data.Kind, data.Subject))
+		}
+	case agentproto.Limit:
+		output(fmt.Sprintf("\n[%s is limited] %s\n", data.Provider, data.Message))
+	}
+}
+
+func (c *child) stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	result, err := link.Call(ctx, c.link, agentproto.TurnCancel, agentproto.RunParams{SessionID: c.task.ChildID})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil {
+		c.stopped = append(c.stopped, result.Host.Survivors...)
+	} else if ctx.Err() != nil {
+		c.stopped = append(c.stopped, agentproto.Process{Command: "the delegated session " + c.task.ChildID + ", which does not answer"})
+	}
+}
+
+func (c *child) result(ctx context.Context, state agentproto.State) machine.ChildEnded {
+	if state.LastRun == nil {
+		return c.ended(agentproto.WorkFailed, "It never started.")
+	}
+	text, err := answer(ctx, c.Store, state)
+	if err != nil {
+		return c.ended(agentproto.WorkFailed, err.Error())
+	}
+	// What it left running would be out of its parent's sight, and of its Stop.
+	if left := state.RunningTasks(); len(left) > 0 {
+		c.stop(ctx)
+		text += fmt.Sprintf("\n\n(The %d background commands that it left running were stopped.)", len(left))
+	}
+	switch run := state.LastRun; {
+	case run.Outcome == agentproto.Completed:
+		return c.ended(agentproto.WorkCompleted, text)
+	case run.Failure != nil:
+		return c.ended(agentproto.WorkFailed, run.Failure.Message+"\n\n"+text)
+	}
+	return c.ended(agentproto.WorkStopped, text)
+}
+
+func (c *child) ended(state agentproto.WorkState, text string) machine.ChildEnded {
+	task := c.task
+	task.State = state
+	return machine.ChildEnded{Task: task, Notice: fmt.Sprintf("Delegated task %s %s. Its result:\n\n%s", task.ChildID, state, text)}
+}

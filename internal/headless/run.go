@@ -1,0 +1,261 @@
+package headless
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"magi/agentproto"
+)
+
+const (
+	// stopTimeout outlasts any Stop that is going to finish.
+	stopTimeout = 20 * time.Second
+	// With auto_resume off, --wait resumes by itself: this long after the reset,
+	// or at this interval if the reset is not known.
+	resumeMargin, resumeInterval = 2 * time.Second, time.Minute
+)
+
+// ErrStopped is a run that was stopped, and ErrUnfinished one that goes on.
+var (
+	ErrStopped    = errors.New("stopped")
+	ErrUnfinished = errors.New("not finished yet")
+)
+
+// FailedError is a run that failed.
+type FailedError struct{ agentproto.Failure }
+
+func (e *FailedError) Error() string {
+	text := cmp.Or(e.Message, "the run failed: "+string(e.Class))
+	switch e.Class {
+	case agentproto.FailureUsageLimit, agentproto.FailureOverloaded:
+		if now := time.Now(); e.ResetAt.After(now) {
+			text += fmt.Sprintf("\nThe limit resets at %s, in %s.", Clock(e.ResetAt, now), e.ResetAt.Sub(now).Round(time.Second))
+		}
+		return "rate-limited: " + text + "\nWith --wait, magi sits it out."
+	case agentproto.FailureInterrupted:
+		return "interrupted: " + text
+	}
+	if e.Advice != "" {
+		text += "\n" + e.Advice
+	}
+	return text
+}
+
+func outcomeError(outcome agentproto.Outcome, failure *agentproto.Failure) error {
+	switch outcome {
+	case agentproto.Completed:
+		return nil
+	case agentproto.Cancelled:
+		return ErrStopped
+	}
+	return &FailedError{*cmp.Or(failure, &agentproto.Failure{Class: agentproto.FailureOther})}
+}
+
+// Options describe one turn.
+type Options struct {
+	Setup
+	Prompt             string
+	JSON, Wait, Detach bool
+
+	Stdout, Stderr io.Writer
+	// Ticking says that Stderr is a terminal, where a countdown can be redrawn.
+	Ticking bool
+}
+
+// Run sends a prompt and follows its run to the end. If ctx ends, it stops the
+// session and returns ErrStopped.
+func Run(ctx context.Context, connect func(context.Context) (*agentproto.Client, error), opts Options) error {
+	c, err := connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	if opts.Detach && !c.Extended() {
+		return fmt.Errorf("--detach needs a backend that has %s", agentproto.CapabilityHost)
+	}
+	f := &follower{Options: opts, client: c, printer: printer{stdout: opts.Stdout, stderr: opts.Stderr, quiet: opts.JSON}}
+	if f.sessionID, err = opts.attach(ctx, c); err != nil {
+		return err
+	}
+	err = f.send(ctx)
+	switch {
+	case err == nil && opts.Detach:
+		_, err = fmt.Fprintln(opts.Stdout, f.sessionID)
+		return err
+	case err == nil:
+		err = f.follow(ctx)
+	}
+	if ctx.Err() != nil {
+		err = f.stop(context.WithoutCancel(ctx))
+	}
+	f.printer.close()
+	if errors.Is(err, agentproto.ErrDisconnected) && c.Extended() {
+		return fmt.Errorf("%w\nThe work goes on: `magi result %s --wait` gives the answer", err, f.sessionID)
+	}
+	return err
+}
+
+// follower follows the run that takes one prompt.
+type follower struct {
+	Options
+	client  *agentproto.Client
+	printer printer
+	state   agentproto.State
+
+	sessionID, messageID string
+	runID                string // empty while the prompt is queued
+	limitedAt            time.Time
+}
+
+func (f *follower) send(ctx context.Context) error {
+	params := agentproto.TurnStartParams{SessionID: f.sessionID, Prompt: f.Prompt}
+	if f.client.Extended() {
+		params.Host = &agentproto.TurnOptions{Queue: true, Policy: agentproto.Policy{NoWait: !f.Wait && !f.Detach, Unattended: !f.Detach}}
+	} else if limit := f.client.Info().Limits.PromptBytes; limit > 0 && len(f.Prompt) > limit {
+		return agentproto.Errorf(agentproto.CodeLimitExceeded, "the prompt has %d bytes, and this backend takes %d", len(f.Prompt), limit)
+	}
+	started, err := agentproto.TurnStart.Call(ctx, f.client, params)
+	if started.Host != nil && started.Host.Queued {
+		f.messageID = started.Host.MessageID
+		f.printer.say("Queued behind the session's open run.")
+	} else {
+		f.runID = started.RunID
+	}
+	return err
+}
+
+func (f *follower) follow(ctx context.Context) error {
+	for {
+		events, err := f.next(ctx)
+		if err != nil {
+			return err
+		}
+		for _, event := range events {
+			if done, err := f.handle(ctx, event); done || err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// next waits for events. During a limit it returns each second, having counted down.
+func (f *follower) next(ctx context.Context) ([]agentproto.Event, error) {
+	limit := f.state.Limit
+	if limit == nil || !f.Wait {
+		return f.client.Next(ctx)
+	}
+	resumeAt := limit.ResumeAt
+	if resumeAt.IsZero() {
+		if resumeAt = f.limitedAt.Add(resumeInterval); !limit.ResetAt.IsZero() {
+			resumeAt = limit.ResetAt.Add(resumeMargin)
+		}
+		if time.Now().After(resumeAt) {
+			_, _ = agentproto.TurnResume.Call(ctx, f.client, agentproto.SessionParams{SessionID: f.sessionID}) // if it fails, the events say why
+		}
+	}
+	if f.Ticking {
+		f.printer.tick(fmt.Sprintf("Resuming in %s", max(0, time.Until(resumeAt)).Round(time.Second)))
+	}
+	second, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	events, err := f.client.Next(second)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = ctx.Err()
+	}
+	return events, err
+}
+
+func (f *follower) handle(ctx context.Context, event agentproto.Event) (done bool, err error) {
+	f.state.Apply(event)
+	switch data := event.Data.(type) {
+	case agentproto.SessionDeleted:
+		return true, errors.New("the session was deleted")
+	case agentproto.Limit:
+		f.limitedAt = time.Now()
+	case agentproto.InputPersisted:
+		if data.MessageID == f.messageID {
+			f.runID = event.RunID
+		}
+	case agentproto.InputRemoved:
+		if data.MessageID == f.messageID {
+			return true, fmt.Errorf("%w: somebody took the prompt back", ErrStopped)
+		}
+	case agentproto.StopStarted, agentproto.QueueHeld, agentproto.RunFinished:
+		if f.runID == "" && f.heldBy(data) {
+			return true, fmt.Errorf("%w: the prompt is held in the queue; `magi attach %s` shows it", ErrUnfinished, f.sessionID)
+		}
+	}
+	_, warning := event.Data.(agentproto.Notice)
+	if f.runID == "" || event.RunID != f.runID && !warning {
+		return false, nil
+	}
+
+	if f.JSON {
+		err = json.NewEncoder(f.Stdout).Encode(event)
+	}
+	f.printer.print(event.Data)
+	switch data := event.Data.(type) {
+	case agentproto.Approval: // from a plain backend; a host has declined it already
+		_, err = agentproto.ApprovalAnswer.Call(ctx, f.client, agentproto.ApprovalAnswerParams{
+			SessionID: f.sessionID, RunID: f.runID, ApprovalID: data.ApprovalID, Answer: agentproto.Answer{Decision: agentproto.Decline},
+		})
+	case agentproto.RunFinished:
+		return true, f.finished(data)
+	}
+	return false, cmp.Or(err, f.printer.err)
+}
+
+// heldBy reports whether an event has held our queued prompt.
+func (f *follower) heldBy(data agentproto.Payload) bool {
+	if !slices.ContainsFunc(f.state.Queue, func(q agentproto.InputQueued) bool { return q.MessageID == f.messageID }) {
+		return false
+	}
+	switch data := data.(type) {
+	case agentproto.QueueHeld:
+		return data.Held
+	case agentproto.RunFinished:
+		return data.Outcome == agentproto.Failed
+	}
+	return true
+}
+
+func (f *follower) finished(end agentproto.RunFinished) error {
+	if tasks := len(f.state.RunningTasks()); tasks > 0 {
+		f.printer.say(fmt.Sprintf("Still running: %s. `magi stop %s` ends them.", Count(tasks, "task"), f.sessionID))
+	}
+	if end.Failure == nil && end.ErrorCode != nil {
+		end.Failure = &agentproto.Failure{Class: *end.ErrorCode}
+	}
+	err := outcomeError(end.Outcome, end.Failure)
+	if failed, ok := errors.AsType[*FailedError](err); ok {
+		// Advice speaks of the interface's slash commands.
+		failed.Advice = strings.TrimSpace(failed.Advice + fmt.Sprintf(" (in `magi attach %s`)", f.sessionID))
+	}
+	return err
+}
+
+// stop stops the session, and prints what is left of the run.
+func (f *follower) stop(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
+	defer cancel()
+	params := agentproto.RunParams{SessionID: f.sessionID}
+	if !f.client.Extended() {
+		params.RunID = f.runID
+	}
+	_, err := agentproto.TurnCancel.Call(ctx, f.client, params)
+	if err != nil && f.client.Extended() {
+		return fmt.Errorf("the run may not have stopped; try `magi stop %s`: %w", f.sessionID, err)
+	}
+	// A plain backend that refuses is stopped by ending it, which the caller does.
+	if err == nil && f.runID != "" && (f.state.LastRun == nil || f.state.LastRun.RunID != f.runID) {
+		_ = f.follow(ctx) // however it ended, the person asked for a Stop
+	}
+	return ErrStopped
+}

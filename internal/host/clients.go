@@ -1,0 +1,139 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"magi/agentproto"
+	"magi/internal/link"
+)
+
+// hangUpTimeout lets a last reply go out as the host exits.
+const hangUpTimeout = time.Second
+
+// client is one connection to the session's socket.
+type client struct {
+	conn   net.Conn
+	server *agentproto.Server
+	// nudges holds a token while the client has not been told that the log
+	// grew, and warnings a notice that could not be logged. Neither ever blocks.
+	nudges   chan struct{}
+	warnings chan string
+	// requests is held for reading while a request is being answered.
+	requests sync.RWMutex
+}
+
+func (h *host) accept(ctx context.Context) {
+	for {
+		conn, err := h.Listener.Accept()
+		if err != nil {
+			return
+		}
+		c := &client{conn: conn, server: agentproto.NewServer(conn, conn), nudges: make(chan struct{}, 1), warnings: make(chan string, 1)}
+		go h.serve(ctx, c)
+	}
+}
+
+func (h *host) serve(ctx context.Context, c *client) {
+	defer c.conn.Close()
+	defer c.server.Close()
+	// Only a client that the loop has counted is answered, so none is answered
+	// by a host that has chosen to exit.
+	if h.tell(func() error { h.clients, h.everJoined = append(h.clients, c), true; return nil }) != nil {
+		return
+	}
+	gone := make(chan struct{})
+	go c.publish(gone)
+	for request := range c.server.Requests() {
+		c.requests.RLock()
+		if slow(request.Method) {
+			go h.answer(ctx, c, request)
+		} else {
+			h.answer(ctx, c, request)
+		}
+	}
+	close(gone)
+	_ = h.leave(c) // if the host is ending, so is the work
+	h.inbox.post(func() { h.clients = slices.DeleteFunc(h.clients, func(other *client) bool { return other == c }) })
+}
+
+// slow methods must not hold up those behind them, least of all a Stop.
+func slow(method string) bool {
+	return method == string(agentproto.TurnCancel) || method == string(agentproto.SessionRewind) || method == string(agentproto.QueueRemove)
+}
+
+func (h *host) answer(ctx context.Context, c *client, request *agentproto.Request) {
+	defer c.requests.RUnlock()
+	var result any
+	var err error
+	if request.Refusal != nil {
+		err = request.Refusal
+	} else {
+		result, err = h.handle(ctx, c, request)
+	}
+	slog.Debug("request", "method", request.Method, "code", agentproto.CodeOf(err))
+	_ = c.server.Reply(request, result, err) // a client that is gone needs no answer
+}
+
+func (c *client) publish(gone <-chan struct{}) {
+	for {
+		var data agentproto.Payload = link.Grown{}
+		select {
+		case <-c.nudges:
+		case text := <-c.warnings:
+			data = agentproto.Notice{Text: text, Warning: true}
+		case <-gone:
+			return
+		}
+		if c.server.Emit(agentproto.Event{Data: data}) != nil {
+			return
+		}
+	}
+}
+
+func (c *client) nudge() {
+	select {
+	case c.nudges <- struct{}{}:
+	default:
+	}
+}
+
+// warn tells the clients what the log cannot.
+func (h *host) warn(text string) {
+	for _, c := range h.clients {
+		select {
+		case c.warnings <- text:
+		default:
+		}
+	}
+}
+
+// hangUp closes the connection once the requests in hand are answered.
+func (c *client) hangUp() {
+	_ = c.conn.SetWriteDeadline(time.Now().Add(hangUpTimeout))
+	c.requests.Lock()
+	defer c.requests.Unlock()
+	_ = c.conn.Close()
+}
+
+// with decodes a request's params for a handler. Fields that it does not know
+// are let by, because the caller may be a newer magi.
+func with[P, R any](request *agentproto.Request, handle func(P) (R, error)) (any, error) {
+	var params P
+	if err := json.Unmarshal(request.Params, &params); err != nil {
+		return nil, agentproto.Errorf(agentproto.CodeInvalidParams, "params of %s: %v", request.Method, err)
+	}
+	return handle(params)
+}
+
+// inLoop is with for a handler that runs in the loop and has no result.
+func inLoop[P any](h *host, request *agentproto.Request, handle func(P) error) (any, error) {
+	return with(request, func(params P) (agentproto.Empty, error) {
+		return agentproto.Empty{}, h.tell(func() error { return handle(params) })
+	})
+}

@@ -1,0 +1,97 @@
+package host
+
+import (
+	"context"
+	"time"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/host/machine"
+	"magi/internal/proc"
+)
+
+const (
+	// scanInterval is how often keepers are looked into while work goes on.
+	// Nothing tells a process that it has adopted an orphan.
+	scanInterval = time.Second
+	// settleTime keeps the orphans that shells leave for a moment out of the list.
+	settleTime = 300 * time.Millisecond
+)
+
+func (h *host) scanSoon() {
+	if len(h.workers) > 0 {
+		h.scanAt = now()
+	}
+}
+
+// scanDetached lists the processes that have detached themselves as tasks.
+func (h *host) scanDetached() {
+	if h.scanAt.IsZero() || now().Before(h.scanAt) {
+		return
+	}
+	young := false
+	for _, w := range h.workers {
+		if !w.closing() {
+			young = h.scanWorker(w) || young
+		}
+	}
+	switch state := h.machine.State(); {
+	case young:
+		h.scanAt = now().Add(settleTime)
+	case state.Activity() == agentproto.Running || len(state.RunningTasks()) > 0:
+		h.scanAt = now().Add(scanInterval)
+	default:
+		h.scanAt = time.Time{}
+	}
+}
+
+// scanWorker reports whether it saw a process too young to be listed yet.
+func (h *host) scanWorker(w *worker) (young bool) {
+	var tasks []agentproto.Task
+	known := w.detached
+	w.detached = map[string]*orphan{}
+	for _, process := range w.group.Detached() {
+		seen := known[process.ID]
+		if seen == nil {
+			seen = &orphan{since: time.Now()}
+		}
+		delete(known, process.ID)
+		w.detached[process.ID] = seen
+		if time.Since(seen.since) < settleTime {
+			young = true
+			continue
+		}
+		tasks = append(tasks, agentproto.Task{
+			TaskID: process.ID, Kind: agentproto.TaskDetached, Command: process.Command, State: agentproto.WorkRunning, StartedAt: process.Started,
+		})
+		if seen.unfollow == nil {
+			seen.unfollow = h.followOutput(w, process)
+		}
+	}
+	for _, ended := range known {
+		if ended.unfollow != nil {
+			ended.unfollow()
+		}
+	}
+	if len(tasks)+len(known) > 0 {
+		h.machine.Report(w.id, machine.Detached{Tasks: tasks})
+	}
+	return young
+}
+
+// orphan is a detached process. Once it is listed, unfollow is set.
+type orphan struct {
+	since    time.Time
+	unfollow context.CancelFunc
+}
+
+// followOutput shows what a process writes to a file, such as nohup.out.
+func (h *host) followOutput(w *worker, process proc.Info) context.CancelFunc {
+	ctx, cancel := context.WithCancel(w.ctx)
+	if path := proc.OutputFile(process.Pid); path != "" {
+		h.background.Go(func() {
+			agent.FollowFile(ctx, path, func(text string) { h.emit(w, agent.TaskOutput{TaskID: process.ID, Text: text}) })
+		})
+	}
+	return cancel
+}

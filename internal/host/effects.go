@@ -1,0 +1,199 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"magi/agentproto"
+	"magi/catalog"
+	"magi/internal/agent"
+	"magi/internal/brief"
+	"magi/internal/host/machine"
+)
+
+// checkpointTimeout lets a turn go on without a checkpoint if git hangs.
+const checkpointTimeout = 30 * time.Second
+
+// perform starts an effect. It never waits for one.
+func (h *host) perform(ctx context.Context, effect machine.Effect) {
+	switch e := effect.(type) {
+	case machine.StartAgent:
+		h.startWorker(ctx, e)
+	case machine.Send:
+		todos := h.machine.State().Todos
+		h.call(e.Agent, func(w *worker) error { h.send(w, e, todos); return nil })
+	case machine.Steer:
+		h.call(e.Agent, func(w *worker) error { h.steer(w, e); return nil })
+	case machine.Interrupt:
+		h.call(e.Agent, func(w *worker) error {
+			if w.shell != nil {
+				w.shell.interrupt()
+			} else if err := w.started().Interrupt(w.ctx); err != nil {
+				slog.Warn("interrupt", "error", err) // the machine ends an agent that goes on
+			}
+			return nil
+		})
+	case machine.Answer:
+		h.call(e.Agent, func(w *worker) error { return w.owner().Answer(w.ctx, e.ApprovalID, e.Answer) })
+	case machine.KillTask:
+		h.killTask(e)
+	case machine.CloseAgent:
+		if w := h.worker(e.Agent); w != nil {
+			h.closeWorker(w)
+		}
+	case machine.StopAll:
+		h.stopAll()
+	case machine.RunShell:
+		h.call(machine.Shell, func(w *worker) error { w.shell.run(e.Command); return nil })
+	case machine.WatchChild:
+		if w := h.worker(machine.Delegates); w != nil {
+			w.children.Watch(e.Task, e.Prompt)
+		}
+	case machine.PassMode:
+		h.call(machine.Delegates, func(w *worker) error { return w.children.SetMode(w.ctx, e.Mode) })
+	case machine.TakeCheckpoint:
+		h.checkpoints.then(func() {
+			taken, err := h.takeCheckpoint(ctx, e)
+			h.inbox.post(func() { h.machine.Checkpointed(e, taken, err) })
+		})
+	case machine.FindFallbacks:
+		h.background.Go(func() {
+			candidates := h.findFallbacks(ctx)
+			h.inbox.post(func() { h.machine.Fallbacks(e.RunID, candidates) })
+		})
+	}
+}
+
+func (h *host) send(w *worker, send machine.Send, todos []agentproto.Todo) {
+	turn := send.Turn
+	var err error
+	turn.Preface, err = brief.Build(w.ctx, h.store, brief.Request{
+		SessionID: h.SessionID, Knows: send.Knows, Current: send.Current, Through: send.Through, Sending: turn.Messages, Todos: todos,
+	})
+	if err == nil {
+		if turn.Preface != "" && send.Handoff != nil {
+			h.emit(w, agentproto.Handoff{From: send.Handoff.From, To: send.Handoff.To, Brief: turn.Preface})
+		}
+		if turn.Preface != "" && len(turn.Messages) == 0 {
+			// A preface needs a message to travel with, and to be seen taken by.
+			turn.Messages = []agentproto.Message{{MessageID: uuid.NewString(), Text: agent.Continue}}
+		}
+		err = w.started().Send(w.ctx, turn)
+	}
+	if errors.Is(err, agent.ErrSessionLost) {
+		h.emit(w, agent.Exited{Err: err})
+	} else if err != nil {
+		h.emit(w, agent.TurnEnded{TurnID: turn.ID, Outcome: agentproto.Failed, Failure: agent.FailureOf(err)})
+	}
+}
+
+func (h *host) steer(w *worker, steer machine.Steer) {
+	if err := w.started().Steer(w.ctx, steer.TurnID, steer.Message); err != nil {
+		slog.Debug("steer", "error", err)
+		h.emit(w, machine.NotSteered{MessageID: steer.Message.MessageID})
+	}
+}
+
+func (h *host) killTask(kill machine.KillTask) {
+	if !kill.Detached {
+		h.call(kill.Agent, func(w *worker) error { return w.owner().KillTask(w.ctx, kill.TaskID) })
+		return
+	}
+	if w := h.worker(kill.Agent); w != nil {
+		h.background.Go(func() {
+			if err := w.group.KillDetached(kill.TaskID); err != nil {
+				h.emit(w, agentproto.Notice{Text: err.Error(), Warning: true})
+			}
+			h.inbox.post(h.scanSoon)
+		})
+	}
+}
+
+func (h *host) stopAll() {
+	workers := slices.Clone(h.workers)
+	for _, w := range workers {
+		h.closeWorker(w)
+	}
+	h.background.Go(func() {
+		var survivors []agentproto.Process
+		for _, w := range workers {
+			<-w.gone
+			survivors = append(survivors, w.survivors...)
+		}
+		h.inbox.post(func() { h.lastStop = h.machine.Stopped(survivors) })
+	})
+}
+
+// stop stops the session and returns when that is over, the run's end included.
+func (h *host) stop(when func() (bool, error)) (agentproto.StopFinished, error) {
+	finished := make(chan agentproto.StopFinished, 1)
+	stopping, err := ask(h, func() (bool, error) {
+		stopping, err := when()
+		if stopping {
+			h.machine.Stop()
+			h.stopWaiters = append(h.stopWaiters, finished)
+		}
+		return stopping, err
+	})
+	if !stopping {
+		return agentproto.StopFinished{}, err
+	}
+	select {
+	case result := <-finished:
+		return result, nil
+	case <-h.inbox.done:
+		return agentproto.StopFinished{}, errClosing
+	}
+}
+
+func (h *host) answerStopWaiters() {
+	if h.machine.Stopping() {
+		return
+	}
+	for _, waiter := range h.stopWaiters {
+		waiter <- h.lastStop
+	}
+	h.stopWaiters = nil
+}
+
+func (h *host) takeCheckpoint(ctx context.Context, take machine.TakeCheckpoint) (*agentproto.Checkpoint, error) {
+	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
+	defer cancel()
+	switch {
+	case take.After:
+		return h.recorder.After(ctx, take.RunID, take.Before)
+	case h.Config.Checkpoints:
+		return h.recorder.Before(ctx, take.RunID)
+	}
+	return nil, nil //nolint:nilnil // checkpoints are off
+}
+
+// findFallbacks returns the configured fallbacks that could be started.
+func (h *host) findFallbacks(ctx context.Context) (candidates []machine.Candidate) {
+	limits, err := h.store.Limits(ctx, now())
+	if err != nil {
+		slog.Warn("read the providers' limits", "error", err)
+	}
+	for _, name := range h.Config.Fallback {
+		selection, err := h.selectStartable(ctx, catalog.Parse(name))
+		if err != nil {
+			slog.Debug("skip a fallback", "name", name, "error", err)
+			continue
+		}
+		candidates = append(candidates, machine.Candidate{Selection: selection, LimitedUntil: limits[selection.Provider]})
+	}
+	return candidates
+}
+
+func (h *host) selectStartable(ctx context.Context, wish catalog.Wish) (agentproto.Selection, error) {
+	selection, err := h.catalog().Select(ctx, wish)
+	if err == nil {
+		_, err = h.providers.Driver(selection.Provider, h.origin)
+	}
+	return selection, err
+}

@@ -1,0 +1,314 @@
+// Package host is the process that owns one live session: its agents, its
+// queue and its timers. Package machine decides; this package stores what it
+// decides, carries it out, and serves the session's socket.
+//
+// The loop is the only goroutine that touches the machine and the log. The
+// others post functions to its inbox:
+//
+//	accept ─▶ one per client ─┐            ┌─▶ each worker's calls, in order ─▶ its agent
+//	agents' events ───────────┼─▶ loop ────┼─▶ checkpoints, in order
+//	finished effects ─────────┘     │      └─▶ Stop, fallbacks, the notify command
+//	                                └─▶ SQLite, then a nudge to each client
+package host
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"magi/agentproto"
+	"magi/catalog"
+	"magi/internal/checkpoint"
+	"magi/internal/config"
+	"magi/internal/host/machine"
+	"magi/internal/providers"
+	"magi/session"
+)
+
+const (
+	// commitInterval gathers the pieces of a fast stream into one commit. It is
+	// a frame, so nobody can see the wait.
+	commitInterval = 16 * time.Millisecond
+	// storeRetryInterval is how often a full disk is tried again.
+	storeRetryInterval = time.Second
+	// longestSleep has the wall clock read again soon after a laptop wakes:
+	// timers do not count the time asleep.
+	longestSleep = 2 * time.Second
+	// recentEntries is how far back, before any open run, a crash can have left
+	// something open.
+	recentEntries = 100
+)
+
+// Options are what a host is started with.
+type Options struct {
+	SessionID string
+	Home      config.Home
+	Config    config.Config
+	Version   string
+	// Listener is the session's socket. The caller holds the session's lock.
+	Listener net.Listener
+}
+
+type host struct {
+	Options
+	origin    agentproto.SessionCreated
+	store     *session.Store
+	providers *providers.Set
+	catalog   func() *catalog.Catalog // opened when first needed
+	inbox     *inbox
+	// background counts the goroutines that must end before the host does.
+	background sync.WaitGroup
+
+	// The rest belongs to the loop.
+	machine *machine.Machine
+	log     *session.Log
+	// unsaved are events that the disk has not taken yet, and storeErr is why.
+	unsaved     []agentproto.Event
+	storeErr    error
+	committedAt time.Time
+	// replies are sent after the next commit, so that a caller who then reads
+	// the log finds what it did.
+	replies []func()
+
+	clients     []*client
+	everJoined  bool
+	owner       *client // of the latest prompt, if it asked for cancel_on_disconnect
+	stopWaiters []chan<- agentproto.StopFinished
+	lastStop    agentproto.StopFinished
+	deleted     bool
+
+	workers     []*worker // running or closing
+	tools       net.Listener
+	scanAt      time.Time // when to look for detached processes; zero for never
+	checkpoints serial
+	recorder    checkpoint.Recorder
+}
+
+// Run hosts a session until nothing needs it or ctx ends.
+func Run(ctx context.Context, opts Options) error {
+	store, err := session.Open(ctx, opts.Home.Database())
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	h := &host{Options: opts, store: store, inbox: newInbox()}
+	if h.log, err = store.Log(ctx, opts.SessionID); err != nil {
+		return err
+	}
+	h.origin = h.log.State().Origin
+	h.recorder = checkpoint.Recorder{SessionID: h.SessionID, Cwd: h.origin.Cwd}
+	h.providers = providers.New(opts.Home, opts.Config, h.environ())
+	h.catalog = sync.OnceValue(h.providers.Catalog)
+
+	recent, err := h.recentHistory(ctx)
+	if err != nil {
+		return fmt.Errorf("read the session: %w", err)
+	}
+	h.machine = machine.New(machine.Config{
+		Now:           now,
+		NewID:         uuid.NewString,
+		AutoResume:    opts.Config.AutoResume,
+		Fallback:      len(opts.Config.Fallback) > 0,
+		FallbackAfter: opts.Config.FallbackAfter.Duration,
+		LoosestMode:   func() agentproto.Mode { return h.loosestMode(ctx) },
+	}, h.log.State(), recent)
+
+	// Work outlives the signal that ends ctx for as long as it takes to end it well.
+	working, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	h.commit(working)
+	go h.accept(working)
+	h.loop(working, ctx.Done())
+	h.shutDown(cancel)
+	return nil
+}
+
+func now() time.Time { return time.Now().Round(0) }
+
+func (h *host) environ() []string { return append(providers.Environ(), "PWD="+h.origin.Cwd) }
+
+// recentHistory returns the part of the history in which the last host may have
+// left messages and tool calls open.
+func (h *host) recentHistory(ctx context.Context) (recent []agentproto.Event, err error) {
+	var runStart int64
+	if state := h.log.State(); state.Run != nil {
+		run, err := h.store.Run(ctx, state.Run.RunID)
+		if err != nil {
+			return nil, err
+		}
+		runStart = run.First
+	}
+	q := session.HistoryQuery{Newest: true, Limit: recentEntries}
+	for {
+		page, more, err := h.store.History(ctx, h.SessionID, q)
+		if err != nil || len(page) == 0 {
+			return recent, err
+		}
+		q.Before, recent = page[0].Pos, append(slices.DeleteFunc(page, isClosed), recent...)
+		if !more || runStart == 0 || q.Before <= runStart {
+			return recent, nil
+		}
+	}
+}
+
+func isClosed(event agentproto.Event) bool {
+	switch data := event.Data.(type) {
+	case agentproto.MessageDelta, agentproto.ToolOutput:
+		return false
+	case agentproto.Tool:
+		return data.State != agentproto.WorkRunning
+	}
+	return true
+}
+
+// loosestMode is the strictest mode among the session's ancestors.
+func (h *host) loosestMode(ctx context.Context) agentproto.Mode {
+	modes := agentproto.Modes()
+	loosest := len(modes) - 1
+	for id := h.origin.ParentID; id != ""; {
+		parent, err := h.store.State(ctx, id)
+		if err != nil {
+			break // it was deleted, and the child is the person's own
+		}
+		loosest, id = min(loosest, max(0, slices.Index(modes, parent.Mode))), parent.Origin.ParentID
+	}
+	return modes[loosest]
+}
+
+func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for !h.deleted && !h.unneeded() {
+		if wait, ok := h.nextWake(); ok {
+			timer.Reset(wait)
+		} else {
+			timer.Stop()
+		}
+		select {
+		case <-h.inbox.ready:
+			for _, work := range h.inbox.take() {
+				work()
+			}
+		case <-timer.C:
+		case <-interrupted:
+			return
+		}
+		h.machine.Tick()
+		h.scanDetached()
+		if _, urgent := h.machine.Pending(); urgent || len(h.replies) > 0 || h.untilCommit() <= 0 {
+			h.commit(ctx)
+		}
+	}
+}
+
+// unneeded reports whether the host may exit. Its first client is waiting from
+// the start, so it cannot exit before that one has come.
+func (h *host) unneeded() bool {
+	unstored, _ := h.machine.Pending()
+	return h.everJoined && len(h.clients) == 0 && !h.machine.Busy() && h.scanAt.IsZero() && !unstored && len(h.unsaved) == 0
+}
+
+func (h *host) untilCommit() time.Duration {
+	if h.storeErr != nil {
+		return storeRetryInterval - time.Since(h.committedAt)
+	}
+	return commitInterval - time.Since(h.committedAt)
+}
+
+// nextWake returns how long the loop may sleep. With nothing pending, for ever.
+func (h *host) nextWake() (time.Duration, bool) {
+	var waits []time.Duration
+	if unstored, _ := h.machine.Pending(); unstored || len(h.unsaved) > 0 {
+		waits = append(waits, h.untilCommit())
+	}
+	for _, at := range []time.Time{h.machine.NextTick(), h.scanAt} {
+		if !at.IsZero() {
+			waits = append(waits, min(at.Sub(now()), longestSleep))
+		}
+	}
+	if len(waits) == 0 {
+		return 0, false
+	}
+	return slices.Min(waits), true
+}
+
+// commit stores what the machine has decided, then publishes it and acts on it.
+// If the disk is full, the events wait in memory and the work goes on: above
+// all, Stop must still stop.
+func (h *host) commit(ctx context.Context) {
+	events, effects := h.machine.Drain()
+	if len(events)+len(h.unsaved) > 0 && !h.deleted {
+		failedBefore := h.storeErr != nil
+		if h.storeErr = h.save(ctx, events); h.storeErr != nil {
+			h.unsaved = append(h.unsaved, events...)
+			if !failedBefore {
+				h.warn(h.storeErr.Error() + ". The work goes on, and will show once there is room.")
+			}
+		}
+	}
+	for _, effect := range effects {
+		h.perform(ctx, effect)
+	}
+	h.answerStopWaiters()
+	for _, reply := range h.replies {
+		reply()
+	}
+	h.replies = nil
+}
+
+// save appends the unsaved events and these, all or none.
+func (h *host) save(ctx context.Context, events []agentproto.Event) error {
+	h.committedAt = time.Now()
+	events = append(slices.Clip(h.unsaved), events...)
+	if err := h.log.Append(ctx, events); err != nil {
+		slog.Error("append to the log", "error", err)
+		return err
+	}
+	h.unsaved, h.storeErr = nil, nil
+	for _, client := range h.clients {
+		client.nudge()
+	}
+	for _, event := range events {
+		h.observe(event)
+	}
+	return nil
+}
+
+// observe reacts to a stored event in the ways that are not decisions.
+func (h *host) observe(event agentproto.Event) {
+	switch event.Data.(type) {
+	case agentproto.MessageDelta, agentproto.ToolOutput:
+		return
+	case agentproto.Tool, agentproto.Task, agentproto.AgentSynced:
+		h.scanSoon()
+	}
+	slog.Debug("event", "name", event.Data.EventName(), "pos", event.Pos)
+	if len(h.clients) == 0 {
+		h.notify(event)
+	}
+}
+
+// shutDown ends the agents. Whatever is still open, the next host will close.
+func (h *host) shutDown(cancel context.CancelFunc) {
+	_ = h.Listener.Close() // a client that comes now starts the next host
+	h.inbox.close()
+	for _, client := range h.clients {
+		client.hangUp()
+	}
+	for _, w := range h.workers {
+		if w.id != machine.Delegates { // children have hosts of their own
+			h.closeWorker(w)
+		}
+	}
+	if h.tools != nil {
+		_ = h.tools.Close()
+	}
+	cancel()
+	h.background.Wait()
+	h.catalog().Close()
+}

@@ -1,0 +1,56 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+
+	"magi/agentproto"
+)
+
+// Delegation is capped, so that agents cannot multiply without end.
+const (
+	maxDelegationDepth = 2
+	maxDelegatedTasks  = 4
+)
+
+// Delegate adds a delegated task, if one more is allowed. It calls create to
+// store the child's session, and returns the task's id.
+func (m *Machine) Delegate(from AgentID, prompt string, create func() (childID string, err error)) (string, error) {
+	delegated := 0
+	for _, task := range m.tasks {
+		if task.Kind == agentproto.TaskDelegated {
+			delegated++
+		}
+	}
+	switch _, running := m.agent(from); {
+	case !running:
+		return "", errors.New("the session was stopped")
+	case m.state.Origin.Depth >= maxDelegationDepth:
+		return "", fmt.Errorf("tasks may be delegated only %d deep; do this one yourself", maxDelegationDepth)
+	case delegated >= maxDelegatedTasks:
+		return "", fmt.Errorf("%d delegated tasks are running already; wait for one, or cancel one", delegated)
+	}
+	childID, err := create()
+	if err != nil {
+		return "", err
+	}
+	task := agentproto.Task{TaskID: childID, Kind: agentproto.TaskDelegated, Command: prompt, State: agentproto.WorkRunning, ChildID: childID}
+	m.useHelper(Delegates)
+	m.updateTask(Delegates, task)
+	m.do(WatchChild{Task: task, Prompt: prompt})
+	return childID, nil
+}
+
+// childEnded ends a delegated task and, in the same commit, queues the notice
+// of it, so that a crash can neither lose the notice nor double it.
+func (m *Machine) childEnded(ended ChildEnded) {
+	task := m.task(Qualify(Delegates, ended.Task.TaskID))
+	if task == nil {
+		return
+	}
+	m.updateTask(Delegates, ended.Task)
+	if ended.Notice != "" && !task.killed {
+		notice := agentproto.Message{MessageID: m.NewID(), Text: ended.Notice, TaskID: task.TaskID}
+		m.enqueue(agentproto.InputQueued{Message: notice, Steer: true, Policy: m.policy()})
+	}
+}

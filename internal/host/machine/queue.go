@@ -1,0 +1,159 @@
+package machine
+
+import (
+	"slices"
+	"strings"
+
+	"magi/agentproto"
+	"magi/internal/plaintext"
+)
+
+// titleBytes fits a title into one line of a list.
+const titleBytes = 80
+
+// Prompt takes a message from a person. It calls store with all that has come
+// about, and if that fails, the machine is as if the prompt had never come.
+func (m *Machine) Prompt(message agentproto.Message, opts agentproto.TurnOptions, store func([]agentproto.Event) error) error {
+	limits := agentproto.ExtendedLimits()
+	queued := len(message.Text)
+	for _, entry := range m.state.Queue {
+		queued += len(entry.Text)
+	}
+	starts := m.phase == idle && !m.state.Stopping && !m.rewinding
+	switch {
+	case m.phase == waiting && opts.NoWait && !m.state.Stopping:
+		return agentproto.Errorf(agentproto.CodeLimited, "the session is waiting out a limit: %s", m.state.Limit.Message)
+	case !starts && (len(m.state.Queue) >= limits.QueueMessages || queued > limits.QueueBytes):
+		return agentproto.Errorf(agentproto.CodeLimitExceeded,
+			"the queue holds %d messages or %d bytes; take one back, or wait", limits.QueueMessages, limits.QueueBytes)
+	}
+
+	// What follows only appends and assigns, so a shallow copy can undo it.
+	before := *m
+	if m.state.Title == "" {
+		m.Rename(message.Text)
+	}
+	if starts {
+		m.startRun(agentproto.RunStarted{Cause: agentproto.CausePrompt, Policy: opts.Policy}, message)
+	} else {
+		m.enqueue(agentproto.InputQueued{Message: message, Steer: !opts.Queue, Policy: opts.Policy})
+	}
+	if err := store(m.events); err != nil {
+		*m = before
+		return err
+	}
+	m.events = nil
+	return nil
+}
+
+func titleOf(text string) string {
+	const mostBlank = 4096 // no need to clean a megabyte for its first line
+	text = strings.TrimSpace(text)
+	line, _, _ := strings.Cut(plaintext.Head(text, mostBlank), "\n")
+	if line = plaintext.Line(line); len(line) > titleBytes {
+		return plaintext.Head(line, titleBytes) + "…"
+	}
+	if line == "" {
+		return "(untitled)"
+	}
+	return line
+}
+
+func (m *Machine) enqueue(entry agentproto.InputQueued) {
+	ending := m.phase == idle || m.phase == finishing || m.state.Stopping || m.turn.interrupted
+	entry.Steer = entry.Steer && !ending
+	m.emit(entry)
+	if entry.Steer && m.phase == working {
+		m.do(Steer{Agent: m.turn.agent, TurnID: m.turn.id, Message: entry.Message})
+	}
+}
+
+// steers returns the queued messages that are meant for the open run.
+func (m *Machine) steers() []agentproto.InputQueued {
+	return slices.DeleteFunc(slices.Clone(m.state.Queue), func(q agentproto.InputQueued) bool { return !q.Steer })
+}
+
+func (m *Machine) queued(messageID string) (agentproto.InputQueued, bool) {
+	i := slices.IndexFunc(m.state.Queue, func(q agentproto.InputQueued) bool { return q.MessageID == messageID })
+	if i < 0 {
+		return agentproto.InputQueued{}, false
+	}
+	return m.state.Queue[i], true
+}
+
+// unsteer leaves a message in the queue for a run of its own.
+func (m *Machine) unsteer(messageID string) {
+	if entry, ok := m.queued(messageID); ok && entry.Steer {
+		entry.Steer = false
+		m.emit(entry)
+	}
+}
+
+// startQueued starts a run for the first message that is not held.
+func (m *Machine) startQueued() {
+	for _, entry := range m.state.Queue {
+		if slices.Contains(m.held, entry.MessageID) {
+			continue
+		}
+		run := agentproto.RunStarted{Cause: agentproto.CausePrompt, Policy: entry.Policy}
+		if entry.TaskID != "" {
+			run.Cause, run.Reason = agentproto.CauseWake, "a delegated task ended"
+		}
+		m.startRun(run, entry.Message)
+		return
+	}
+}
+
+// hold keeps what is queued now from starting until Release. What is sent
+// later is the person's newer word, and goes ahead.
+func (m *Machine) hold() { m.holdIf(func(agentproto.InputQueued) bool { return true }) }
+
+func (m *Machine) holdIf(match func(agentproto.InputQueued) bool) {
+	for _, entry := range m.state.Queue {
+		if match(entry) && !slices.Contains(m.held, entry.MessageID) {
+			m.held = append(m.held, entry.MessageID)
+			m.unsteer(entry.MessageID)
+		}
+	}
+	if len(m.held) > 0 && !m.state.QueueHeld {
+		m.emit(agentproto.QueueHeld{Held: true})
+	}
+}
+
+// unhold forgets a message that has left the queue.
+func (m *Machine) unhold(messageID string) {
+	m.held = slices.DeleteFunc(m.held, func(id string) bool { return id == messageID })
+	if len(m.held) == 0 && m.state.QueueHeld {
+		m.emit(agentproto.QueueHeld{Held: false})
+	}
+}
+
+// Release lets the held messages go on.
+func (m *Machine) Release() {
+	defer m.settle()
+	m.held = nil
+	m.unhold("")
+}
+
+// Holder returns the agent that has been handed a queued message and must give
+// it back before Remove; "" if none has.
+func (m *Machine) Holder(messageID string) AgentID {
+	if entry, ok := m.queued(messageID); ok && entry.Steer && m.phase == working {
+		return m.turn.agent
+	}
+	return ""
+}
+
+// Remove takes a message out of the queue.
+func (m *Machine) Remove(messageID string) (agentproto.Message, error) {
+	entry, ok := m.queued(messageID)
+	if !ok {
+		return agentproto.Message{}, ErrTaken
+	}
+	m.emit(agentproto.InputRemoved{MessageID: messageID})
+	m.unhold(messageID)
+	return entry.Message, nil
+}
+
+// ErrTaken refuses to take a message back.
+var ErrTaken error = &agentproto.Error{Code: agentproto.CodeNotFound, Message: "the agent already has that message"}

@@ -1,0 +1,205 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"magi/agentproto"
+	"magi/internal/checkpoint"
+	"magi/internal/host/machine"
+	"magi/internal/link"
+)
+
+// withdrawTimeout gives up on an agent that does not say whether it has a message.
+const withdrawTimeout = 2 * time.Second
+
+func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (any, error) {
+	m := h.machine // for the functions that run in the loop
+	switch r.Method {
+	case string(agentproto.Initialize):
+		return agentproto.InitializeResult{Host: &agentproto.HostInfo{Version: h.Version, Limits: agentproto.ExtendedLimits()}}, nil
+	case string(link.Leave):
+		return agentproto.Empty{}, h.leave(c)
+	case string(link.Select):
+		return with(r, h.selectModel)
+	case string(agentproto.TurnStart):
+		return with(r, func(p agentproto.TurnStartParams) (agentproto.TurnStartResult, error) { return h.prompt(ctx, c, p) })
+	case string(agentproto.TurnCancel):
+		return with(r, h.cancelTurn)
+	case string(agentproto.QueueRemove):
+		return with(r, h.takeBack)
+	case string(agentproto.SessionRewind):
+		return with(r, func(p agentproto.RewindParams) (agentproto.RewindResult, error) { return h.rewind(ctx, p) })
+	case string(agentproto.SessionDelete):
+		return with(r, func(p agentproto.DeleteParams) (agentproto.Empty, error) { return agentproto.Empty{}, h.delete(ctx, p) })
+	case string(agentproto.TurnInterrupt):
+		return inLoop(h, r, func(agentproto.SessionParams) error { m.Interrupt(); return nil })
+	case string(agentproto.TurnResume):
+		return inLoop(h, r, func(agentproto.SessionParams) error { return m.Resume() })
+	case string(agentproto.QueueRelease):
+		return inLoop(h, r, func(agentproto.SessionParams) error { m.Release(); return nil })
+	case string(agentproto.ApprovalAnswer):
+		return inLoop(h, r, func(p agentproto.ApprovalAnswerParams) error { return m.Answer(p.ApprovalID, p.Answer) })
+	case string(agentproto.ModeSet):
+		return inLoop(h, r, func(p agentproto.ModeSetParams) error { return m.SetMode(p.Mode) })
+	case string(agentproto.TaskKill):
+		return inLoop(h, r, func(p agentproto.TaskParams) error { return m.KillTask(p.TaskID) })
+	case string(agentproto.ShellRun):
+		return inLoop(h, r, func(p agentproto.ShellRunParams) error { return m.RunShell(p.Command) })
+	case string(agentproto.SessionRename):
+		return inLoop(h, r, func(p agentproto.RenameParams) error { m.Rename(p.Title); return nil })
+	}
+	return nil, agentproto.Errorf(agentproto.CodeUnknownMethod,
+		"this session's host is magi %s, which has no %s; it is replaced once it is idle and nobody is attached", h.Version, r.Method)
+}
+
+func (h *host) selectModel(p agentproto.SelectionChanged) (agentproto.Empty, error) {
+	err := h.tell(func() error {
+		// While limited, the new provider starts at once, so trust cannot wait for a prompt.
+		if h.machine.State().Limit != nil {
+			if _, err := h.providers.Driver(p.Selection.Provider, h.origin); err != nil {
+				return err
+			}
+		}
+		h.machine.Select(p.Selection)
+		return nil
+	})
+	if err == nil {
+		err = h.tell(func() error { return h.storeErr })
+	}
+	return agentproto.Empty{}, err
+}
+
+func (h *host) prompt(ctx context.Context, c *client, p agentproto.TurnStartParams) (agentproto.TurnStartResult, error) {
+	opts := *cmp.Or(p.Host, &agentproto.TurnOptions{})
+	message := agentproto.Message{
+		MessageID: cmp.Or(opts.MessageID, uuid.NewString()),
+		Text:      p.Prompt,
+		Images:    findImages(p.Prompt, h.origin.Cwd, os.Getenv("HOME")),
+	}
+	return ask(h, func() (agentproto.TurnStartResult, error) {
+		if result, err := h.receipt(ctx, message.MessageID); result.Accepted || err != nil {
+			return result, err
+		}
+		if _, err := h.providers.Driver(h.machine.State().Selection.Provider, h.origin); err != nil {
+			return agentproto.TurnStartResult{}, err
+		}
+		if err := h.machine.Prompt(message, opts, func(events []agentproto.Event) error { return h.save(ctx, events) }); err != nil {
+			return agentproto.TurnStartResult{}, err
+		}
+		if h.owner = nil; opts.CancelOnDisconnect {
+			h.owner = c
+		}
+		return h.receipt(ctx, message.MessageID)
+	})
+}
+
+// receipt says where a message is, if the session has it.
+func (h *host) receipt(ctx context.Context, messageID string) (agentproto.TurnStartResult, error) {
+	state := h.log.State()
+	result := agentproto.TurnStartResult{Accepted: true, Host: &agentproto.Receipt{MessageID: messageID}}
+	if slices.ContainsFunc(state.Queue, func(q agentproto.InputQueued) bool { return q.MessageID == messageID }) {
+		result.Host.Queued, result.RunID = true, cmp.Or(state.Run, &agentproto.Run{}).RunID
+		return result, nil
+	}
+	var err error
+	result.RunID, err = h.store.RunOf(ctx, h.SessionID, messageID)
+	result.Accepted = result.RunID != ""
+	return result, err
+}
+
+func (h *host) cancelTurn(p agentproto.RunParams) (agentproto.TurnCancelResult, error) {
+	finished, err := h.stop(func() (bool, error) {
+		state := h.machine.State()
+		// A late cancel of an earlier run must not stop somebody's newer one.
+		if latest := cmp.Or(state.Run, state.LastRun, &agentproto.Run{}); p.RunID != "" && p.RunID != latest.RunID {
+			return false, agentproto.Errorf(agentproto.CodeNotFound, "%q is not the session's latest run", p.RunID)
+		}
+		return true, nil
+	})
+	return agentproto.TurnCancelResult{Accepted: true, Host: &finished}, err
+}
+
+// leave stops the work of a client that wanted it to end with its connection,
+// unless somebody else has sent a prompt since.
+func (h *host) leave(c *client) error {
+	_, err := h.stop(func() (bool, error) {
+		if h.owner != c {
+			return false, nil
+		}
+		h.owner = nil
+		return h.machine.Busy() || h.machine.State().Run != nil, nil
+	})
+	return err
+}
+
+// takeBack removes a queued message, if need be from the agent's hands too.
+func (h *host) takeBack(p agentproto.QueueRemoveParams) (agentproto.Message, error) {
+	type removal struct {
+		message agentproto.Message
+		err     error
+	}
+	done := make(chan removal, 1)
+	remove := func() {
+		message, err := h.machine.Remove(p.MessageID)
+		h.replies = append(h.replies, func() { done <- removal{message, err} })
+	}
+	h.inbox.post(func() {
+		holder := h.machine.Holder(p.MessageID)
+		if holder == "" {
+			remove()
+			return
+		}
+		h.commit(context.Background()) // so that the call comes after the steer
+		h.call(holder, func(w *worker) error {
+			if w.started().Withdraw(w.ctx, p.MessageID) {
+				h.inbox.post(remove)
+				return nil
+			}
+			h.inbox.post(func() {
+				if h.machine.Holder(p.MessageID) == "" { // the agent gave it back by itself, or has it now
+					remove()
+				} else {
+					done <- removal{err: machine.ErrTaken}
+				}
+			})
+			return nil
+		})
+	})
+	select {
+	case result := <-done:
+		return result.message, result.err
+	case <-time.After(withdrawTimeout):
+		return agentproto.Message{}, agentproto.Errorf(agentproto.CodeBusy, "the agent has not given the message back yet")
+	}
+}
+
+func (h *host) rewind(ctx context.Context, p agentproto.RewindParams) (agentproto.RewindResult, error) {
+	state, err := ask(h, func() (agentproto.State, error) { return h.machine.State(), h.machine.BeginRewind() })
+	if err != nil {
+		return agentproto.RewindResult{}, err
+	}
+	result, rewound, err := checkpoint.Rewind(ctx, h.store, state, p)
+	return result, cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), err)
+}
+
+func (h *host) delete(ctx context.Context, p agentproto.DeleteParams) error {
+	if _, err := h.stop(func() (bool, error) { return h.machine.Busy() || len(h.workers) > 0, nil }); err != nil {
+		return err
+	}
+	return h.tell(func() error {
+		if err := checkpoint.Forget(ctx, h.store, h.machine.State(), p.Force); err != nil {
+			return err
+		}
+		if err := h.store.Delete(ctx, h.SessionID); err != nil {
+			return err
+		}
+		h.deleted = true
+		return os.RemoveAll(h.Home.SessionDir(h.SessionID))
+	})
+}

@@ -1,0 +1,112 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"magi/agentproto"
+	"magi/catalog"
+	"magi/internal/agent"
+	"magi/internal/delegate"
+	"magi/internal/host/machine"
+	"magi/internal/link"
+	"magi/internal/proc"
+)
+
+// toolbox returns magi's tools for a worker's agent.
+func (h *host) toolbox(w *worker) agent.Toolbox {
+	box := agent.Toolbox{Native: h.toolsOf(w)}
+	socket := filepath.Join(h.Home.SessionDir(h.SessionID), "tools.sock")
+	if h.tools == nil {
+		listener, err := link.Listen(socket)
+		if err != nil {
+			slog.Warn("offer magi's tools", "error", err)
+			return box
+		}
+		h.tools = listener
+		go h.acceptTools(listener)
+	}
+	box.Command = []string{proc.Self(), delegate.BridgeCommand, socket}
+	return box
+}
+
+func (h *host) toolsOf(w *worker) []agent.Tool {
+	return delegate.Tools(parent{h, w.id}, h.store, h.SessionID)
+}
+
+func (h *host) acceptTools(listener *net.UnixListener) {
+	for {
+		conn, err := listener.AcceptUnix()
+		if err != nil {
+			return
+		}
+		go h.serveTools(conn)
+	}
+}
+
+// serveTools serves a connection if it comes from one of the session's agents.
+func (h *host) serveTools(conn *net.UnixConn) {
+	defer conn.Close()
+	pid, err := proc.PeerPid(conn)
+	if err != nil {
+		return
+	}
+	workers, _ := ask(h, func() ([]*worker, error) { return slices.Clone(h.workers), nil }) // none if the host is ending
+	for _, w := range workers {
+		if w.provider != "" && w.group.Contains(pid) {
+			err := delegate.Serve(w.ctx, conn, h.Version, h.toolsOf(w))
+			slog.Debug("an agent left magi's tools", "error", err)
+			return
+		}
+	}
+}
+
+// parent is the session as one agent's tools see it.
+type parent struct {
+	*host
+	caller machine.AgentID
+}
+
+// Providers implements delegate.Parent.
+func (p parent) Providers(ctx context.Context) []agentproto.Provider {
+	limits, _ := p.store.Limits(ctx, now()) // without them, a limited provider is merely offered
+	return slices.DeleteFunc(catalog.WithLimits(p.catalog().Complete(ctx), limits), func(provider agentproto.Provider) bool {
+		_, err := p.providers.Driver(provider.ID, p.origin)
+		return err != nil
+	})
+}
+
+// Start implements delegate.Parent.
+func (p parent) Start(ctx context.Context, prompt string, wish catalog.Wish) (string, error) {
+	own, err := ask(p.host, func() (agentproto.Selection, error) { return p.machine.State().Selection, nil })
+	if err != nil {
+		return "", err
+	}
+	if wish.Provider = cmp.Or(wish.Provider, own.Provider); wish.Provider == own.Provider && wish.Model == "" {
+		wish.Model, wish.Effort = own.Model, cmp.Or(wish.Effort, own.RequestedEffort)
+	}
+	selection, err := p.selectStartable(ctx, wish)
+	if err != nil {
+		return "", err
+	}
+	origin := agentproto.SessionCreated{Folder: p.origin.Folder, Cwd: p.origin.Cwd, ParentID: p.SessionID, Depth: p.origin.Depth + 1}
+	return ask(p.host, func() (string, error) {
+		return p.machine.Delegate(p.caller, prompt, func() (string, error) {
+			id := uuid.NewString()
+			_, err := p.store.Create(ctx, id, origin,
+				agentproto.SelectionChanged{Selection: selection}, agentproto.ModeChanged{Mode: p.machine.State().Mode})
+			return id, err
+		})
+	})
+}
+
+// Cancel implements delegate.Parent.
+func (p parent) Cancel(_ context.Context, childID string) error {
+	return p.tell(func() error { return p.machine.KillTask(machine.Qualify(machine.Delegates, childID)) })
+}

@@ -1,0 +1,227 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/delegate"
+	"magi/internal/host/machine"
+	"magi/internal/proc"
+	"magi/internal/ringfile"
+)
+
+// politeTimeout is how long an agent has to end its own work at a Stop. With
+// the keeper's second of grace, the whole takes under two.
+const politeTimeout = 700 * time.Millisecond
+
+// taskOwner is what agents have in common with the two other sources of tasks.
+type taskOwner interface {
+	Answer(ctx context.Context, approvalID string, answer agentproto.Answer) error
+	KillTask(ctx context.Context, taskID string) error
+}
+
+// worker is the host's side of one of the machine's agents: its processes, and
+// the calls to it, which are made in order and off the loop.
+type worker struct {
+	id       machine.AgentID
+	provider string
+	group    *proc.Group
+	calls    serial
+	detached map[string]*orphan // the loop's, by process id
+
+	ctx    context.Context //nolint:containedctx // it is the worker's lifetime
+	cancel context.CancelFunc
+
+	// One of these is set, by the machine's id for the worker; agent once it has started.
+	shell    *shell
+	children *delegate.Children
+	mu       sync.Mutex
+	agent    agent.Agent
+
+	// gone is closed, after survivors is set, when its processes have ended.
+	gone      chan struct{}
+	survivors []agentproto.Process
+
+	writing sync.Mutex // its tasks' output files
+}
+
+func (w *worker) closing() bool { return w.ctx.Err() != nil }
+
+func (w *worker) started() agent.Agent {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.agent
+}
+
+func (w *worker) owner() taskOwner {
+	switch {
+	case w.shell != nil:
+		return w.shell
+	case w.children != nil:
+		return w.children
+	}
+	return w.started()
+}
+
+// worker returns the running worker with an id, or nil.
+func (h *host) worker(id machine.AgentID) *worker {
+	if i := slices.IndexFunc(h.workers, func(w *worker) bool { return w.id == id && !w.closing() }); i >= 0 {
+		return h.workers[i]
+	}
+	return nil
+}
+
+// call queues a call for a worker. It is dropped if the worker closes first or
+// never started; its error is shown as a notice.
+func (h *host) call(id machine.AgentID, call func(w *worker) error) {
+	w := h.worker(id)
+	if w == nil {
+		return
+	}
+	w.calls.then(func() {
+		if w.closing() || w.owner() == nil {
+			return
+		}
+		if err := call(w); err != nil {
+			h.emit(w, agentproto.Notice{Text: err.Error(), Warning: true})
+		}
+	})
+}
+
+// emit passes a worker's event to the machine, from any goroutine.
+func (h *host) emit(w *worker, data agentproto.Payload) {
+	if w.closing() {
+		return
+	}
+	size := 0
+	switch event := data.(type) {
+	case agentproto.ToolOutput:
+		size = len(event.Text)
+	case agent.TaskOutput:
+		size = len(event.Text)
+		w.writing.Lock()
+		err := ringfile.Append(h.Home.TaskOutput(h.SessionID, machine.Qualify(w.id, event.TaskID)), event.Text)
+		w.writing.Unlock()
+		if err != nil {
+			slog.Warn("store a task's output", "error", err)
+		}
+	case agentproto.Approval:
+		event.Outside = event.Kind == agentproto.AskEdit && !allWithin(h.origin.Cwd, event.Changes)
+		data = event
+	case agent.Exited:
+		slog.Warn("the agent exited", "provider", w.provider)
+	}
+	h.inbox.postOutput(size, func() {
+		if !w.closing() {
+			h.machine.Report(w.id, data)
+		}
+	})
+}
+
+func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
+	w := &worker{id: start.Agent, provider: start.Provider, group: proc.NewGroup(h.Config.Spare), gone: make(chan struct{})}
+	w.ctx, w.cancel = context.WithCancel(ctx)
+	emit := func(data agentproto.Payload) { h.emit(w, data) }
+	switch w.id {
+	case machine.Shell:
+		w.shell = &shell{group: w.group, dir: h.origin.Cwd, env: h.environ(), emit: emit, running: map[string]context.CancelFunc{}}
+	case machine.Delegates:
+		w.children = &delegate.Children{Home: h.Home, Store: h.store, Emit: emit}
+	default:
+		opts := agent.Options{
+			Group: w.group, Cwd: h.origin.Cwd, Dir: filepath.Join(h.Home.SessionDir(h.SessionID), "agents", w.provider),
+			Resume: start.Resume, Settings: start.Settings, Tools: h.toolbox(w), Emit: emit,
+		}
+		before := slices.Clone(h.workers)
+		w.calls.then(func() {
+			// Some agents let only one process have a conversation.
+			for _, other := range before {
+				if other.provider == w.provider && other.closing() {
+					<-other.gone
+				}
+			}
+			if err := h.startAgent(w, opts); err != nil {
+				emit(agent.Exited{Err: err})
+			}
+		})
+	}
+	h.workers = append(h.workers, w)
+}
+
+func (h *host) startAgent(w *worker, opts agent.Options) error {
+	if _, err := os.Stat(opts.Cwd); err != nil {
+		return fmt.Errorf("the session's folder cannot be used: %w", err)
+	}
+	driver, err := h.providers.Driver(w.provider, h.origin)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
+		return err
+	}
+	slog.Debug("start the agent", "provider", w.provider, "model", opts.Settings.Model, "resume", opts.Resume != "")
+	started, err := driver.Start(w.ctx, opts)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	late := w.closing()
+	if !late {
+		w.agent = started
+	}
+	w.mu.Unlock()
+	if late {
+		started.Close(w.ctx)
+	}
+	h.emit(w, machine.Ready{})
+	return nil
+}
+
+// closeWorker ends a worker and its processes, in the background.
+func (h *host) closeWorker(w *worker) {
+	if w.closing() {
+		return
+	}
+	w.mu.Lock()
+	w.cancel()
+	w.mu.Unlock()
+	h.background.Go(func() {
+		w.end()
+		close(w.gone)
+		h.inbox.post(func() { h.workers = slices.DeleteFunc(h.workers, func(other *worker) bool { return other == w }) })
+	})
+}
+
+// end asks the agent first. Killing a task under a live agent would wake its model.
+func (w *worker) end() {
+	// The agent knows nothing of these, so they need not wait for it.
+	for _, detached := range w.group.Detached() {
+		go func() { _ = w.group.KillDetached(detached.ID) }() // Stop, below, names what survives
+	}
+	if started := w.started(); started != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), politeTimeout)
+		go func() {
+			defer cancel()
+			started.Close(ctx)
+		}()
+		<-ctx.Done()
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			slog.Debug("the agent did not end in time", "provider", w.provider)
+		}
+	}
+	if w.children != nil {
+		w.survivors = w.children.Stop()
+	}
+	for _, survivor := range w.group.Stop() {
+		w.survivors = append(w.survivors, agentproto.Process{Pid: survivor.Pid, Command: survivor.Command})
+	}
+}

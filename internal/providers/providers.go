@@ -1,0 +1,176 @@
+// Package providers turns the config and the environment into drivers. It is
+// the one place that knows which drivers there are.
+package providers
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"magi/agentproto"
+	"magi/catalog"
+	"magi/internal/agent"
+	"magi/internal/agent/acp"
+	"magi/internal/agent/builtin"
+	"magi/internal/agent/claude"
+	"magi/internal/agent/codex"
+	"magi/internal/agent/opencode"
+	"magi/internal/config"
+	"magi/internal/proc"
+)
+
+// Set is every provider, in order of preference.
+type Set struct {
+	home config.Home
+	list []provider
+}
+
+type provider struct {
+	id     string
+	kind   config.Type
+	spec   agent.Spec
+	driver agent.Driver
+}
+
+// New returns the providers that need no configuring and those that have it,
+// with the demo last.
+func New(home config.Home, cfg config.Config, env []string) *Set {
+	var ids []string
+	for _, kind := range config.Builtin() {
+		ids = append(ids, string(kind))
+	}
+	for _, id := range slices.Sorted(maps.Keys(cfg.Providers)) {
+		if !slices.Contains(ids, id) {
+			ids = slices.Insert(ids, len(ids)-1, id)
+		}
+	}
+	set := &Set{home: home}
+	for _, id := range ids {
+		entry := cfg.Providers[id]
+		p := provider{id: id, kind: cmp.Or(entry.Type, config.Type(id))}
+		p.spec = specOf(id, p.kind, entry, env)
+		p.driver = driverFor(p.kind, p.spec)
+		set.list = append(set.list, p)
+	}
+	return set
+}
+
+// Environ is this process's environment, less what is for magi alone.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "MAGI_HTTP_TOKEN=") })
+}
+
+func specOf(id string, kind config.Type, entry config.Provider, env []string) agent.Spec {
+	spec := agent.Spec{
+		Name: id, Args: entry.Args, Env: slices.Clone(env),
+		BaseURL: entry.BaseURL, APIKeyEnv: entry.APIKeyEnv,
+		Models: entry.Models, Efforts: entry.Efforts, ContextWindow: entry.ContextWindow,
+	}
+	home := spec.Getenv("HOME")
+	expand := func(path string) string {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			return filepath.Join(home, rest)
+		}
+		return path
+	}
+	spec.Command = expand(cmp.Or(entry.Command, string(kind)))
+	for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
+		spec.Env = append(spec.Env, name+"="+expand(entry.Env[name]))
+	}
+	return spec
+}
+
+func driverFor(kind config.Type, spec agent.Spec) agent.Driver {
+	switch kind {
+	case config.Claude:
+		return claude.New(spec)
+	case config.Codex:
+		return codex.New(spec)
+	case config.OpenCode:
+		return opencode.New(spec)
+	case config.Gemini:
+		return acp.NewGemini(spec)
+	case config.ACP:
+		return acp.New(spec)
+	}
+	if spec.BaseURL == "" {
+		spec.Name = string(kind) // which says where the endpoint is to be found
+	}
+	return builtin.New(spec)
+}
+
+// Driver returns a provider's driver, if it may be started for a session.
+func (s *Set) Driver(id string, origin agentproto.SessionCreated) (agent.Driver, error) {
+	i := slices.IndexFunc(s.list, func(p provider) bool { return p.id == id })
+	if i < 0 {
+		return nil, agentproto.Errorf(agentproto.CodeProviderUnavailable,
+			"the provider %q is not in the config that this session was started with; pick another, or reopen the session", id)
+	}
+	driver := s.list[i].driver
+	if files := driver.ProjectConfig(origin.Cwd); len(files) > 0 && !s.home.Trusted(origin.Folder) {
+		return nil, agentproto.Errorf(agentproto.CodeUntrusted,
+			"%s would load %s, which can run programs as soon as it starts. If you trust this folder, run magi with --trust",
+			id, strings.Join(files, ", "))
+	}
+	return driver, nil
+}
+
+// Catalog opens the catalog of these providers.
+func (s *Set) Catalog() *catalog.Catalog {
+	self, _ := os.Executable() // without it, an upgrade just leaves the cache be
+	sources := make([]catalog.Source, len(s.list))
+	for i, p := range s.list {
+		sources[i] = catalog.Source{
+			ID:         p.id,
+			Stamp:      p.stamp(fileStamp(self)),
+			Probe:      func(ctx context.Context) agentproto.Provider { return s.probe(ctx, p) },
+			LastResort: p.kind == config.Demo,
+		}
+	}
+	return catalog.Open(s.home.CatalogDir(), sources)
+}
+
+// probe asks a provider about itself in an empty folder. That is not in the
+// shared temporary folder, where anyone could put a config above it.
+func (s *Set) probe(ctx context.Context, p provider) agentproto.Provider {
+	dir := filepath.Join(s.home.StateDir, "empty")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return agentproto.Provider{Name: p.id, Availability: agentproto.Broken, Problem: err.Error()}
+	}
+	group := proc.NewGroup(nil)
+	defer group.Stop()
+	defer context.AfterFunc(ctx, func() { group.Stop() })()
+	return p.driver.Probe(ctx, group, dir)
+}
+
+// stamp sums up what a provider's answer depends on.
+func (p provider) stamp(magi string) string {
+	spec := p.spec
+	spec.Env = slices.DeleteFunc(slices.Clone(spec.Env), func(entry string) bool { return !p.reads(entry) })
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %+v", magi, p.kind, fileStamp(p.spec.Program()), spec))
+	return hex.EncodeToString(sum[:8])
+}
+
+// reads reports whether a variable is likely to bear on a login or a list of
+// models. Most differ from one terminal to the next, and must not spoil the cache.
+func (p provider) reads(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	prefixes := []string{"ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "OPENCODE_", "GEMINI_", "GOOGLE_", "OLLAMA_"}
+	return name == "HOME" || name == p.spec.APIKeyEnv || strings.HasSuffix(name, "_API_KEY") ||
+		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+func fileStamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())
+}
