@@ -126,6 +126,14 @@ func (a *app) interact(cmd *cobra.Command, flags sessionFlags, prompt string) er
 		Connect: a.connect, SessionID: setup.SessionID, Continue: setup.Latest, Prompt: prompt,
 		Provider: setup.Provider, Model: setup.Model, Effort: setup.Effort, Mode: setup.Mode,
 		Worktree: setup.Worktree, Trust: setup.Trust,
-		StateDir: a.home.StateDir, Mouse: cfg.Mouse, Backend: a.backend,
+		StateDir: a.home.StateDir, Mouse: cfg.Mouse, Command: a.again(),
 	})
+}
+
+// again is how to call magi so that it finds the same sessions.
+func (a *app) again() string {
+	if a.backend == "" {
+		return "magi"
+	}
+	return "magi --backend '" + strings.ReplaceAll(a.backend, "'", `'\''`) + "'"
 }

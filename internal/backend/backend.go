@@ -53,8 +53,8 @@ type backend struct {
 	revision string
 	served   servedCatalog
 	plain    plainView
-	files *workspace.Files
-	filesOf string // the folder of files
+	files    *workspace.Files
+	filesOf  string // the folder of files
 }
 
 // Serve answers requests from in until that ends, the client says shutdown, or

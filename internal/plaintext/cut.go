@@ -1,8 +1,8 @@
 package plaintext
 
 import (
-"strings"
-"unicode/utf8"
+	"strings"
+	"unicode/utf8"
 )
 
 // Head returns the start of text, cut between characters to at most size bytes.
@@ -30,4 +30,3 @@ func WholeRunes(text []byte) int {
 	}
 	return len(text)
 }
-

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"magi/agentproto"
-"magi/internal/plaintext"
 	"magi/internal/agent"
+	"magi/internal/plaintext"
 )
 
 // agentIDBytes keeps ids short, and apart from those of the session's earlier hosts.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"magi/agentproto"
-"magi/internal/plaintext"
+	"magi/internal/plaintext"
 )
 
 // mode is the session's mode, or its parent's if that is stricter.

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"magi/agentproto"
-"magi/internal/plaintext"
+	"magi/internal/plaintext"
 )
 
 // How much of each kind of text the log keeps.

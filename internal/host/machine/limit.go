@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"magi/agentproto"
-"magi/internal/plaintext"
+	"magi/internal/plaintext"
 )
 
 const (

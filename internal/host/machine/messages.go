@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"magi/agentproto"
-"magi/internal/plaintext"
+	"magi/internal/plaintext"
 )
 
 // openMessage is a message that has not been reconciled since its last delta.

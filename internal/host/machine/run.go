@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"magi/agentproto"
-"magi/internal/plaintext"
 	"magi/internal/agent"
+	"magi/internal/plaintext"
 )
 
 // interruptTimeout is how long an agent may take to honour an interrupt before
