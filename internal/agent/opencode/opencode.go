@@ -3,10 +3,10 @@
 //
 // Goroutines, for each running agent:
 //
-//	server.watch   reads the server's stdout until it exits
-//	stream.run     reads the events, reconnecting if need be, and sends them to the loop
-//	session.loop   owns all state: it translates events, and runs the host's calls
-//	followers      one for each running command, reading its output file
+//	server.announce  reads the server's stdout
+//	stream.run       reads the events, reconnecting if need be, and sends them to the loop
+//	session.loop     owns all state: it translates events, and runs the host's calls
+//	followers        one for each running command, reading its output file
 //
 // The loop reads no event while it runs a call, so an id in a reply is always
 // known before the first event that names it.
@@ -14,7 +14,6 @@ package opencode
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,6 +34,7 @@ const (
 	installCommand = "npm install -g @opencode/cli"
 	upgradeCommand = "opencode upgrade"
 	loginCommand   = "opencode auth login"
+	noProvider     = "OpenCode has no provider connected"
 
 	// noProjectConfig keeps a probe from loading what lies above its empty folder.
 	noProjectConfig = "OPENCODE_DISABLE_PROJECT_CONFIG=1"
@@ -50,16 +50,19 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 		return d.spec.Missing(displayName, installCommand)
 	}
 	d.spec.Env = slices.Concat(d.spec.Env, []string{noProjectConfig})
-	provider := agentproto.Provider{Name: displayName, Availability: agentproto.Available}
-	var err error
-	if provider.Version, err = d.version(ctx, group, dir); err == nil {
+	version, err := d.version(ctx, group, dir)
+	if err == nil && isVersion1(version) {
+		return d.probeVersion1(ctx, group, dir, version)
+	}
+	provider := agentproto.Provider{Name: displayName, Availability: agentproto.Available, Version: version}
+	if err == nil {
 		err = d.describe(ctx, group, dir, &provider)
 	}
 	switch {
 	case err != nil:
 		provider.Availability, provider.Problem, provider.Fix = agentproto.Broken, err.Error(), installCommand
 	case len(provider.Models) == 0:
-		provider.Availability, provider.Problem, provider.Fix = agentproto.LoggedOut, "no provider is connected", loginCommand
+		provider.Availability, provider.Problem, provider.Fix = agentproto.LoggedOut, noProvider, loginCommand
 	}
 	agent.CheckVersion(&provider, testedVersion, upgradeCommand)
 	return provider
@@ -117,7 +120,7 @@ func (d driver) Start(ctx context.Context, opts agent.Options) (agent.Agent, err
 		return nil, err
 	}
 	if isVersion1(version) {
-		return nil, errors.New("version 1 is not supported yet")
+		return d.startVersion1(ctx, opts)
 	}
 	return open(ctx, d.spec, opts)
 }

@@ -20,6 +20,7 @@ type effect string
 const (
 	allow   effect = "allow"
 	askUser effect = "ask"
+	deny    effect = "deny"
 )
 
 // The actions that must be asked about. Every tool that changes a file is an edit.

@@ -1,6 +1,7 @@
 package opencode
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/rand"
@@ -21,6 +22,8 @@ import (
 const (
 	// deathGrace is how long after a broken connection the server's exit may be seen.
 	deathGrace = 2 * time.Second
+	// retryDelay keeps a request or a stream that fails at once from spinning.
+	retryDelay = 100 * time.Millisecond
 	// maxErrorBytes is as much of a refusal as is worth reading.
 	maxErrorBytes = 64 << 10
 )
@@ -32,10 +35,7 @@ type server struct {
 	url      string
 	password string
 	dir      string
-
-	// ended is closed when the server has exited or written garbage; err says which.
-	ended chan struct{}
-	err   error
+	drained  chan struct{}
 }
 
 func startServer(ctx context.Context, spec agent.Spec, group *proc.Group, dir string, env ...string) (*server, error) {
@@ -43,7 +43,7 @@ func startServer(ctx context.Context, spec agent.Spec, group *proc.Group, dir st
 		client:   &http.Client{Transport: &http.Transport{}}, // unlike the default one, it uses no proxy
 		password: rand.Text(),
 		dir:      dir,
-		ended:    make(chan struct{}),
+		drained:  make(chan struct{}),
 	}
 	args := []string{"serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"}
 	var err error
@@ -52,31 +52,36 @@ func startServer(ctx context.Context, spec agent.Spec, group *proc.Group, dir st
 		return nil, err
 	}
 	address := make(chan string, 1)
-	go s.watch(address)
+	go s.announce(address)
 	select {
 	case s.url = <-address:
 		return s, nil
-	case <-s.ended:
-		err = s.err
+	case <-s.process.Done():
+		err = s.exitError()
 	case <-ctx.Done():
 		err = fmt.Errorf("wait for opencode to start: %w", context.Cause(ctx))
 	}
-	s.kill()
+	s.close(ctx)
 	return nil, err
 }
 
-func (s *server) watch(address chan<- string) {
-	defer close(s.ended)
-	s.err = agent.ReadLines("opencode", s.process, func(line []byte) {
+// announce passes on the address that the server prints, and then reads on so
+// that it never blocks. The rest is lines of its log.
+func (s *server) announce(address chan<- string) {
+	defer close(s.drained)
+	for lines := bufio.NewScanner(s.process.Stdout); lines.Scan(); {
 		var ready struct {
 			URL string `json:"url"`
 		}
-		if address != nil && json.Unmarshal(line, &ready) == nil && ready.URL != "" {
+		if json.Unmarshal(lines.Bytes(), &ready) == nil && ready.URL != "" {
 			address <- ready.URL
-			address = nil
+			break
 		}
-	})
+	}
+	_, _ = io.Copy(io.Discard, s.process.Stdout)
 }
+
+func (s *server) exitError() error { return agent.ExitError("opencode", s.process) }
 
 // close lets the server exit, which ends its commands and calls no model.
 func (s *server) close(ctx context.Context) {
@@ -84,18 +89,11 @@ func (s *server) close(ctx context.Context) {
 	_ = s.process.Stdin.Close()
 	select {
 	case <-s.process.Done():
-		_ = s.process.Stdout.Close() // a command that outlives the server may hold it open
-		<-s.ended
 	case <-ctx.Done():
-		s.kill()
+		s.process.Kill()
 	}
-}
-
-func (s *server) kill() {
-	_ = s.process.Stdin.Close()
-	s.process.Kill()
-	_ = s.process.Stdout.Close()
-	<-s.ended
+	_ = s.process.Stdout.Close() // a command that outlives the server may hold it open
+	<-s.drained
 }
 
 // refusal is an answer other than success.
@@ -146,12 +144,20 @@ func (s *server) request(ctx context.Context, method, path string, body any) (io
 // explain prefers the server's last words to the broken connection that they caused.
 func (s *server) explain(ctx context.Context, err error) error {
 	select {
-	case <-s.ended:
-		return s.err
+	case <-s.process.Done():
+		return s.exitError()
 	case <-ctx.Done():
 	case <-time.After(deathGrace):
 	}
 	return fmt.Errorf("reach opencode's server: %w", err)
+}
+
+// withLastWords ends err with the end of the server's stderr.
+func (s *server) withLastWords(err error) error {
+	if text := strings.TrimSpace(s.process.StderrTail()); !strings.HasSuffix(err.Error(), text) {
+		return fmt.Errorf("%w:\n%s", err, text)
+	}
+	return err
 }
 
 // call makes a request, and decodes the answer into reply unless that is nil.
@@ -191,8 +197,20 @@ func ask[T any](ctx context.Context, s *server, method, path string, body any) (
 	return reply.Data, err
 }
 
+// get asks again while the server is loading the folder's plugins, for which it
+// waits only a few seconds at a time.
 func get[T any](ctx context.Context, s *server, path string) (T, error) {
-	return ask[T](ctx, s, http.MethodGet, path, nil)
+	for {
+		data, err := ask[T](ctx, s, http.MethodGet, path, nil)
+		if !refusedWith(err, http.StatusServiceUnavailable) {
+			return data, err
+		}
+		select {
+		case <-time.After(retryDelay):
+		case <-ctx.Done():
+			return data, err
+		}
+	}
 }
 
 // here names the folder to a route that serves many. Asked about the wrong

@@ -51,8 +51,8 @@ func (s *session) loop() {
 			work()
 		case e, ok := <-s.stream.events:
 			s.receive(e, ok)
-		case <-s.server.ended:
-			s.end(s.server.err)
+		case <-s.server.process.Done():
+			s.end(s.server.exitError())
 		case <-s.life.Done():
 		}
 	}
@@ -94,7 +94,7 @@ func (s *session) await(ctx context.Context, longest time.Duration, condition fu
 
 func (s *session) receive(e event, ok bool) {
 	if !ok {
-		s.end(s.stream.err)
+		s.end(s.server.withLastWords(s.stream.err))
 		return
 	}
 	slog.Debug("opencode event", "type", e.Type, "session", e.Data.SessionID)
@@ -126,7 +126,7 @@ func (s *session) runChore(chore func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(s.life, choreTimeout)
 	defer cancel()
 	if err := chore(ctx); err != nil {
-		s.end(fmt.Errorf("keep up with opencode: %w", err))
+		s.end(s.server.withLastWords(fmt.Errorf("keep up with opencode: %w", err)))
 	}
 }
 

@@ -67,9 +67,8 @@ func withRoom(config, experimental settings) string {
 	block := settings{}
 	maps.Copy(block, experimental)
 	block[depthSetting] = json.RawMessage(strconv.Itoa(depth + 1))
-	config["experimental"], _ = json.Marshal(block) // all of it was decoded from JSON
-	text, _ := json.Marshal(config)
-	return configVariable + "=" + string(text)
+	config["experimental"] = json.RawMessage(encode(block))
+	return configVariable + "=" + encode(config)
 }
 
 // overridden returns the block that ours has replaced.

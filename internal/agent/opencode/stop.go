@@ -36,15 +36,14 @@ func (s *session) Interrupt(ctx context.Context) error {
 // interrupt leaves them. The events then end the turn.
 func (s *session) abort(ctx context.Context) error {
 	s.turn.abort = false
-	err := s.interrupt(ctx, s.main)
-	if s.turn.unmarked { // the prompts of its commands are not known yet
-		s.await(ctx, eventTimeout, func() bool { return s.turn == nil || !s.turn.unmarked })
-	}
-	if err != nil || s.turn == nil {
+	if err := s.interrupt(ctx, s.main); err != nil {
 		return err
 	}
-	for _, inboxID := range sortedKeys(s.turn.pending) {
-		err = errors.Join(err, s.server.remove(ctx, sessionPath(s.main, "inbox", inboxID)))
+	items, err := get[[]inboxItem](ctx, s.server, sessionPath(s.main, "inbox"))
+	for _, item := range items {
+		if item.Type != itemSynthetic { // the notice of a task's end goes with the next prompt
+			err = errors.Join(err, s.server.remove(ctx, sessionPath(s.main, "inbox", item.ID)))
+		}
 	}
 	return err
 }

@@ -16,8 +16,6 @@ const (
 	eventBacklog = 1024
 	// maxEventBytes is far above any prompt with images that the server echoes.
 	maxEventBytes = 256 << 20
-	// reconnectDelay keeps a stream that breaks at once from spinning.
-	reconnectDelay = 100 * time.Millisecond
 )
 
 // stream is the server's events. Each connection begins with serverConnected;
@@ -53,7 +51,7 @@ func (s *stream) run(ctx context.Context, server *server) {
 		}
 		if s.err = s.read(ctx, body); s.err == nil {
 			select {
-			case <-time.After(reconnectDelay):
+			case <-time.After(retryDelay):
 			case <-ctx.Done():
 				s.err = ctx.Err()
 			}

@@ -124,6 +124,9 @@ func (t *translator) beginSubagent(c *call, sessionID string) {
 // one that a slash command started, or that its own background shell woke.
 func (t *translator) noteUncalled(th *thread) {
 	if th.id != t.main && th.task == nil && t.calls[th.toolID] == nil {
+		if th.toolID == "" { // a command's, whose parent is told of its end
+			t.awaited[th.id] = true
+		}
 		th.toolID = t.newID("subagent")
 		t.beginSubagentTask(th, cmp.Or(th.title, "subagent"))
 	}

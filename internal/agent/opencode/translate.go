@@ -103,7 +103,7 @@ func (t *translator) applyTo(th *thread, e event) {
 		t.retry(th, e)
 	case inboxEnqueued:
 		t.noteNotice(th, d.Item.Payload)
-	case stepStarted:
+	case inboxDelivered, stepStarted:
 		t.noteUncalled(th)
 	case stepEnded, stepFailed:
 		t.spend(d, th.id == t.main)
