@@ -34,15 +34,15 @@ func (t *translator) askPermission(th *thread, d *eventData) {
 	request := agentproto.Approval{ApprovalID: d.ID, Subject: strings.Join(d.Resources, "\n"), Detail: d.Message, TaskID: t.taskOf(th)}
 	c := cmp.Or(t.calls[d.Source.key()], &call{})
 	request.ToolID = c.tool.ToolID
-	switch {
-	case d.Action == actionShell:
+	switch d.Action {
+	case actionShell:
 		// The resources are the command's parts, without what joins them.
 		request.Kind, request.Subject = agentproto.AskCommand, cmp.Or(c.input.Command, request.Subject)
-	case d.Action == actionEdit:
+	case actionEdit:
 		request.Kind, request.Changes = agentproto.AskEdit, t.proposedChanges(d)
 		t.noteChanges(c, request.Changes)
 		request.Subject = cmp.Or(c.tool.Subject, request.Subject)
-	case d.Action == "read" || d.Action == "external_directory":
+	case "read", "external_directory":
 		// Leave to go outside the folder is no leave to edit or run there: that is asked next.
 		request.Kind = agentproto.AskRead
 		if c.tool.Kind == agentproto.ToolRead {

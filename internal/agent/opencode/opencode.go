@@ -34,6 +34,7 @@ const (
 	installCommand = "npm install -g @opencode/cli"
 	upgradeCommand = "opencode upgrade"
 	loginCommand   = "opencode auth login"
+	loginAdvice    = "Run `" + loginCommand + "`, then try again."
 	noProvider     = "OpenCode has no provider connected"
 
 	// noProjectConfig keeps a probe from loading what lies above its empty folder.

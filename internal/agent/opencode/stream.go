@@ -87,6 +87,6 @@ func (s *stream) read(ctx context.Context, body io.ReadCloser) error {
 
 // wait returns when the stream, whose life must be over, has ended.
 func (s *stream) wait() {
-	for range s.events { //nolint:revive // the events are of no more use
+	for range s.events {
 	}
 }
