@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -177,6 +178,27 @@ func TestThePersonsRulesHold(t *testing.T) {
 	r.send("Plan.")
 	equal(t, "what is asked while planning", r.allow().Subject, "echo x > file")
 	r.ended(agentproto.Completed)
+}
+
+func TestAFolderReachedThroughALink(t *testing.T) {
+	r := newRig(t, agents.OpenCode, ms.Calls(ms.Write("new.txt", "new\n")), ms.Calls(ms.BackgroundShell("echo $$; exec sleep 600")), ms.Text("Done."))
+	target := filepath.Join(r.Dir, "sub")
+	r.check(os.Mkdir(target, 0o700))
+	r.Dir = filepath.Join(r.Root, "caf\u00e9 & more+")
+	r.check(os.Symlink(target, r.Dir))
+	r.start().send("Go.")
+	equal(t, "the file to change", r.allow().Changes[0].Path, filepath.Join(r.Dir, "new.txt"))
+	r.allow()
+	r.ended(agentproto.Completed)
+
+	r.taskSays("\n")
+	pid, err := strconv.Atoi(strings.TrimSpace(only[agent.TaskOutput](r.seen())[0].Text))
+	r.check(err)
+	r.check(r.agent.KillTask(r.ctx, r.task(agentproto.TaskShell, agentproto.WorkRunning).TaskID))
+	for r.group.Contains(pid) {
+		r.check(r.ctx.Err())
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func TestASavedAlwaysIsPointedOut(t *testing.T) {
