@@ -26,7 +26,9 @@ tasks:
   test:record:
     desc: Record the real agents again, for `task test` to replay (one agent - `task test:record AGENT=codex`)
     deps: [agents]
-    cmd: go test -tags agents -timeout 60m ./internal/conformance -run 'Suite/{{.AGENT}}' -record {{.CLI_ARGS}}
+    cmds:
+      - go test -tags agents -timeout 60m ./internal/conformance -run 'Suite/{{.AGENT}}' -record {{.CLI_ARGS}}
+      - '{{if eq (.AGENT | default "codex") "codex"}}go test -tags agents ./internal/agent/codex -record{{end}}'
 
   agents:
     desc: Install the pinned agents into the user's cache folder

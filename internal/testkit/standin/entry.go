@@ -71,7 +71,7 @@ func newEntry(k kind, said []byte) entry {
 }
 
 // liftID moves the id out of a request of magi's, or out of the reply to one. It knows JSON-RPC and
-// Claude Code's control requests. Ids are counters, which a poll more or less would shift.
+// Claude Code's control requests. Ids are counters, which two requests that race would swap.
 func (e *entry) liftID() {
 	var frame struct {
 		ID        json.RawMessage `json:"id"`

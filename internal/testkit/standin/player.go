@@ -3,7 +3,6 @@ package standin
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -147,37 +146,24 @@ type player struct {
 
 	next     int               // the first entry not yet dealt with
 	heard    []bool            // which of magi's entries it has sent again
-	polled   []bool            // which entries are polls and their replies
 	requests map[string]string // the ids of recorded requests, to those of today's
-	replies  []entry           // to polls, ready to be sent
 	hungUp   bool
 }
 
 func newPlayer(r *replay, p *process, t track, known *ids) *player {
 	pl := &player{
 		replay: r, p: p, track: t, ids: known, next: 1,
-		heard: make([]bool, len(t)), polled: make([]bool, len(t)), requests: map[string]string{},
+		heard: make([]bool, len(t)), requests: map[string]string{},
 	}
 	pl.heard[0] = true
-	polls := map[string]bool{}
-	for i, e := range t {
-		if e.fromMagi() && pl.isPoll(e) {
-			polls[e.ID] = true
-		}
-		pl.polled[i] = polls[e.ID]
-	}
 	return pl
-}
-
-func (pl *player) isPoll(e entry) bool {
-	return e.ID != "" && slices.ContainsFunc(pl.config.Polls, func(part string) bool { return strings.Contains(e.content(), part) })
 }
 
 // expected returns magi's entries before limit that it has not sent again.
 func (pl *player) expected(limit int) []entry {
 	var entries []entry
 	for i, e := range pl.track[:limit] {
-		if e.fromMagi() && !pl.heard[i] && !pl.polled[i] {
+		if e.fromMagi() && !pl.heard[i] {
 			entries = append(entries, e)
 		}
 	}
@@ -191,12 +177,8 @@ func (pl *player) receive(sent entry) {
 	defer pl.changed.Broadcast()
 	sent = sent.rewritten(pl.p.names.generalize)
 	pl.hungUp = pl.hungUp || sent.Kind == hangup
-	if pl.isPoll(sent) {
-		pl.answerPoll(sent)
-		return
-	}
 	for i, e := range pl.track {
-		if e.fromMagi() && !pl.heard[i] && !pl.polled[i] && pl.ids.match(e, sent) {
+		if e.fromMagi() && !pl.heard[i] && pl.ids.match(e, sent) {
 			pl.heard[i], pl.requests[e.ID] = true, sent.ID
 			return
 		}
@@ -206,42 +188,10 @@ func (pl *player) receive(sent entry) {
 	}
 }
 
-func (pl *player) answerPoll(sent entry) {
-	var reply *entry
-	reached := pl.reached()
-	asked := map[string]bool{}
-	for i, e := range pl.track {
-		switch {
-		case !pl.polled[i]:
-		case e.fromMagi():
-			asked[e.ID] = pl.ids.match(e, sent)
-		case asked[e.ID] && (reply == nil || i < reached):
-			reply = &e
-		}
-	}
-	if reply == nil && sent.Kind == request {
-		reply = &entry{Kind: response, Code: http.StatusNotFound, Text: "{}"}
-	}
-	if reply != nil {
-		reply.ID = sent.ID
-		pl.replies = append(pl.replies, *reply)
-	}
-}
-
-// reached is how far the recording has come, if not yet been played.
-func (pl *player) reached() int {
-	for i := pl.next; i < len(pl.track); i++ {
-		if pl.awaited(i) {
-			return i
-		}
-	}
-	return len(pl.track)
-}
-
 // awaited reports whether an entry is something that magi or the test has yet to do.
 func (pl *player) awaited(i int) bool {
 	e := pl.track[i]
-	return e.fromMagi() && !pl.heard[i] && !pl.polled[i] || e.Kind == mark && !pl.marks[e.Text]
+	return e.fromMagi() && !pl.heard[i] || e.Kind == mark && !pl.marks[e.Text]
 }
 
 func (pl *player) run() {
@@ -279,15 +229,10 @@ func (pl *player) await() (entry, bool) {
 }
 
 func (pl *player) due() (entry, bool) {
-	if len(pl.replies) > 0 {
-		reply := pl.replies[0]
-		pl.replies = pl.replies[1:]
-		return reply, true
-	}
 	for pl.next < len(pl.track) && !pl.awaited(pl.next) {
-		e, polled := pl.track[pl.next], pl.polled[pl.next]
+		e := pl.track[pl.next]
 		pl.next++
-		if !polled && !e.fromMagi() && e.Kind != mark {
+		if !e.fromMagi() && e.Kind != mark {
 			e.ID = pl.requests[e.ID]
 			return e, true
 		}

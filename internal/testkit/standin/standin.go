@@ -35,9 +35,6 @@ type Config struct {
 	Root, Project string
 	// Names maps the other texts that differ between runs or machines to what a recording calls them.
 	Names map[string]string
-	// Polls are parts of the requests that magi sends on a timer, and so any number of times. In a replay
-	// each gets the latest reply that it had got by that point of the recording.
-	Polls []string
 	// Fail is called, from any goroutine, when magi departs from the recording.
 	Fail func(error)
 }

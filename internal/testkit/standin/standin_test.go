@@ -38,14 +38,14 @@ type scene struct {
 // newScene runs script live if recording is empty, and else replays it.
 func newScene(t *testing.T, recording, script string) *scene {
 	t.Helper()
-	root, err := os.MkdirTemp("", "standin") // t.TempDir is too long for a socket
+	root, err := os.MkdirTemp("", "standin") //nolint:usetesting // t.TempDir is too long for a socket
 	must(t, err)
 	t.Cleanup(func() { os.RemoveAll(root) })
 	root, err = filepath.EvalSymlinks(root)
 	must(t, err)
 	s := &scene{T: t, dir: root, departures: make(chan error, 1)}
 	config := Config{
-		Link: filepath.Join(root, "agent"), Root: root, Project: root, Polls: []string{"GET /poll"},
+		Link: filepath.Join(root, "agent"), Root: root, Project: root,
 		Fail: func(err error) { s.departures <- err },
 	}
 	if recording == "" {
@@ -56,7 +56,7 @@ func newScene(t *testing.T, recording, script string) *scene {
 	must(t, err)
 
 	s.cmd = exec.Command(config.Link, "-c", script)
-	s.cmd.Dir, s.cmd.Env = root, append(s.Env, "PATH=/usr/bin:/bin", "GORACE=atexit_sleep_ms=0")
+	s.cmd.Dir, s.cmd.Env = root, append([]string{"PATH=/usr/bin:/bin", "GORACE=atexit_sleep_ms=0"}, s.Env...)
 	s.stdin, err = s.cmd.StdinPipe()
 	must(t, err)
 	stdout, err := s.cmd.StdoutPipe()
@@ -160,7 +160,7 @@ func TestAnAgentsOwnIDsMustComeBackUnchanged(t *testing.T) {
 	}
 }
 
-func TestHTTPIsRecordedAndPollsFollowTheMarks(t *testing.T) {
+func TestHTTPIsRecordedAndReplayed(t *testing.T) {
 	var stage atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/events" {
@@ -172,7 +172,7 @@ func TestHTTPIsRecordedAndPollsFollowTheMarks(t *testing.T) {
 	}))
 	script := `echo '{"url":"` + server.URL + `"}'; cat`
 
-	visit := func(s *scene, polls int) {
+	visit := func(s *scene) {
 		line, _ := s.stdout.ReadString('\n')
 		get := func(path, want string) {
 			response, err := http.Get(strings.Split(line, `"`)[3] + path)
@@ -182,20 +182,18 @@ func TestHTTPIsRecordedAndPollsFollowTheMarks(t *testing.T) {
 				t.Errorf("%s gave %q, want %q", path, got, want)
 			}
 		}
-		for range polls {
-			get("/poll", `{"stage":0}`)
-		}
+		get("/stage", `{"stage":0}`)
 		s.Mark("next stage")
 		stage.Store(1)
-		get("/poll", `{"stage":1}`)
+		get("/stage", `{"stage":1}`)
 		get("/events", "data: {\"n\":1}\n\n")
 		s.Finish()
 		s.end()
 	}
 	live := newScene(t, "", script)
-	visit(live, 1)
+	visit(live)
 	server.Close()
-	visit(newScene(t, live.save(), script), 3)
+	visit(newScene(t, live.save(), script))
 }
 
 func must(t *testing.T, err error) {
