@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,8 +14,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/google/uuid"
+
 	"magi/agentproto"
-	"magi/internal/proc"
+	"magi/internal/config"
 )
 
 const (
@@ -52,23 +53,22 @@ func (l *lifeline) wait() error {
 	return err
 }
 
-// HostPids returns the process ids of the hosts that are running. It asks their sockets, so the ids
-// are of this installation's own hosts and no others.
+// HostPids returns the process ids of the hosts that are running. A host is known by the id of one of
+// this installation's sessions on its command line, so no other process can be among them.
 func (m *Magi) HostPids() []int {
+	m.tb.Helper()
+	lines, err := commandLines()
+	m.check(err)
 	var pids []int
-	m.walkState(func(path string, entry fs.DirEntry) {
-		if entry.Type() != fs.ModeSocket {
-			return
+	for pid, line := range lines {
+		id, isHost := strings.CutPrefix(line, "magi host ")
+		if !isHost || uuid.Validate(id) != nil {
+			continue
 		}
-		conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path})
-		if err != nil {
-			return // left by a host that was killed
-		}
-		defer conn.Close()
-		if pid, err := proc.PeerPid(conn); err == nil && !slices.Contains(pids, pid) {
+		if _, err := os.Stat(config.Home{StateDir: m.State}.SessionDir(id)); err == nil {
 			pids = append(pids, pid)
 		}
-	})
+	}
 	return pids
 }
 
@@ -159,7 +159,7 @@ func (m *Magi) report() string {
 		fmt.Fprintf(&out, "%3d %s/%s, ending in %s\n", i, request.Model, request.Effort, request.Last())
 	}
 	m.walkState(func(path string, entry fs.DirEntry) {
-		if entry.Type().IsRegular() && filepath.Ext(path) == ".log" {
+		if ext := filepath.Ext(path); entry.Type().IsRegular() && (ext == ".log" || ext == ".err") {
 			fmt.Fprintf(&out, "--- %s\n%s", strings.TrimPrefix(path, m.State+"/"), tail(path))
 		}
 	})
