@@ -3,11 +3,12 @@
 package tui
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 
 	"magi/agentproto"
-	_ "magi/tui/internal/term"
+	"magi/tui/internal/term"
 )
 
 // Options say where the interface connects and what it shows first.
@@ -29,7 +30,19 @@ type Options struct {
 	Command  string // how to call magi again, for the parting line
 }
 
-// Run shows the interface on standard input and output until the person leaves.
+// Run shows the interface on standard input and output until the person leaves,
+// ctx is done or a signal ends the process, and then prints how to come back.
+// Work that is pending goes on, if the backend can hold it.
 func Run(ctx context.Context, opts Options) error {
-	return errors.New("the interface is not built yet; use magi run")
+	m := &model{opts: opts, mouse: opts.Mouse, focused: true}
+	err := term.Run(ctx, m)
+	if m.session == nil { // there was no terminal to run on
+		return err
+	}
+	m.session.Close()
+	m.draft.Close()
+	if err = cmp.Or(m.failure, err); err == nil {
+		fmt.Print(m.parting())
+	}
+	return err
 }

@@ -25,7 +25,10 @@ func (g Group) String() string {
 }
 
 // Binding is one action and the keys for it.
-type Binding struct{ key.Binding }
+type Binding struct {
+	key.Binding
+	NeedsHost bool // it does nothing on a plain backend
+}
 
 // Has reports whether k is one of the binding's keys.
 func (b Binding) Has(k fmt.Stringer) bool { return key.Matches(k, b.Binding) }
@@ -37,22 +40,29 @@ func (b Binding) Name() string { return b.Keys()[0] }
 var Table [groups][]Binding
 
 func bind(group Group, does string, keys ...string) Binding {
-	b := Binding{key.NewBinding(key.WithKeys(keys...), key.WithHelp(keys[0], does))}
+	b := Binding{Binding: key.NewBinding(key.WithKeys(keys...), key.WithHelp(keys[0], does))}
 	Table[group] = append(Table[group], b)
 	return b
+}
+
+func bindHost(group Group, does string, keys ...string) Binding {
+	bind(group, does, keys...)
+	b := &Table[group][len(Table[group])-1]
+	b.NeedsHost = true
+	return *b
 }
 
 // The bindings.
 var (
 	Send      = bind(Working, "send; during a turn, steer", "enter")
 	Complete  = bind(Working, "complete; during a turn, queue", "tab")
-	TakeBack  = bind(Working, "edit the last queued message", "alt+up")
+	TakeBack  = bindHost(Working, "edit the last queued message", "alt+up")
 	Interrupt = bind(Working, "close; interrupt the turn", "esc")
 	Stop      = bind(Working, "stop everything; twice, quit", "ctrl+c")
 	Leave     = bind(Working, "leave; work goes on", "ctrl+d")
 	Model     = bind(Working, "agent, model and effort", "alt+p")
-	Mode      = bind(Working, "next mode", "shift+tab")
-	Tasks     = bind(Working, "tasks", "ctrl+t")
+	Mode      = bindHost(Working, "next mode", "shift+tab")
+	Tasks     = bindHost(Working, "tasks", "ctrl+t")
 	Sessions  = bind(Working, "sessions", "ctrl+s")
 	Suspend   = bind(Working, "suspend", "ctrl+z")
 	Help      = bind(Working, "this help", "?", "f1")
@@ -88,10 +98,11 @@ var (
 	Yank        = bind(Writing, "put back what was cut", "ctrl+y")
 	Undo        = bind(Writing, "undo", "ctrl+_", "ctrl+-", "ctrl+/", "ctrl+shift+-")
 
-	Kill          = bind(Choosing, "kill the task", "x")
+	Kill          = bindHost(Choosing, "kill the task", "x")
+	Recheck       = bind(Choosing, "check the agents again", "ctrl+r")
 	NewSession    = bind(Choosing, "new session", "ctrl+n")
-	RenameSession = bind(Choosing, "rename the session", "ctrl+r")
-	StopSession   = bind(Choosing, "stop the session", "ctrl+k")
-	DeleteSession = bind(Choosing, "delete the session", "ctrl+x")
-	AllFolders    = bind(Choosing, "this folder or all", "tab")
+	RenameSession = bindHost(Choosing, "rename the session", "ctrl+r")
+	StopSession   = bindHost(Choosing, "stop the session", "ctrl+k")
+	DeleteSession = bindHost(Choosing, "delete the session", "ctrl+x")
+	AllFolders    = bindHost(Choosing, "this folder or all", "tab")
 )

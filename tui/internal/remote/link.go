@@ -212,23 +212,19 @@ func (l *Link) Interrupt(ctx context.Context) error {
 	return err
 }
 
-// Page is some of a transcript, oldest first, and the cursor of what is older.
-type Page struct {
-	Events []agentproto.Event
-	Older  string
-}
-
-// History reads a page of a session: the newest if the cursor is empty.
-func History(ctx context.Context, client *agentproto.Client, params agentproto.HistoryPageParams) (page Page, err error) {
-	if !client.Extended() {
-		return plainHistory(ctx, client, params)
+// Sessions lists at least the latest n sessions, if there are so many: those of
+// the backend's folder or, where it can, all.
+func Sessions(ctx context.Context, client *agentproto.Client, all bool, n int) (entries []agentproto.SessionEntry, err error) {
+	var params agentproto.SessionListParams
+	if client.Extended() {
+		params.Host, params.Limit = &agentproto.ListOptions{All: all}, min(n, client.Info().Host.Limits.PageEntries)
 	}
-	result, err := agentproto.HistoryPage.Call(ctx, client, params)
-	if result.Host != nil {
-		page.Events = result.Host.Events
+	for {
+		page, err := agentproto.SessionList.Call(ctx, client, params)
+		entries = append(entries, page.Entries...)
+		if err != nil || page.NextCursor == nil || len(page.Entries) == 0 || len(entries) >= n {
+			return entries, err
+		}
+		params.Cursor = *page.NextCursor
 	}
-	if result.NextCursor != nil {
-		page.Older = *result.NextCursor
-	}
-	return page, err
 }

@@ -77,25 +77,14 @@ func (l *Link) reportEnded() {
 	l.emit(agentproto.Event{SessionID: l.SessionID, RunID: l.runID, At: time.Now(), Data: agentproto.RunFinished{Outcome: agentproto.Cancelled}})
 }
 
-// plainHistory reads all pages, because a plain backend begins with the oldest.
-func plainHistory(ctx context.Context, client *agentproto.Client, params agentproto.HistoryPageParams) (page Page, err error) {
-	var text string
+// PlainHistory reads all pages, because a plain backend begins with the oldest.
+func PlainHistory(ctx context.Context, client *agentproto.Client, params agentproto.HistoryPageParams) (entries []agentproto.HistoryEntry, err error) {
 	for {
-		result, err := agentproto.HistoryPage.Call(ctx, client, params)
-		for _, entry := range result.Entries {
-			if text += entry.Text; !entry.LastPart {
-				continue
-			}
-			event := agentproto.Event{SessionID: params.SessionID, RunID: entry.RunID}
-			event.Data = agentproto.MessageReconcile{MessageID: entry.MessageID, LastPart: true, Text: text}
-			if entry.Role == "user" {
-				event.Data = agentproto.InputPersisted{Message: agentproto.Message{MessageID: entry.MessageID, Text: text}}
-			}
-			page.Events, text = append(page.Events, event), ""
+		page, err := agentproto.HistoryPage.Call(ctx, client, params)
+		entries = append(entries, page.Entries...)
+		if err != nil || page.NextCursor == nil || len(page.Entries) == 0 {
+			return entries, err
 		}
-		if err != nil || result.NextCursor == nil || len(result.Entries) == 0 {
-			return page, err
-		}
-		params.Cursor = *result.NextCursor
+		params.Cursor = *page.NextCursor
 	}
 }

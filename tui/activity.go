@@ -1,0 +1,176 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"magi/agentproto"
+	"magi/tui/internal/keys"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+	"magi/tui/internal/widget"
+)
+
+// queueRows is how many waiting messages are shown: the last, which Alt+Up takes.
+const queueRows = 3
+
+// activity says what the session is doing and what waits to be sent.
+func (m *model) activity(width int) (lines []string) {
+	s, state := m.session, &m.session.State
+	switch width -= 2; {
+	case s.Outage != nil:
+	case s.Stopping():
+		lines = append(lines, m.spinner()+" Stopping…")
+	case len(state.Approvals) > 0:
+		if m.dialogs.Open() {
+			lines = append(lines, theme.Warning.Render(theme.Attention+" The agent is waiting for you. Close this to answer."))
+		}
+	case state.Limit != nil:
+		lines = m.limit(*state.Limit, width)
+	case state.Retry != nil:
+		lines = append(lines, m.spinner()+" "+retry(*state.Retry))
+	case state.Run != nil:
+		lines = append(lines, m.working(width))
+	}
+	return margin(append(lines, m.queue(width)...))
+}
+
+func (m *model) spinner() string {
+	m.loop.RedrawEvery(theme.SpinnerInterval)
+	return theme.Accent.Render(theme.Spinner(time.Now()))
+}
+
+func (m *model) working(width int) string {
+	state := &m.session.State
+	doing := "Working"
+	if i := slices.IndexFunc(state.Todos, func(t agentproto.Todo) bool { return t.State == agentproto.TodoActive }); i >= 0 {
+		doing = text.Truncate(widget.Excerpt(state.Todos[i].Text), width/2)
+	}
+	since := text.Duration(max(0, time.Since(state.Run.StartedAt)))
+	return m.spinner() + " " + doing + theme.Muted.Render(theme.Separator+since+theme.Separator+"esc to interrupt")
+}
+
+func retry(r agentproto.Retry) string {
+	line := "Retrying"
+	if left := time.Until(r.RetryAt); left > 0 {
+		line += " in " + text.Countdown(left)
+	}
+	if r.Attempt > 0 {
+		line += fmt.Sprintf(", attempt %d", r.Attempt)
+		if r.MaxAttempts > 0 {
+			line += fmt.Sprintf(" of %d", r.MaxAttempts)
+		}
+	}
+	return widget.Join(theme.Warning.Render(line), theme.Muted.Render(widget.Excerpt(r.Reason)))
+}
+
+func (m *model) limit(l agentproto.Limit, width int) []string {
+	line := m.session.Provider(l.Provider).Name
+	switch l.Class {
+	case agentproto.FailureOverloaded:
+		line += " is overloaded. "
+	case agentproto.FailureConnection:
+		line += " cannot be reached. "
+	default:
+		window := "usage"
+		for _, w := range m.session.State.Usage.Windows {
+			if w.UsedPercent >= 100 {
+				window = w.Name
+			}
+		}
+		line += " is at its " + window + " limit. "
+	}
+	countdown := func(verb string, t time.Time) string {
+		m.loop.RedrawEvery(time.Second)
+		return fmt.Sprintf("%s in %s, %s.", verb, text.Countdown(max(0, time.Until(t))), at(t))
+	}
+	switch {
+	case l.ResumeAt.IsZero() && time.Until(l.ResetAt) > 0:
+		line += countdown("It resets", l.ResetAt) + " The work waits for you."
+	case l.ResumeAt.IsZero():
+		line += "The work waits for you."
+	case l.ResetAt.IsZero():
+		line += countdown("Trying again", l.ResumeAt)
+	default:
+		line += countdown("Resuming", l.ResumeAt)
+	}
+	return append(widget.Paragraph(line, theme.Warning, width), widget.Hints("/resume", "now", "/model", "to switch", "esc", "to cancel"))
+}
+
+// at names a local time, and its day unless that is today.
+func at(t time.Time) string {
+	t = t.Local()
+	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return t.Format("at 15:04")
+	}
+	return t.Format("on Mon 2 Jan at 15:04")
+}
+
+func (m *model) queue(width int) (lines []string) {
+	state := &m.session.State
+	row := func(label, message string) {
+		lines = append(lines, text.Truncate(theme.Muted.Render(label+": ")+widget.Excerpt(message), width))
+	}
+	for _, q := range state.Queue[max(0, len(state.Queue)-queueRows):] {
+		switch {
+		case q.TaskID != "":
+			row("task result", q.Text)
+		case q.Steer && !state.QueueHeld:
+			row("steering", q.Text)
+		default:
+			row("queued", q.Text)
+		}
+	}
+	if n := len(state.Queue); n > 0 {
+		var earlier, held string
+		if n > queueRows {
+			earlier = theme.Muted.Render(fmt.Sprintf("and %d before", n-queueRows))
+		}
+		if state.QueueHeld {
+			held = theme.Warning.Render("held: ") + widget.Hints("enter", "to send")
+		}
+		lines = append(lines, widget.Join(earlier, held, widget.Hints(keys.TakeBack.Name(), "to edit")))
+	}
+	for _, prompt := range m.session.Sending() {
+		row("sending", prompt)
+	}
+	return lines
+}
+
+// remarks are what the person must see whatever is open.
+func (m *model) remarks(width int) (lines []string) {
+	s := m.session
+	width -= 2
+	if o := s.Outage; o != nil {
+		line := "Reconnecting…"
+		if left := time.Until(o.RetryAt); left > time.Second {
+			line = "Reconnecting in " + text.Countdown(left) + "."
+			m.loop.RedrawEvery(time.Second)
+		}
+		lines = append(lines, theme.Warning.Render(line+" Your draft is kept; ctrl+d leaves."),
+			theme.Muted.Render(text.Truncate(widget.Excerpt(o.Err.Error()), width)))
+	}
+	switch r := s.Remark; {
+	case r.Text == "":
+	case r.Until.IsZero():
+		lines = append(lines, widget.Paragraph(sentence(r.Text), theme.Failure, width)...)
+	case time.Now().Before(r.Until):
+		m.loop.RedrawAt(r.Until)
+		lines = append(lines, widget.Paragraph(sentence(r.Text), theme.Muted, width)...)
+	}
+	return margin(lines)
+}
+
+// sentence gives an error the capital that Go's convention denies it, unless it
+// begins with a name such as a path.
+func sentence(s string) string {
+	word, _, _ := strings.Cut(s, " ")
+	if first, size := utf8.DecodeRuneInString(s); !strings.ContainsAny(word, "/.:_-") {
+		return string(unicode.ToUpper(first)) + s[size:]
+	}
+	return s
+}

@@ -1,0 +1,287 @@
+// Package ask puts approvals and questions to the person, without ever taking
+// a key that was meant for the draft.
+//
+// The composer stays in sight and receives all text. A prompt takes Enter only
+// when it is armed: the draft is empty, and the person has paused. Text begun
+// while it was armed is a reply to it, and so may be an option's number, or the
+// answer to a question. Over any other draft, only Up reaches the prompt.
+package ask
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"magi/tui/internal/composer"
+	"magi/tui/internal/editor"
+	"magi/tui/internal/keys"
+	"magi/tui/internal/term"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+	"magi/tui/internal/widget"
+)
+
+const (
+	// pause is longer than the gap between two keys of one thought.
+	pause = 700 * time.Millisecond
+	// glance is longer than the gap in a double press, and too short to read in.
+	glance = 250 * time.Millisecond
+)
+
+// Prompt is one thing to decide.
+type Prompt struct {
+	ID          string // a prompt with the same id is the same prompt
+	Title, Note string
+	Expected    bool // it follows from the answer before, so any text now is a reply
+	Body        func(width int) []string
+	Options     []Option
+	// Multiple, if set, lets several options be ticked, and receives their labels.
+	Multiple func(labels []string)
+	// FreeText, if set, receives a reply that names no option.
+	FreeText func(string)
+	// Dismiss is what Esc does, and DismissHint says so.
+	Dismiss     func()
+	DismissHint string
+}
+
+// Option is one answer. It has either Choose or Explain.
+type Option struct {
+	Label, Detail string
+	Words         []string // that name it, besides its number
+	Choose        func()
+	Explain       func(reason string) // asks for a reason first
+}
+
+// Asker shows one prompt at a time.
+type Asker struct {
+	loop  *term.Loop
+	draft *composer.Composer
+
+	prompt     *Prompt
+	armedAt    time.Time
+	list       widget.List
+	body       widget.Scroll
+	ticked     []bool
+	replying   bool // the draft was begun as a reply
+	reached    bool // by Up, over a draft that is none
+	explaining bool // the chosen option waits for its reason
+}
+
+// New returns an Asker that guards the given draft.
+func New(loop *term.Loop, draft *composer.Composer) *Asker { return &Asker{loop: loop, draft: draft} }
+
+// Show sets the prompt, which may be nil or the present one.
+func (a *Asker) Show(p *Prompt) {
+	if p == nil && a.prompt == nil || p != nil && a.prompt != nil && p.ID == a.prompt.ID {
+		return
+	}
+	*a = Asker{loop: a.loop, draft: a.draft, armedAt: a.armedAt, prompt: p}
+	if p != nil {
+		a.body.Set(p.Body)
+		a.replying = p.Expected && a.draft.Empty()
+		a.ticked = make([]bool, len(p.Options))
+		if soonest := time.Now().Add(glance); a.armedAt.Before(soonest) {
+			a.armedAt = soonest
+		}
+	}
+}
+
+// Open reports whether there is a prompt.
+func (a *Asker) Open() bool { return a.prompt != nil }
+
+// Typing tells of a key or paste that goes elsewhere. Call it before applying it.
+func (a *Asker) Typing(intoDraft bool) {
+	if a.draft.Empty() {
+		a.replying = intoDraft && (a.replying || a.armed())
+	}
+	a.reached, a.armedAt = false, time.Now().Add(pause)
+}
+
+func (a *Asker) armed() bool {
+	return a.prompt != nil && (a.reached || a.draft.Empty() && (a.explaining || !time.Now().Before(a.armedAt)))
+}
+
+// named returns the option that the draft names, or -1.
+func (a *Asker) named() int {
+	if !a.replying || a.explaining || a.draft.Empty() {
+		return -1
+	}
+	word := strings.ToLower(strings.TrimSpace(a.draft.Text()))
+	for i, o := range a.prompt.Options {
+		if word == strconv.Itoa(i+1) || slices.Contains(o.Words, word) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Key reports whether the prompt took k.
+func (a *Asker) Key(k term.Key) bool {
+	switch {
+	case a.prompt == nil:
+		return false
+	case a.body.Position() != "" && a.body.Key(k):
+	case keys.Interrupt.Has(k) && (a.explaining || a.reached):
+		a.explaining, a.reached = false, false
+	case keys.Interrupt.Has(k):
+		a.prompt.Dismiss()
+	case keys.Send.Has(k):
+		return a.enter()
+	case a.explaining:
+		return false
+	case !a.armed():
+		return a.draft.Empty() && (keys.Up.Has(k) || keys.Down.Has(k)) && a.Reach()
+	case k.Text == " " && a.prompt.Multiple != nil:
+		a.ticked[a.list.Index] = !a.ticked[a.list.Index]
+	case keys.Up.Has(k), keys.Down.Has(k):
+		a.list.Key(k, len(a.prompt.Options))
+	default:
+		return false
+	}
+	return true
+}
+
+// Scroll gives a turn of the wheel to a prompt that is too long to be all in sight.
+func (a *Asker) Scroll(lines int) bool {
+	a.body.Move(lines)
+	return a.prompt != nil && a.body.Position() != ""
+}
+
+// Reach moves from the draft up into the prompt, onto its last option, which
+// for an approval is a refusal. It reports whether there is a prompt.
+func (a *Asker) Reach() bool {
+	if a.prompt != nil && !a.explaining {
+		a.reached, a.list.Index = true, max(0, len(a.prompt.Options)-1)
+	}
+	return a.prompt != nil
+}
+
+func (a *Asker) enter() bool {
+	p, named := a.prompt, a.named()
+	switch {
+	case a.explaining:
+		p.Options[a.list.Index].Explain(a.draft.Take().Text)
+	case a.armed() && len(p.Options) > 0:
+		a.choose(a.list.Index)
+	case named >= 0:
+		a.draft.Set(editor.Draft{})
+		if a.list.Index = named; p.Multiple != nil {
+			a.ticked[named] = true
+		}
+		a.choose(named)
+	case a.draft.Empty(): // too early, and nothing else may act on it
+	case p.FreeText != nil && (a.replying || a.reached):
+		p.FreeText(a.draft.Take().Text)
+	default:
+		return false
+	}
+	return true
+}
+
+func (a *Asker) choose(i int) {
+	switch o := a.prompt.Options[i]; {
+	case a.prompt.Multiple != nil:
+		var labels []string
+		for j, other := range a.prompt.Options {
+			if a.ticked[j] || j == i && !slices.Contains(a.ticked, true) {
+				labels = append(labels, other.Label)
+			}
+		}
+		a.prompt.Multiple(labels)
+	case o.Explain != nil:
+		a.explaining, a.reached = true, false
+	default:
+		o.Choose()
+	}
+}
+
+// Placeholder is what the empty composer should say.
+func (a *Asker) Placeholder() string {
+	switch {
+	case a.explaining:
+		return "Say why, or what to do instead"
+	case a.prompt.FreeText != nil:
+		return "Type an answer of your own"
+	}
+	return ""
+}
+
+// View draws the prompt, if there is one.
+func (a *Asker) View(width, height int) widget.Pane {
+	if a.prompt == nil {
+		return widget.Pane{}
+	}
+	if time.Now().Before(a.armedAt) {
+		a.loop.RedrawAt(a.armedAt)
+	}
+	room := width - widget.BoxWidth
+	options := a.options(room, max(2, height/2))
+	var inner widget.Pane
+	inner.Add(a.body.View(room, height-widget.BoxHeight-len(options)-1)...)
+	if position := a.body.Position(); position != "" {
+		inner.Add(theme.Warning.Render(position + theme.Separator + keys.PageUp.Name() + "/" + keys.PageDown.Name() + " to read it all"))
+	} else if len(options) > 0 {
+		inner.Add("")
+	}
+	inner.Add(options...)
+	box := widget.Box{Title: theme.Title.Render(a.prompt.Title), Note: a.prompt.Note, Footer: a.hints(), Border: theme.Warning}
+	return box.Around(inner, width)
+}
+
+// options wraps the labels, since the end of one may be what matters.
+func (a *Asker) options(width, height int) (lines []string) {
+	chosen := a.named()
+	if a.armed() || a.explaining {
+		chosen = a.list.Index
+	}
+	chosenEnd := 0
+	for i, o := range a.prompt.Options {
+		mark := strconv.Itoa(i+1) + ". "
+		if a.prompt.Multiple != nil {
+			mark += checkbox(a.ticked[i])
+		}
+		room := max(1, width-widget.RowWidth-len(mark))
+		for j, line := range text.Wrap(text.Reveal(o.Label), room) {
+			if j > 0 {
+				mark = text.Spaces(len(mark))
+			}
+			lines = append(lines, widget.Row(mark+line, i == chosen && j == 0))
+		}
+		if o.Detail != "" {
+			for _, line := range widget.Paragraph(o.Detail, theme.Muted, room) {
+				lines = append(lines, text.Spaces(widget.RowWidth+len(mark))+line)
+			}
+		}
+		if i == chosen {
+			chosenEnd = len(lines)
+		}
+	}
+	top := max(0, chosenEnd-height)
+	return lines[top:min(len(lines), top+height)]
+}
+
+func (a *Asker) hints() string {
+	switch p := a.prompt; {
+	case a.explaining:
+		return widget.Hints("enter", "decline with this reason", "esc", "back")
+	case a.armed() && p.Multiple != nil:
+		return widget.Hints("space", "tick", "enter", "confirm", "esc", p.DismissHint)
+	case a.reached:
+		return widget.Hints("↑↓", "choose", "enter", "confirm", "esc", "back to your draft")
+	case a.armed() && len(p.Options) > 0, a.named() >= 0:
+		return widget.Hints("↑↓", "choose", "enter", "confirm", "esc", p.DismissHint)
+	case p.FreeText != nil && (a.armed() || a.replying):
+		return widget.Hints("enter", "answer", "esc", p.DismissHint)
+	case a.draft.Empty():
+		return ""
+	}
+	return widget.Hints("↑", "to answer; your keys go to the draft")
+}
+
+func checkbox(ticked bool) string {
+	if ticked {
+		return "[x] "
+	}
+	return "[ ] "
+}

@@ -1,0 +1,74 @@
+package dialog
+
+import (
+	"magi/agentproto"
+	"magi/tui/internal/keys"
+	"magi/tui/internal/live"
+	"magi/tui/internal/remote"
+	"magi/tui/internal/term"
+	"magi/tui/internal/text"
+	"magi/tui/internal/transcript"
+	"magi/tui/internal/widget"
+)
+
+// diff shows what the whole session changed, or one run.
+type diff struct {
+	pager
+	runs *live.Runs
+	back int // 0 for the session, 1 for the last run, and so on
+}
+
+// Diff shows the changes of the session, or of its last run.
+func (s *Stack) Diff(lastRun bool) {
+	d := &diff{pager: pager{stack: s, fills: true, hints: []string{"←", "earlier run", "→", "later, or all"}}, runs: s.session.Runs()}
+	s.push(d)
+	if lastRun {
+		d.earlier()
+	} else {
+		d.show(0)
+	}
+}
+
+func (d *diff) key(k term.Key) {
+	switch {
+	case keys.Left.Has(k):
+		d.earlier()
+	case keys.Right.Has(k) && d.back > 0:
+		d.show(d.back - 1)
+	default:
+		d.pager.key(k)
+	}
+}
+
+func (d *diff) earlier() {
+	step := func() { d.show(min(d.back+1, len(d.runs.List))) }
+	if d.back < len(d.runs.List) {
+		step()
+	} else {
+		d.runs.More(step)
+	}
+}
+
+func (d *diff) show(back int) {
+	s := d.stack.session
+	params := agentproto.RunParams{SessionID: s.State.SessionID}
+	d.back, d.title, d.body = back, "Changes in this session", widget.Scroll{}
+	if back > 0 {
+		run := d.runs.List[back-1]
+		params.RunID, d.title = run.ID, "Changes for: "+widget.Excerpt(run.Prompt)
+	}
+	remote.Read(s.Conn, agentproto.RunDiff, params, func(diff agentproto.Diff, err error) {
+		switch {
+		case d.back != back:
+		case err != nil:
+			d.body.Set(sentence(err.Error()))
+		case len(diff.Files) == 0:
+			d.body.Set(sentence("No files were changed."))
+		default:
+			d.body.Set(func(width int) []string {
+				total := text.Count(len(diff.Files), "file") + "  " + transcript.Counts(diff.Files...)
+				return append([]string{total, ""}, transcript.Patch(diff.Patch, width)...)
+			})
+		}
+	})
+}

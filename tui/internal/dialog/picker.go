@@ -1,0 +1,212 @@
+package dialog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"magi/agentproto"
+	"magi/tui/internal/keys"
+	"magi/tui/internal/term"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+	"magi/tui/internal/widget"
+)
+
+// picker chooses an agent, a model and an effort.
+type picker struct {
+	stack *Stack
+	query
+	effort   string // as chosen with the arrows; else empty
+	moved    bool   // the person has chosen a row, so a late catalog must not
+	checking bool
+}
+
+// choice is a row: a model, or a provider that offers none.
+type choice struct {
+	provider *agentproto.Provider
+	model    agentproto.Model
+}
+
+func (c choice) name() string {
+	return strings.TrimSuffix(c.provider.ID+"/"+c.model.ID, "/")
+}
+
+func (c choice) usable() bool {
+	return c.provider.Availability == agentproto.Available || c.provider.Availability == agentproto.Checking
+}
+
+// Picker opens the model picker.
+func (s *Stack) Picker() {
+	p := &picker{stack: s, query: newQuery()}
+	s.push(p)
+	p.findSelected()
+	s.session.ReadCatalog(false, p.findSelected)
+}
+
+func (p *picker) selected(c choice) bool {
+	selection := p.stack.session.State.Selection
+	return c.provider.ID == selection.Provider && c.model.ID == selection.Model
+}
+
+func (p *picker) findSelected() {
+	if !p.moved {
+		p.list.Index = max(0, slices.IndexFunc(p.choices(), p.selected))
+	}
+}
+
+// choices lists what matches the query, with what is ready first.
+func (p *picker) choices() []choice {
+	var ready, unready []choice
+	words := p.text()
+	typedProvider, typedModel, _ := strings.Cut(strings.TrimSpace(words), "/")
+	for _, provider := range p.stack.session.Providers {
+		models, into := provider.Models, &ready
+		if !(choice{provider: &provider}).usable() {
+			models, into = nil, &unready
+		}
+		if len(models) == 0 {
+			models = []agentproto.Model{{}}
+		}
+		for _, model := range models {
+			if c := (choice{&provider, model}); widget.Matches(c.name()+" "+provider.Name+" "+model.Name, words) {
+				*into = append(*into, c)
+			}
+		}
+		listed := slices.ContainsFunc(models, func(m agentproto.Model) bool { return m.ID == typedModel })
+		if provider.AnyModel && provider.ID == typedProvider && typedModel != "" && !listed {
+			*into = append(*into, choice{&provider, agentproto.Model{ID: typedModel, Name: "as typed"}})
+		}
+	}
+	return append(ready, unready...)
+}
+
+// efforts returns a model's efforts, and the one that Enter would take.
+func (p *picker) efforts(c choice) (efforts []string, chosen int) {
+	efforts = append([]string{agentproto.DefaultEffort}, c.model.Efforts...)
+	return efforts, max(0, slices.Index(efforts, cmp.Or(p.effort, p.stack.session.State.Selection.RequestedEffort)))
+}
+
+func (p *picker) key(k term.Key) {
+	p.moved = true
+	choices := p.choices()
+	if p.list.Index >= len(choices) {
+		p.query.key(k, len(choices))
+		return
+	}
+	c := choices[p.list.Index]
+	efforts, effort := p.efforts(c)
+	switch {
+	case keys.Model.Has(k):
+		p.stack.pop()
+	case keys.Send.Has(k) && c.usable():
+		p.stack.pop()
+		p.stack.session.Select(c.provider.ID, c.model.ID, efforts[effort])
+	case keys.Send.Has(k), keys.Recheck.Has(k):
+		if !p.checking {
+			p.checking = true
+			p.stack.session.ReadCatalog(true, func() { p.checking = false })
+		}
+	case keys.Left.Has(k) && len(efforts) > 1:
+		p.effort = efforts[max(0, effort-1)]
+	case keys.Right.Has(k) && len(efforts) > 1:
+		p.effort = efforts[min(len(efforts)-1, effort+1)]
+	default:
+		p.query.key(k, len(choices))
+	}
+}
+
+// aboutRows is the fixed height of the text under the list, so that it holds still.
+const aboutRows = 3
+
+func (p *picker) view(width, height int) widget.Pane {
+	room, choices := width-widget.BoxWidth, p.choices()
+	inner := p.query.view("Type to filter, or PROVIDER/MODEL for one that is not listed", room)
+	column := 0
+	for _, c := range choices {
+		column = max(column, len(c.name()))
+	}
+	rows := min(menuRows, height-widget.BoxHeight-aboutRows-2)
+	inner.Add(p.list.View(len(choices), rows, func(i int) string {
+		return p.row(choices[i], min(column, room*2/3), room-widget.RowWidth)
+	})...)
+	footer := widget.Hints("↑↓", "model", "←→", "effort", "enter", "use", keys.Recheck.Name(), "check again", "esc", "close")
+	about := widget.Pane{Lines: []string{""}}
+	if len(choices) == 0 {
+		inner.Add(theme.Muted.Render("  Nothing matches."))
+	} else {
+		about.Add(p.about(choices[p.list.Index], room)...)
+	}
+	about.Fill(aboutRows + 1)
+	inner.Stack(about)
+	note := p.list.Position(len(choices))
+	if p.checking {
+		note = theme.Muted.Render("checking…")
+	}
+	return widget.Box{Title: theme.Title.Render("Agent and model"), Note: note, Footer: footer}.Around(inner, width)
+}
+
+// Readiness says in a word or two whether a provider can be used.
+func Readiness(p agentproto.Provider) string {
+	switch p.Availability {
+	case agentproto.Available:
+		return "ready"
+	case agentproto.Checking:
+		return "checking…"
+	case agentproto.LoggedOut:
+		return "logged out"
+	case agentproto.NotInstalled:
+		return "not installed"
+	}
+	return "unavailable"
+}
+
+func (p *picker) row(c choice, column, width int) string {
+	var marks []string
+	if left := time.Until(c.provider.LimitedUntil); left > 0 {
+		marks = append(marks, theme.Warning.Render("limited "+text.Countdown(left)))
+		p.stack.session.Loop.RedrawEvery(time.Second)
+	}
+	if c.provider.Availability != agentproto.Available {
+		marks = append(marks, theme.Muted.Render(Readiness(*c.provider)))
+	}
+	if p.selected(c) {
+		marks = append(marks, theme.Success.Render(theme.Done+" in use"))
+	}
+	name, label := text.Pad(widget.Excerpt(c.name()), column), c.model.Name
+	if !c.usable() {
+		name, label = theme.Muted.Render(name), c.provider.Name
+	}
+	if label == c.model.ID {
+		label = ""
+	}
+	return text.Spread(name+"  "+theme.Muted.Render(widget.Excerpt(label)), widget.Join(marks...), width)
+}
+
+// about explains the chosen row.
+func (p *picker) about(c choice, width int) (lines []string) {
+	if efforts, chosen := p.efforts(c); len(efforts) > 1 {
+		line := theme.Muted.Render("effort ")
+		for i, effort := range efforts {
+			if effort = widget.Excerpt(effort); i == chosen {
+				line += (theme.Accent | theme.Bold).Render("[" + effort + "]")
+			} else {
+				line += " " + effort + " "
+			}
+		}
+		lines = append(lines, line)
+	}
+	switch last := p.stack.session.State.LastAgent; {
+	case c.provider.Problem != "" || !c.usable():
+		lines = append(lines, widget.Paragraph(cmp.Or(c.provider.Problem, c.provider.Name+" is "+Readiness(*c.provider)+"."), theme.Warning, width)...)
+		if c.provider.Fix != "" {
+			lines = append(lines, widget.Paragraph("To mend it: "+c.provider.Fix, theme.Plain, width)...)
+		}
+	case last != "" && last != c.provider.ID:
+		lines = append(lines, widget.Paragraph(c.provider.Name+" will be sent a brief of this conversation.", theme.Muted, width)...)
+	default:
+		lines = append(lines, theme.Muted.Render(widget.Excerpt(c.model.Description)))
+	}
+	return lines
+}

@@ -1,0 +1,174 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"magi/agentproto"
+	"magi/tui/internal/remote"
+)
+
+func (s *Session) do(work func(context.Context, *remote.Link) error, then func(error)) {
+	remote.Do(s.Conn, func(ctx context.Context, l *remote.Link) (struct{}, error) { return struct{}{}, work(ctx, l) },
+		func(_ struct{}, err error) { then(err) })
+}
+
+// Call calls a method of magi.host on whichever session is attached by then.
+func Call[P, R any](s *Session, method agentproto.Method[P, R], params func(sessionID string) P, then func(R, error)) {
+	remote.Do(s.Conn, func(ctx context.Context, l *remote.Link) (result R, err error) {
+		if !l.Client.Extended() {
+			return result, remote.ErrPlain
+		}
+		return method.Call(ctx, l.Client, params(l.SessionID))
+	}, then)
+}
+
+func justSession(id string) agentproto.SessionParams { return agentproto.SessionParams{SessionID: id} }
+
+// Flush calls done once every request so far has been answered.
+func (s *Session) Flush(done func()) {
+	s.do(func(context.Context, *remote.Link) error { return nil }, func(error) { done() })
+}
+
+// Begun reports whether the session has had a prompt.
+func (s *Session) Begun() bool { return s.State.Run != nil || s.State.LastRun != nil }
+
+// InTurn reports whether a run is open or about to be, or a ! command runs.
+func (s *Session) InTurn() bool {
+	return s.State.Run != nil || len(s.outbox) > 0 || slices.Contains(slices.Collect(maps.Values(s.shells)), true)
+}
+
+// Pending reports whether there is anything for Stop to end.
+func (s *Session) Pending() bool {
+	return s.InTurn() || len(s.State.Approvals) > 0 || len(s.State.RunningTasks()) > 0
+}
+
+// Stopping reports whether a Stop is under way.
+func (s *Session) Stopping() bool { return s.stopping || s.State.Stopping }
+
+// Stop ends the turn, every task and a scheduled resume.
+func (s *Session) Stop() {
+	if s.Untrusted != "" {
+		s.Distrust()
+	}
+	if s.stopping || !s.Pending() {
+		return
+	}
+	s.stopping = true
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.Stop(ctx) }, func(err error) {
+		s.stopping = false
+		s.Report(err)
+	})
+}
+
+// Interrupt ends the turn or cancels a resume. Tasks live on.
+func (s *Session) Interrupt() {
+	if s.Plain() {
+		s.Stop()
+		return
+	}
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.Interrupt(ctx) }, s.Report)
+}
+
+// Resume resumes a limited run now, or tries a failed one again.
+func (s *Session) Resume() { Call(s, agentproto.TurnResume, justSession, s.Done) }
+
+// ReleaseQueue lets a held queue go on.
+func (s *Session) ReleaseQueue() { Call(s, agentproto.QueueRelease, justSession, s.Done) }
+
+// Shell runs a command of the person's own. If it cannot, refused is called.
+func (s *Session) Shell(command string, refused func()) {
+	s.Transcript.Bottom()
+	Call(s, agentproto.ShellRun, func(id string) agentproto.ShellRunParams {
+		return agentproto.ShellRunParams{SessionID: id, Command: command}
+	}, func(_ agentproto.Empty, err error) {
+		if s.Report(err); err != nil {
+			refused()
+		}
+	})
+}
+
+// Select changes the provider, model and effort, as [agentproto.Client.Select] does.
+func (s *Session) Select(provider, model, effort string) {
+	running := s.State.Run != nil && s.State.Limit == nil
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.Select(ctx, provider, model, effort) }, func(err error) {
+		if s.Report(err); err == nil && running {
+			s.Say("That applies from the next turn.")
+		}
+	})
+}
+
+// Mode returns the mode, or the one that was last asked for.
+func (s *Session) Mode() agentproto.Mode {
+	if s.wantedMode != "" {
+		return s.wantedMode
+	}
+	return s.State.Mode
+}
+
+// SetMode changes what may be done without asking.
+func (s *Session) SetMode(mode agentproto.Mode) {
+	if mode == s.Mode() {
+		return
+	}
+	s.wantedMode = mode
+	s.modesAsked++
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.SetMode(ctx, mode) }, func(err error) {
+		s.Report(err)
+		if s.modesAsked--; err != nil || s.modesAsked == 0 && s.State.Mode == mode {
+			s.wantedMode = ""
+		}
+	})
+}
+
+// NextMode goes to the next looser mode, and from the loosest to the strictest.
+func (s *Session) NextMode() {
+	modes := agentproto.Modes()
+	s.SetMode(modes[(slices.Index(modes, cmp.Or(s.Mode(), agentproto.ModeAsk))+1)%len(modes)])
+}
+
+// Files calls found with the folder's paths that best match a query.
+func (s *Session) Files(query string, found func([]string)) {
+	remote.Aside(s.Conn, func(ctx context.Context, c *agentproto.Client) (files agentproto.FilesResult, err error) {
+		if c.Extended() {
+			files, err = agentproto.FolderFiles.Call(ctx, c, agentproto.SearchParams{Query: query})
+		}
+		return files, err
+	}, func(files agentproto.FilesResult, _ error) { found(files.Paths) }) // typing goes on without
+}
+
+// Approvals returns those that wait for the person.
+func (s *Session) Approvals() []agentproto.Approval {
+	return slices.DeleteFunc(slices.Clone(s.State.Approvals), func(a agentproto.Approval) bool { return s.answered[a.ApprovalID] })
+}
+
+// Answer answers an approval. Losing to another client's answer is no error.
+func (s *Session) Answer(a agentproto.Approval, answer agentproto.Answer) {
+	s.answered[a.ApprovalID] = true
+	params := agentproto.ApprovalAnswerParams{SessionID: s.State.SessionID, ApprovalID: a.ApprovalID, Answer: answer}
+	remote.Call(s.Conn, agentproto.ApprovalAnswer, params, func(_ agentproto.Empty, err error) {
+		if agentproto.CodeOf(err) == agentproto.CodeNotFound {
+			s.Say("That had already been answered or withdrawn.")
+		} else if err != nil {
+			delete(s.answered, a.ApprovalID)
+			s.Report(err)
+		}
+	})
+}
+
+// New attaches a new session. The one that was attached goes on.
+func (s *Session) New() {
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.Create(ctx) }, s.Report)
+}
+
+// Switch attaches a stored session. Then it calls arrived, unless that is nil.
+func (s *Session) Switch(id string, arrived func()) {
+	s.arrival = arrived
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.Open(ctx, id) }, func(err error) {
+		if s.Report(err); err != nil {
+			s.arrival = nil
+		}
+	})
+}

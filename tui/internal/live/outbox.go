@@ -1,0 +1,150 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"magi/agentproto"
+	"magi/tui/internal/editor"
+	"magi/tui/internal/remote"
+)
+
+// outgoing is a prompt on its way. It leaves the outbox once the backend has
+// both accepted it and shown it, which happen in either order.
+type outgoing struct {
+	draft           editor.Draft
+	queue           bool
+	accepted, shown bool
+	untrusted       bool
+}
+
+// Check says why a prompt cannot be sent now, if it cannot.
+func (s *Session) Check(prompt string) error {
+	limit := s.Info.Limits.PromptBytes
+	if s.Info.Host != nil {
+		limit = s.Info.Host.Limits.PromptBytes
+	}
+	switch {
+	case limit > 0 && len(prompt) > limit:
+		return fmt.Errorf("the prompt has %d bytes and the limit is %d; shorten it, or put it in a file and name that", len(prompt), limit)
+	case s.Outage != nil && s.Outage.Attempts > 1:
+		return errors.New("not sent, as there is no connection; your draft is kept until there is")
+	case s.Plain() && s.InTurn() && !s.stopping:
+		return errors.New("this backend takes one prompt at a time; wait for the answer, or stop it with ctrl+c")
+	}
+	return nil
+}
+
+// Send sends a prompt. If that fails, the observer gets it back.
+func (s *Session) Send(draft editor.Draft, queue bool) {
+	o := &outgoing{draft: draft, queue: queue}
+	s.outbox = append(s.outbox, o)
+	s.Transcript.Bottom()
+	s.send(o)
+}
+
+func (s *Session) send(o *outgoing) {
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.Send(ctx, o.draft.Text, o.queue) }, func(err error) {
+		switch {
+		case err == nil:
+			o.accepted = true
+			s.sweep()
+		case agentproto.CodeOf(err) == agentproto.CodeUntrusted:
+			o.untrusted, s.Untrusted = true, err.Error()
+		default:
+			s.Report(err)
+			s.takeBack(func(other *outgoing) bool { return other == o })
+		}
+	})
+}
+
+// noteInput sees a prompt arrive. It must come before the event is applied.
+func (s *Session) noteInput(e agentproto.Event) {
+	var message agentproto.Message
+	switch data := e.Data.(type) {
+	case agentproto.InputQueued:
+		message = data.Message
+	case agentproto.InputPersisted:
+		message = data.Message
+	default:
+		return
+	}
+	known := slices.ContainsFunc(s.State.Queue, func(q agentproto.InputQueued) bool { return q.MessageID == message.MessageID })
+	i := slices.IndexFunc(s.outbox, func(o *outgoing) bool { return !o.shown && (o.accepted || o.draft.Text == message.Text) })
+	if i >= 0 && !known && message.TaskID == "" {
+		s.outbox[i].shown = true
+		s.sweep()
+	}
+}
+
+func (s *Session) sweep() {
+	s.outbox = slices.DeleteFunc(s.outbox, func(o *outgoing) bool { return o.accepted && o.shown })
+}
+
+// forgetAccepted is for a snapshot, which may already hold what was accepted.
+func (s *Session) forgetAccepted() {
+	s.outbox = slices.DeleteFunc(s.outbox, func(o *outgoing) bool { return o.accepted })
+}
+
+func (s *Session) takeBack(match func(*outgoing) bool) {
+	for _, o := range slices.Backward(s.outbox) {
+		if match(o) && !o.shown {
+			s.observer.Unsent(o.draft)
+		}
+	}
+	s.outbox = slices.DeleteFunc(s.outbox, match)
+}
+
+// Sending returns the prompts that the session does not show yet.
+func (s *Session) Sending() (prompts []string) {
+	for _, o := range s.outbox {
+		if !o.shown {
+			prompts = append(prompts, o.draft.Text)
+		}
+	}
+	return prompts
+}
+
+// Trust trusts the folder, and sends the prompts that waited for that.
+func (s *Session) Trust() {
+	s.Untrusted = ""
+	remote.Call(s.Conn, agentproto.FolderTrust, agentproto.Empty{}, s.Done)
+	for _, o := range s.outbox {
+		if o.untrusted {
+			o.untrusted = false
+			s.send(o)
+		}
+	}
+}
+
+// Distrust hands back the prompts that waited for trust.
+func (s *Session) Distrust() {
+	s.Untrusted = ""
+	s.takeBack(func(o *outgoing) bool { return o.untrusted })
+	s.Say("Not sent. /model picks an agent that needs no trust here.")
+}
+
+// TakeBackQueued takes the last queued message out of the queue, for editing.
+func (s *Session) TakeBackQueued() {
+	for _, q := range slices.Backward(s.State.Queue) {
+		if q.TaskID != "" {
+			continue
+		}
+		params := agentproto.QueueRemoveParams{SessionID: s.State.SessionID, MessageID: q.MessageID}
+		remote.Call(s.Conn, agentproto.QueueRemove, params, func(message agentproto.Message, err error) {
+			s.Report(err)
+			s.observer.Unsent(editor.Draft{Text: message.Text})
+		})
+		return
+	}
+	s.Say("Nothing is queued.")
+}
+
+// Close hands back what was never accepted, and ends the backend. The loop must
+// have ended.
+func (s *Session) Close() {
+	s.takeBack(func(o *outgoing) bool { return !o.accepted })
+	s.Conn.Close()
+}

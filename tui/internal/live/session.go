@@ -1,0 +1,227 @@
+// Package live is the attached session as the interface knows it: its state and
+// transcript, kept current from events, and the things a person can do to it.
+// All of it runs on the term.Loop.
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"magi/agentproto"
+	"magi/tui/internal/editor"
+	"magi/tui/internal/remote"
+	"magi/tui/internal/term"
+	"magi/tui/internal/transcript"
+)
+
+// remarkTime is how long a remark stays: enough to read one line twice.
+const remarkTime = 4 * time.Second
+
+// Observer is the rest of the screen.
+type Observer interface {
+	// Attached follows each snapshot, and says whether the session is another one.
+	Attached(another bool)
+	// Happened follows each live event.
+	Happened(agentproto.Event)
+	// Unsent hands back what the person wrote.
+	Unsent(editor.Draft)
+	// Failed ends a start that did not get as far as a session.
+	Failed(error)
+}
+
+// Session is the attached session, and the backend that serves it.
+type Session struct {
+	Loop *term.Loop
+	Conn *remote.Conn
+
+	Info      agentproto.InitializeResult
+	Providers []agentproto.Provider
+	Outage    *Outage // set while the backend is gone
+
+	State      agentproto.State
+	Transcript *transcript.Transcript
+	Branch     string
+	PromptedAt time.Time // when the person last began a run, by the backend's clock
+	Remark     Remark
+
+	// Untrusted says why the prompts in the outbox wait for the person's trust.
+	Untrusted string
+
+	observer Observer
+	history  history
+	arrival  func() // for the session that is being opened
+	outbox   []*outgoing
+	answered map[string]bool // approvals whose answer is on its way
+	shells   map[string]bool // whether each of the person's own commands is running
+	stopping bool            // asked for, and not yet answered
+
+	// Shift+Tab goes on from the mode asked for, so that quick presses all count.
+	wantedMode agentproto.Mode
+	modesAsked int
+}
+
+// Outage is a lost backend.
+type Outage struct {
+	Err      error
+	RetryAt  time.Time
+	Attempts int
+}
+
+// Remark is a line for the person that is no part of the conversation.
+type Remark struct {
+	Text  string
+	Until time.Time // zero for an error, which stays until the person acts
+}
+
+// Open connects behind the screen.
+func Open(loop *term.Loop, dial remote.Dial, start remote.Start, observer Observer) *Session {
+	s := &Session{Loop: loop, Transcript: transcript.New(), observer: observer, shells: map[string]bool{}, answered: map[string]bool{}}
+	s.Conn = remote.Open(loop, dial, start, s)
+	return s
+}
+
+// Say shows a remark for a moment.
+func (s *Session) Say(text string) { s.Remark = Remark{text, time.Now().Add(remarkTime)} }
+
+// Report shows an error, if there is one.
+func (s *Session) Report(err error) {
+	switch {
+	case errors.Is(err, agentproto.ErrDisconnected):
+		s.Remark = Remark{Text: "The connection was lost before the backend answered. Look at what came of it before you try again."}
+	case err != nil:
+		s.Remark = Remark{Text: err.Error()}
+	}
+}
+
+// Done is the callback for a request with no result.
+func (s *Session) Done(_ agentproto.Empty, err error) { s.Report(err) }
+
+// Plain reports whether the backend is known to lack magi.host.
+func (s *Session) Plain() bool { return s.Info.Capabilities != nil && s.Info.Host == nil }
+
+// Provider returns the catalog's entry for a provider, or one with just its name.
+func (s *Session) Provider(id string) agentproto.Provider {
+	if i := slices.IndexFunc(s.Providers, func(p agentproto.Provider) bool { return p.ID == id }); i >= 0 {
+		return s.Providers[i]
+	}
+	return agentproto.Provider{ID: id, Name: id}
+}
+
+// Connected implements [remote.Listener].
+func (s *Session) Connected(info agentproto.InitializeResult) {
+	s.Info = info
+	s.ReadCatalog(false, nil)
+}
+
+// Lost implements [remote.Listener].
+func (s *Session) Lost(err error, retryAt time.Time) {
+	if s.Outage == nil {
+		s.Outage = &Outage{}
+	}
+	*s.Outage = Outage{err, retryAt, s.Outage.Attempts + 1}
+}
+
+// Failed implements [remote.Listener].
+func (s *Session) Failed(err error) { s.observer.Failed(err) }
+
+// Events implements [remote.Listener].
+func (s *Session) Events(events []agentproto.Event) {
+	for _, e := range events {
+		switch data := e.Data.(type) {
+		case agentproto.Snapshot:
+			s.attach(data)
+		case agentproto.CatalogChanged:
+			s.ReadCatalog(false, nil)
+		default:
+			if e.SessionID == s.State.SessionID || e.SessionID == "" {
+				s.apply(e)
+			}
+		}
+	}
+}
+
+func (s *Session) attach(snapshot agentproto.Snapshot) {
+	stored := snapshot.State.Pos > 0 || s.Plain() && snapshot.Revision != ""
+	// A session that had to be replaced after an outage keeps its screen.
+	another := snapshot.State.SessionID != s.State.SessionID && (s.Outage == nil || stored)
+	s.State, s.Outage = snapshot.State, nil
+	s.wantedMode, s.PromptedAt = "", time.Time{}
+	if run := cmp.Or(s.State.Run, s.State.LastRun); run != nil {
+		s.PromptedAt = run.StartedAt
+	}
+	s.forgetAccepted()
+	clear(s.answered)
+	if another || stored {
+		s.restart(snapshot, stored)
+	}
+	if s.arrival != nil {
+		s.arrival()
+		s.arrival = nil
+	}
+	s.observer.Attached(another)
+	s.readBranch()
+}
+
+func (s *Session) apply(e agentproto.Event) {
+	s.noteInput(e)
+	s.State.Apply(e)
+	s.Transcript.Apply(e)
+	switch data := e.Data.(type) {
+	case agentproto.RunStarted:
+		if data.Cause == agentproto.CausePrompt {
+			s.PromptedAt = e.At
+		}
+	case agentproto.RunFinished:
+		s.readBranch()
+	case agentproto.ApprovalResolved:
+		delete(s.answered, data.ApprovalID)
+	case agentproto.ModeChanged:
+		if s.modesAsked == 0 {
+			s.wantedMode = ""
+		}
+	case agentproto.Tool:
+		if data.ByPerson {
+			s.noteShell(data)
+			s.readBranch()
+		}
+	case agentproto.Rewound:
+		if data.Conversation {
+			s.restart(agentproto.Snapshot{State: s.State}, true)
+		}
+	case agentproto.SessionDeleted:
+		s.New()
+		s.Say("The session that was open has been deleted. This is a new one.")
+	}
+	s.observer.Happened(e)
+}
+
+// ReadCatalog reads the providers: as cached or, with refresh, after asking
+// each again. Then it calls done, which may be nil.
+func (s *Session) ReadCatalog(refresh bool, done func()) {
+	remote.Aside(s.Conn, func(ctx context.Context, c *agentproto.Client) (agentproto.ProviderListResult, error) {
+		return c.Providers(ctx, refresh)
+	}, func(list agentproto.ProviderListResult, err error) {
+		if err == nil {
+			s.Providers = list.Providers
+		} else if done != nil && s.Providers == nil || refresh {
+			s.Report(err)
+		}
+		if done != nil {
+			done()
+		}
+	})
+}
+
+func (s *Session) readBranch() {
+	if s.Plain() {
+		return
+	}
+	remote.Read(s.Conn, agentproto.GetStatus, agentproto.Empty{}, func(status agentproto.Status, _ error) {
+		if status.Host != nil {
+			s.Branch = status.Host.Branch
+		}
+	})
+}

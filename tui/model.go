@@ -1,0 +1,135 @@
+package tui
+
+import (
+	"cmp"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"magi/agentproto"
+	"magi/tui/internal/ask"
+	"magi/tui/internal/composer"
+	"magi/tui/internal/dialog"
+	"magi/tui/internal/editor"
+	"magi/tui/internal/live"
+	"magi/tui/internal/remote"
+	"magi/tui/internal/term"
+	"magi/tui/internal/widget"
+)
+
+// model joins the parts of the screen. It routes to them, and lays them out.
+type model struct {
+	opts Options
+	loop *term.Loop
+
+	session   *live.Session
+	draft     *composer.Composer
+	dialogs   *dialog.Stack
+	asker     *ask.Asker
+	prompts   ask.Prompts
+	welcome   welcome
+	selection selection
+
+	width, height  int
+	mouse, focused bool
+	quitUntil      time.Time // Ctrl+C again quits until then
+	doubted        string    // an unknown command, which Enter again sends as a prompt
+	failure        error
+}
+
+func (m *model) Init(loop *term.Loop) {
+	o := m.opts
+	m.loop = loop
+	m.session = live.Open(loop, o.Connect, remote.Start{
+		SessionID: o.SessionID, Continue: o.Continue, Provider: o.Provider, Model: o.Model, Effort: o.Effort,
+		Mode: o.Mode, Worktree: o.Worktree, Trust: o.Trust,
+	}, m)
+	m.draft = composer.New(loop, o.StateDir, composer.Sources{Commands: m.completions, Files: m.session.Files}, m.session.Report)
+	m.dialogs = dialog.NewStack(m.session, m.draft)
+	m.asker = ask.New(loop, m.draft)
+	m.prompts = ask.Prompts{Session: m.session}
+	m.welcome = welcome{session: m.session}
+	if o.Prompt != "" {
+		m.draft.Set(editor.Draft{Text: o.Prompt})
+		m.session.Send(m.draft.Take(), false)
+	}
+}
+
+func (m *model) Update(msg tea.Msg) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case term.Focus:
+		m.focused = bool(msg)
+	case term.Key:
+		m.key(msg)
+	case term.Paste:
+		m.paste(string(msg))
+	case term.Mouse:
+		m.point(msg)
+	}
+}
+
+// Attached implements [live.Observer].
+func (m *model) Attached(another bool) {
+	if another && m.welcome.seen { // not the first, which a dialog may have been opened ahead of
+		m.dialogs.Leave()
+	}
+	if another {
+		m.draft.Switch(m.draftKey())
+		m.welcome.arrive()
+	} else {
+		m.draft.Rekey(m.draftKey())
+	}
+}
+
+// draftKey is the session's id or, until it is listed and can be found again,
+// its folder.
+func (m *model) draftKey() string {
+	if m.session.Begun() && !m.session.Plain() {
+		return m.session.State.SessionID
+	}
+	return cmp.Or(m.session.State.Origin.Folder, m.opts.Command, "magi")
+}
+
+// Happened implements [live.Observer].
+func (m *model) Happened(e agentproto.Event) {
+	m.draft.Rekey(m.draftKey())
+	if news := m.news(e); news != "" && !m.focused {
+		m.loop.Notify(news)
+	}
+}
+
+// news is what to tell a person who is looking elsewhere, if anything.
+func (m *model) news(e agentproto.Event) (news string) {
+	switch data := e.Data.(type) {
+	case agentproto.Approval:
+		news = "needs you"
+	case agentproto.Limit:
+		if data.Attempt <= 1 {
+			news = "limited"
+		}
+	case agentproto.RunFinished:
+		if data.Outcome == agentproto.Failed {
+			news = "failed"
+		} else if data.Outcome == agentproto.Completed && len(m.session.State.Queue) == 0 {
+			news = "finished"
+		}
+	}
+	if title := m.session.State.Title; news != "" && title != "" {
+		news += ": " + widget.Excerpt(title)
+	}
+	return news
+}
+
+// Unsent implements [live.Observer].
+func (m *model) Unsent(d editor.Draft) {
+	m.asker.Typing(false)
+	m.draft.Restore(d)
+}
+
+// Failed implements [live.Observer].
+func (m *model) Failed(err error) {
+	m.failure = err
+	m.loop.Quit()
+}

@@ -1,0 +1,131 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"magi/agentproto"
+	"magi/tui/internal/keys"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+	"magi/tui/internal/widget"
+)
+
+// nearlyFull is the percentage from which the context or an allowance is a warning.
+const nearlyFull = 85
+
+// worth says which part of the status line goes first when it is too long.
+type worth int
+
+const (
+	helpWorth worth = iota
+	windowWorth
+	costWorth
+	effortWorth
+	stopWorth
+	contextWorth
+	warningWorth
+	modelWorth
+	tasksWorth
+	modeWorth
+)
+
+type segment struct {
+	text  string
+	worth worth
+}
+
+var modeStyles = map[agentproto.Mode]theme.Style{
+	agentproto.ModePlan: theme.Blue, agentproto.ModeEdits: theme.Green, agentproto.ModeAuto: theme.Yellow | theme.Bold,
+}
+
+func (m *model) statusLine(width int) string {
+	if time.Now().Before(m.quitUntil) {
+		m.loop.RedrawAt(m.quitUntil)
+		return " " + widget.Hints(keys.Stop.Name(), "again to quit")
+	}
+	if m.session.State.SessionID == "" {
+		return " " + theme.Muted.Render("connecting…")
+	}
+	return " " + fit([3][]segment{m.settings(width), usage(m.session.State.Usage), m.work()}, width-2)
+}
+
+// fit spreads three groups over a line, dropping segments until they fit.
+func fit(groups [3][]segment, width int) string {
+	const gap = 3
+	for least := helpWorth; ; least++ {
+		var parts [3]string
+		free := width
+		for i, group := range groups {
+			for _, s := range group {
+				if s.worth >= least {
+					parts[i] = widget.Join(parts[i], s.text)
+				}
+			}
+			free -= text.Width(parts[i])
+		}
+		if free >= 2*gap || free >= gap && parts[1] == "" || least == modeWorth {
+			return parts[0] + text.Spaces(free/2) + parts[1] + text.Spaces(free-free/2) + parts[2]
+		}
+	}
+}
+
+func (m *model) settings(width int) []segment {
+	selection, mode := m.session.State.Selection, m.session.Mode()
+	name := widget.Excerpt(strings.TrimSuffix(selection.Provider+"/"+selection.Model, "/"))
+	segments := []segment{{text.Truncate(name, width/2), modelWorth}}
+	if effort := selection.RequestedEffort; effort != agentproto.DefaultEffort {
+		segments = append(segments, segment{widget.Excerpt(effort), effortWorth})
+	}
+	return append(segments, segment{modeStyles[mode].Render(widget.Excerpt(string(mode))), modeWorth})
+}
+
+func usage(u agentproto.Usage) (segments []segment) {
+	gauge := func(name string, percent float64, w worth) segment {
+		reading := fmt.Sprintf("%s %.0f%%", name, percent)
+		if percent >= nearlyFull {
+			return segment{theme.Warning.Render(reading), warningWorth}
+		}
+		return segment{theme.Muted.Render(reading), w}
+	}
+	switch {
+	case u.ContextWindow > 0:
+		segments = append(segments, gauge("context", 100*float64(u.ContextTokens)/float64(u.ContextWindow), contextWorth))
+	case u.ContextTokens > 0:
+		segments = append(segments, segment{theme.Muted.Render(fmt.Sprintf("context %.1fk", float64(u.ContextTokens)/1000)), contextWorth})
+	}
+	for _, w := range u.Windows {
+		if w.ResetAt.IsZero() || time.Now().Before(w.ResetAt) {
+			segments = append(segments, gauge(widget.Excerpt(w.Name), w.UsedPercent, windowWorth))
+		}
+	}
+	return append(segments, segment{theme.Muted.Render(cost(u)), costWorth})
+}
+
+func cost(u agentproto.Usage) string {
+	switch {
+	case u.CostUSD <= 0:
+		return ""
+	case u.CostUSD < 0.005:
+		return "<$0.01"
+	}
+	return fmt.Sprintf("$%.2f", u.CostUSD)
+}
+
+func (m *model) work() []segment {
+	s := m.session
+	segments := []segment{{widget.Hints(keys.Help.Name(), "help"), helpWorth}}
+	if s.Pending() {
+		segments = slices.Insert(segments, 0, segment{widget.Hints(keys.Stop.Name(), "stop"), stopWorth})
+	}
+	if n := len(s.State.RunningTasks()); n > 0 {
+		tasks := text.Count(n, "task")
+		if !s.InTurn() {
+			tasks += " still running"
+		}
+		segments = slices.Insert(segments, 0, segment{theme.Accent.Render(tasks), tasksWorth})
+	}
+	return segments
+}

@@ -1,0 +1,191 @@
+package tui
+
+import (
+	"strings"
+	"time"
+
+	"magi/agentproto"
+	"magi/tui/internal/composer"
+	"magi/tui/internal/term"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+	"magi/tui/internal/widget"
+)
+
+const (
+	// From this width the task panel stands beside the transcript.
+	wideWindow = 110
+	// The panel takes a quarter of a wide window, within these bounds.
+	panelNarrowest, panelWidest = 34, 48
+	// Below the transcript it takes this many rows, unless it has the keys.
+	panelRows = 4
+
+	// Under these sizes the parts are laid out as if at them, and cut off.
+	narrowest, lowest = 16, 3
+	// The header goes first, then the status line.
+	headerFrom, statusFrom = 10, 5
+)
+
+// View stacks the parts. Each from the bottom up takes the rows it needs, and
+// the transcript has the rest.
+func (m *model) View() term.Frame {
+	m.asker.Show(m.prompts.Next())
+	width, rows := max(m.width, narrowest), max(m.height, lowest)
+
+	var screen widget.Pane
+	var status []string
+	if rows >= headerFrom {
+		screen.Add(m.header(width)...)
+	}
+	if rows >= statusFrom {
+		status = []string{m.statusLine(width)}
+	}
+	rows -= len(screen.Lines) + len(status)
+	controls := m.controls(width, rows)
+	screen.Add(m.body(width, rows-len(controls.Lines))...)
+	screen.Stack(controls)
+	screen.Add(status...)
+	screen = crop(screen, m.width, m.height)
+	return term.Frame{Lines: m.selection.over(screen.Lines), Caret: screen.Caret, Title: m.windowTitle(), Mouse: m.mouse}
+}
+
+// crop cuts a screen that is too large to the rows around the caret.
+func crop(p widget.Pane, width, height int) widget.Pane {
+	top := max(0, len(p.Lines)-height)
+	if p.Caret != nil {
+		top = min(top, p.Caret.Y)
+		p.Caret = &term.Point{X: min(p.Caret.X, width-1), Y: p.Caret.Y - top}
+	}
+	p.Lines = p.Lines[top:min(len(p.Lines), top+height)]
+	return p
+}
+
+// controls is all between the transcript and the status line.
+func (m *model) controls(width, rows int) (p widget.Pane) {
+	remarks := m.remarks(width)
+	remarks = remarks[:min(len(remarks), rows/3)]
+	rows -= len(remarks)
+
+	var input widget.Pane
+	if m.dialogs.Open() {
+		input = m.dialogs.View(width, rows)
+	} else {
+		box := m.draft.View(m.look(), width, max(rows/2, lowest))
+		input = m.asker.View(width, rows-len(box.Lines))
+		input.Stack(box)
+	}
+	if rows -= len(input.Lines); rows > 0 {
+		activity := m.activity(width)
+		p.Add(activity[:min(len(activity), rows)]...)
+	}
+	p.Add(remarks...)
+	p.Stack(input)
+	return p
+}
+
+// look is how the composer appears, which says what Enter would do.
+func (m *model) look() (look composer.Look) {
+	s := m.session
+	switch {
+	case m.asker.Open():
+		look.Placeholder = m.asker.Placeholder()
+	case m.draft.StartsWith("!") && !s.Plain():
+		look.Border, look.Footer = theme.Magenta, widget.Hints("enter", "run in the shell")
+	case s.Plain() || s.State.Run == nil || m.draft.Empty() || m.draft.StartsWith("/"):
+	case s.State.Limit == nil && s.Provider(s.State.Run.Provider).Traits.Steer:
+		look.Footer = widget.Hints("enter", "steer", "tab", "queue for afterwards")
+	default:
+		look.Footer = widget.Hints("enter", "queue")
+	}
+	return look
+}
+
+// body is the transcript and the task panel, in exactly so many rows.
+func (m *model) body(width, rows int) []string {
+	switch {
+	case rows <= 0:
+		return nil
+	case !m.dialogs.HasTaskPanel():
+		return m.conversation(width, rows)
+	case width >= wideWindow:
+		side := min(max(width/4, panelNarrowest), panelWidest)
+		left, panel := m.conversation(width-side, rows), m.dialogs.TaskPanel(side-3, rows, true)
+		lines := make([]string, rows)
+		for i := range lines {
+			if lines[i] = text.Pad(left[i], width-side) + theme.Muted.Render(theme.Bar); i < len(panel) {
+				lines[i] += " " + panel[i]
+			}
+		}
+		return lines
+	}
+	most := min(panelRows, rows/2)
+	if m.dialogs.AboutTasks() {
+		most = rows * 2 / 3
+	}
+	panel := margin(m.dialogs.TaskPanel(width-2, most, false))
+	if len(panel) >= rows {
+		return panel[len(panel)-rows:]
+	}
+	return append(m.conversation(width, rows-len(panel)), panel...)
+}
+
+// conversation is the transcript or, while that is empty, the welcome.
+func (m *model) conversation(width, rows int) []string {
+	s := m.session
+	var p widget.Pane
+	if m.welcome.showing() {
+		lines := margin(m.welcome.view(width-2, rows))
+		p.Add(lines[:min(len(lines), rows)]...)
+	} else {
+		s.Transcript.SetSize(width, max(1, rows-1)) // a row of air above what follows
+		if p.Add(s.Transcript.Lines(time.Now())...); s.Transcript.Animated() {
+			m.loop.RedrawEvery(theme.SpinnerInterval)
+		}
+		s.ReadOlder()
+	}
+	p.Fill(rows)
+	return p.Lines
+}
+
+func margin(lines []string) []string {
+	for i := range lines {
+		lines[i] = " " + lines[i]
+	}
+	return lines
+}
+
+func (m *model) header(width int) []string {
+	s := m.session
+	left := widget.Join(theme.Title.Render("magi"), widget.Excerpt(s.State.Title))
+	if s.State.Origin.ParentID != "" {
+		left = widget.Join(theme.Title.Render("magi"), theme.Muted.Render("delegated, /parent goes back"), widget.Excerpt(s.State.Title))
+	}
+	where := s.State.Origin.Cwd
+	if host := s.Info.Host; host != nil && host.Home != "" && strings.HasPrefix(where+"/", host.Home+"/") {
+		where = "~" + where[len(host.Home):]
+	}
+	if s.Branch != "" {
+		where += " (" + s.Branch + ")"
+	}
+	lines := []string{text.Spread(left, theme.Muted.Render(text.TruncateLeft(widget.Excerpt(where), width/2-2)), width-2)}
+	if caveat := s.Provider(s.State.Selection.Provider).Caveat; caveat != "" {
+		lines = append(lines, widget.Paragraph(caveat, theme.Warning, width-2)...)
+	}
+	return margin(lines[:min(len(lines), 3)])
+}
+
+func (m *model) windowTitle() string {
+	title := "magi"
+	if name := m.session.State.Title; name != "" {
+		title = widget.Excerpt(name) + " - magi"
+	}
+	switch m.session.State.Activity() {
+	case agentproto.Waiting:
+		return "[needs you] " + title
+	case agentproto.Limited:
+		return "[limited] " + title
+	case agentproto.Running:
+		return "[working] " + title
+	}
+	return title
+}

@@ -1,0 +1,121 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+
+	"magi/agentproto"
+	"magi/tui/internal/composer"
+	"magi/tui/internal/dialog"
+	"magi/tui/internal/editor"
+	"magi/tui/internal/keys"
+	"magi/tui/internal/live"
+	"magi/tui/internal/remote"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
+	"magi/tui/internal/widget"
+)
+
+// busyRows is how many sessions at work are named. The board has them all.
+const busyRows = 3
+
+// welcome is what an empty session shows.
+type welcome struct {
+	session *live.Session
+	seen    bool                      // there has been a session before
+	busy    []agentproto.SessionEntry // this folder's others that have work going
+}
+
+// arrive looks for work that is still going in this folder.
+func (w *welcome) arrive() {
+	s, first := w.session, !w.seen
+	if w.seen, w.busy = true, nil; s.Plain() {
+		return
+	}
+	remote.Read(s.Conn, agentproto.SessionList, agentproto.SessionListParams{}, func(list agentproto.SessionListResult, _ error) {
+		w.busy = slices.DeleteFunc(list.Entries, func(e agentproto.SessionEntry) bool {
+			return e.SessionID == s.State.SessionID || e.Host == nil || e.Host.ParentID != "" ||
+				e.Host.State == agentproto.Idle && e.Host.Tasks == 0
+		})
+		if first && len(w.busy) > 0 && !w.showing() {
+			s.Say("Work is still going in " + text.Count(len(w.busy), "other session") + " in this folder. ctrl+s shows it.")
+		}
+	})
+}
+
+func (w *welcome) showing() bool {
+	return w.session.Transcript.Empty() && !w.session.Loading() && !w.session.InTurn()
+}
+
+func (w *welcome) provider() agentproto.Provider {
+	return w.session.Provider(w.session.State.Selection.Provider)
+}
+
+// suggest puts the next suggestion into a draft that is empty or holds one.
+func (w *welcome) suggest(draft *composer.Composer) {
+	all := w.provider().Suggestions
+	if i := slices.Index(all, draft.Text()); len(all) > 0 && (i >= 0 || draft.Empty()) {
+		draft.Set(editor.Draft{Text: all[(i+1)%len(all)]})
+	}
+}
+
+// view leaves out the last of its parts when they do not all fit.
+func (w *welcome) view(width, height int) (lines []string) {
+	if w.session.State.SessionID == "" {
+		return nil
+	}
+	for _, part := range [][]string{w.stillGoing(width), w.suggestions(), w.agents(width), w.firstKeys()} {
+		if len(part) > 0 && (lines == nil || len(lines)+len(part) < height) {
+			lines = slices.Concat(lines, []string{""}, part)
+		}
+	}
+	return lines
+}
+
+func (w *welcome) stillGoing(width int) []string {
+	if len(w.busy) == 0 {
+		return nil
+	}
+	lines := []string{theme.Title.Render("Work is still going in this folder") + "  " + widget.Hints(keys.Sessions.Name(), "to join it")}
+	for _, e := range w.busy[:min(len(w.busy), busyRows)] {
+		glyph, doing := dialog.Doing(*e.Host)
+		lines = append(lines, glyph+" "+text.Truncate(widget.Excerpt(e.Title), width/2)+"  "+doing)
+	}
+	return lines
+}
+
+func (w *welcome) suggestions() (lines []string) {
+	for _, suggestion := range w.provider().Suggestions {
+		lines = append(lines, theme.Muted.Render(theme.Prompt)+" "+widget.Excerpt(suggestion))
+	}
+	if lines == nil {
+		return nil
+	}
+	return slices.Insert(lines, 0, theme.Title.Render("Things to try")+"  "+widget.Hints(keys.Complete.Name(), "picks one"))
+}
+
+// agents says how to get a real agent, to a person who has none selected.
+func (w *welcome) agents(width int) []string {
+	selected := w.provider()
+	if selected.Caveat == "" && selected.Problem == "" {
+		return nil
+	}
+	lines := []string{theme.Title.Render("Connect an agent") + "  " + widget.Hints("/model", "switches to it")}
+	for _, p := range w.session.Providers {
+		if p.Caveat == "" {
+			line := text.Pad(widget.Excerpt(p.ID), 10) + theme.Muted.Render(text.Pad(dialog.Readiness(p), 15)) + widget.Excerpt(cmp.Or(p.Fix, p.Problem))
+			lines = append(lines, text.Truncate("  "+line, width))
+		}
+	}
+	return lines
+}
+
+func (w *welcome) firstKeys() []string {
+	if w.session.Plain() {
+		return []string{widget.Hints("/", "commands", keys.Model.Name(), "model", keys.Help.Name(), "help")}
+	}
+	return []string{
+		widget.Hints("/", "commands", "@", "files", "!", "shell", keys.Newline.Name(), "new line"),
+		widget.Hints(keys.Model.Name(), "agent and model", keys.Mode.Name(), "mode", keys.Sessions.Name(), "sessions"),
+	}
+}
