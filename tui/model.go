@@ -32,6 +32,7 @@ type model struct {
 
 	width, height  int
 	mouse, focused bool
+	switching      bool      // to another session, whose draft is not yet known
 	quitUntil      time.Time // Ctrl+C again quits until then
 	doubted        string    // an unknown command, which Enter again sends as a prompt
 	failure        error
@@ -70,17 +71,18 @@ func (m *model) Update(msg tea.Msg) {
 	}
 }
 
+// Switching implements [live.Observer].
+func (m *model) Switching() {
+	m.switching = true
+	m.dialogs.Close()
+	m.draft.PutAway()
+}
+
 // Attached implements [live.Observer].
-func (m *model) Attached(another bool) {
-	if another && m.welcome.seen { // not the first, which a dialog may have been opened ahead of
-		m.dialogs.Leave()
-	}
-	if another {
-		m.draft.Switch(m.draftKey())
-		m.welcome.arrive()
-	} else {
-		m.draft.Rekey(m.draftKey())
-	}
+func (m *model) Attached() {
+	m.switching = false
+	m.draft.KeepUnder(m.draftKey())
+	m.welcome.arrive()
 }
 
 // draftKey is the session's id or, until it is listed and can be found again,
@@ -94,7 +96,9 @@ func (m *model) draftKey() string {
 
 // Happened implements [live.Observer].
 func (m *model) Happened(e agentproto.Event) {
-	m.draft.Rekey(m.draftKey())
+	if !m.switching {
+		m.draft.KeepUnder(m.draftKey())
+	}
 	if news := m.news(e); news != "" && !m.focused {
 		m.loop.Notify(news)
 	}

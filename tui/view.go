@@ -22,8 +22,10 @@ const (
 
 	// Under these sizes the parts are laid out as if at them, and cut off.
 	narrowest, lowest = 16, 3
-	// The header goes first, then the status line.
-	headerFrom, statusFrom = 10, 5
+	// The empty row under the header goes first, then the header, then the status line.
+	airFrom, headerFrom, statusFrom = 30, 10, 5
+	// headerRows has room for a provider's caveat.
+	headerRows = 3
 )
 
 // View stacks the parts. Each from the bottom up takes the rows it needs, and
@@ -171,7 +173,10 @@ func (m *model) header(width int) []string {
 	if caveat := s.Provider(s.State.Selection.Provider).Caveat; caveat != "" {
 		lines = append(lines, widget.Paragraph(caveat, theme.Warning, width-2)...)
 	}
-	return margin(lines[:min(len(lines), 3)])
+	if lines = margin(lines[:min(len(lines), headerRows)]); m.height >= airFrom {
+		lines = append(lines, "")
+	}
+	return lines
 }
 
 func (m *model) windowTitle() string {

@@ -177,12 +177,12 @@ type Look struct {
 	Border      theme.Style
 }
 
-// View draws the popup, if there is one, and the box.
+// View draws the popup, if there is one, and the box, each in at most height rows.
 func (c *Composer) View(look Look, width, height int) widget.Pane {
 	var p widget.Pane
-	p.Add(c.popup.view(width, height/2)...)
-	rows := max(1, height-len(p.Lines)-widget.BoxHeight)
+	p.Add(c.popup.view(width, height-widget.BoxHeight)...)
+	rows := max(1, height-widget.BoxHeight)
 	field := widget.Field(&c.editor, theme.Accent.Render(theme.Prompt), look.Placeholder, width-widget.BoxWidth, rows)
-	p.Stack(widget.Box{Footer: look.Footer, Border: look.Border}.Around(field, width))
+	p.Stack(widget.Box{Note: c.popup.position(), Footer: look.Footer, Border: look.Border}.Around(field, width))
 	return p
 }

@@ -117,6 +117,8 @@ func (p *popup) key(k term.Key, e *editor.Editor) bool {
 	return true
 }
 
+func (p *popup) position() string { return p.list.Position(len(p.items)) }
+
 func (p *popup) view(width, height int) []string {
 	column := 0
 	for _, item := range p.items {

@@ -1,6 +1,7 @@
 package composer
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -54,43 +55,42 @@ func (c *Composer) save() {
 	c.store.dirty = false
 }
 
-// Switch puts the draft away, and brings out the one that was kept under key.
-// What was typed before there was any key stays.
-func (c *Composer) Switch(key string) {
-	if key == c.store.wanted {
-		return
-	}
+// PutAway saves the draft and empties the composer. What is typed from now on
+// is for the next key.
+func (c *Composer) PutAway() {
 	if c.store.key != "" {
 		c.setAside()
+		c.store.dirty = true
 		c.save()
 		c.editor = editor.Editor{}
 		c.popup.close()
 	}
-	c.store.key = "" // so that nothing overwrites the draft before it is read
-	c.onDisk(func(s drafts.Store) error {
-		d, err := s.Draft(key)
-		c.loop.Post(func() {
-			if c.store.wanted == key {
-				c.store.key = key
-				c.Restore(d)
-				c.changed()
-			}
-		})
-		return err
-	})
-	c.store.wanted = key
+	c.store.key, c.store.wanted = "", ""
 }
 
-// Rekey keeps the draft under another key from now on.
-func (c *Composer) Rekey(key string) {
+// KeepUnder moves the draft to key, and joins to it the one that was kept there.
+func (c *Composer) KeepUnder(key string) {
+	old := c.store.key
 	if key == c.store.wanted {
 		return
 	}
-	if old := c.store.key; old != "" {
-		c.onDisk(func(s drafts.Store) error { return s.Save(old, editor.Draft{}) })
+	c.store.key, c.store.wanted = "", key // so that nothing overwrites that one before it is read
+	c.onDisk(func(s drafts.Store) error {
+		kept, err := s.Draft(key)
+		c.loop.Post(func() {
+			if c.store.wanted == key && c.store.key == "" {
+				c.store.key = key
+				c.Restore(kept)
+			}
+		})
+		if old != "" {
+			err = errors.Join(err, s.Save(old, editor.Draft{}))
+		}
+		return err
+	})
+	if !c.Empty() {
+		c.changed()
 	}
-	c.store.key, c.store.wanted = key, key
-	c.changed()
 }
 
 // setAside joins the draft that Up put aside to the one in sight.

@@ -33,7 +33,7 @@ type board struct {
 	here    bool // this folder's only
 	wanted  int  // how many to list
 	entries []agentproto.SessionEntry
-	listed  bool
+	empty   string // what to say if there are none; nothing until that is known
 
 	hits      []agentproto.SearchHit
 	searched  string // the query that hits answer
@@ -61,10 +61,11 @@ func (b *board) read(then func()) {
 	remote.Aside(s.Conn, func(ctx context.Context, c *agentproto.Client) ([]agentproto.SessionEntry, error) {
 		return remote.Sessions(ctx, c, all, wanted)
 	}, func(entries []agentproto.SessionEntry, err error) {
-		if s.Report(err); err == nil && all != b.here {
+		if b.empty = "No sessions."; err != nil {
+			b.empty = "The sessions cannot be listed: " + widget.Excerpt(err.Error())
+		} else if all != b.here {
 			b.keepingChoice(func() { b.entries = entries })
 		}
-		b.listed = true
 		then()
 	})
 }
@@ -142,7 +143,6 @@ func (b *board) key(k term.Key) {
 	case keys.Send.Has(k):
 		b.open()
 	case keys.NewSession.Has(k):
-		b.stack.Close()
 		s.New()
 	case keys.AllFolders.Has(k) && !s.Plain():
 		b.here = !b.here
@@ -216,8 +216,8 @@ func (b *board) view(width, height int) widget.Pane {
 	inner := b.query.view("Search every conversation", room)
 	inner.Add("")
 	inner.Add(b.list.View(len(rows), height-3, func(i int) string { return b.row(rows[i], room-widget.RowWidth) })...)
-	if len(rows) == 0 && b.listed && !b.searching {
-		inner.Add(theme.Muted.Render("  No sessions."))
+	if len(rows) == 0 && !b.searching {
+		inner.Add(theme.Muted.Render("  " + b.empty))
 	}
 	scope, other := "all folders", "this folder"
 	if b.here {

@@ -65,16 +65,6 @@ func (s *Stack) Close() {
 	}
 }
 
-// Leave closes what belongs to the session that was attached: all but the board.
-func (s *Stack) Leave() {
-	for s.Open() {
-		if _, isBoard := s.top().(*board); isBoard {
-			return
-		}
-		s.pop()
-	}
-}
-
 // Key gives a key to the dialog in sight. Esc closes it.
 func (s *Stack) Key(k term.Key) {
 	if keys.Interrupt.Has(k) {

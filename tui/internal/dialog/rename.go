@@ -4,6 +4,7 @@ import (
 	"magi/agentproto"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/keys"
+	"magi/tui/internal/live"
 	"magi/tui/internal/remote"
 	"magi/tui/internal/term"
 	"magi/tui/internal/theme"
@@ -23,7 +24,9 @@ func (s *Stack) Rename(title string) {
 	if state := s.session.State; title == "" {
 		s.rename(state.SessionID, state.Title, func() {})
 	} else {
-		remote.Call(s.session.Conn, agentproto.SessionRename, agentproto.RenameParams{SessionID: state.SessionID, Title: title}, s.session.Done)
+		live.Call(s.session, agentproto.SessionRename, func(id string) agentproto.RenameParams {
+			return agentproto.RenameParams{SessionID: id, Title: title}
+		}, s.session.Done)
 	}
 }
 

@@ -77,7 +77,7 @@ var (
 	Find       = bind(Reading, "find", "ctrl+f")
 	Redraw     = bind(Reading, "redraw", "ctrl+l")
 
-	Newline     = bind(Writing, "new line", "ctrl+j", "shift+enter", "alt+enter")
+	Newline     = bind(Writing, "new line", "ctrl+j", "shift+enter", "alt+enter", "ctrl+enter")
 	Up          = bind(Writing, "up; earlier prompt", "up", "ctrl+p")
 	Down        = bind(Writing, "down; later prompt", "down", "ctrl+n")
 	History     = bind(Writing, "search earlier prompts", "ctrl+r")

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -29,6 +28,7 @@ func justSession(id string) agentproto.SessionParams { return agentproto.Session
 
 // Flush calls done once every request so far has been answered.
 func (s *Session) Flush(done func()) {
+	s.settleMode()
 	s.do(func(context.Context, *remote.Link) error { return nil }, func(error) { done() })
 }
 
@@ -100,35 +100,6 @@ func (s *Session) Select(provider, model, effort string) {
 	})
 }
 
-// Mode returns the mode, or the one that was last asked for.
-func (s *Session) Mode() agentproto.Mode {
-	if s.wantedMode != "" {
-		return s.wantedMode
-	}
-	return s.State.Mode
-}
-
-// SetMode changes what may be done without asking.
-func (s *Session) SetMode(mode agentproto.Mode) {
-	if mode == s.Mode() {
-		return
-	}
-	s.wantedMode = mode
-	s.modesAsked++
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.SetMode(ctx, mode) }, func(err error) {
-		s.Report(err)
-		if s.modesAsked--; err != nil || s.modesAsked == 0 && s.State.Mode == mode {
-			s.wantedMode = ""
-		}
-	})
-}
-
-// NextMode goes to the next looser mode, and from the loosest to the strictest.
-func (s *Session) NextMode() {
-	modes := agentproto.Modes()
-	s.SetMode(modes[(slices.Index(modes, cmp.Or(s.Mode(), agentproto.ModeAsk))+1)%len(modes)])
-}
-
 // Files calls found with the folder's paths that best match a query.
 func (s *Session) Files(query string, found func([]string)) {
 	remote.Aside(s.Conn, func(ctx context.Context, c *agentproto.Client) (files agentproto.FilesResult, err error) {
@@ -160,15 +131,32 @@ func (s *Session) Answer(a agentproto.Approval, answer agentproto.Answer) {
 
 // New attaches a new session. The one that was attached goes on.
 func (s *Session) New() {
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.Create(ctx) }, s.Report)
+	s.leave()
+	s.create()
+}
+
+func (s *Session) create() {
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.Create(ctx) }, s.switched)
 }
 
 // Switch attaches a stored session. Then it calls arrived, unless that is nil.
 func (s *Session) Switch(id string, arrived func()) {
+	s.leave()
 	s.arrival = arrived
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.Open(ctx, id) }, func(err error) {
-		if s.Report(err); err != nil {
-			s.arrival = nil
-		}
-	})
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.Open(ctx, id) }, s.switched)
+}
+
+func (s *Session) leave() {
+	s.settleMode()
+	if s.Untrusted != "" {
+		s.Distrust()
+	}
+	s.observer.Switching()
+}
+
+func (s *Session) switched(err error) {
+	if s.Report(err); err != nil {
+		s.arrival = nil
+		s.observer.Attached()
+	}
 }

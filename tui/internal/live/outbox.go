@@ -42,6 +42,7 @@ func (s *Session) Send(draft editor.Draft, queue bool) {
 	o := &outgoing{draft: draft, queue: queue}
 	s.outbox = append(s.outbox, o)
 	s.Transcript.Bottom()
+	s.settleMode()
 	s.send(o)
 }
 

@@ -22,8 +22,10 @@ const remarkTime = 4 * time.Second
 
 // Observer is the rest of the screen.
 type Observer interface {
-	// Attached follows each snapshot, and says whether the session is another one.
-	Attached(another bool)
+	// Switching says that another session has been asked for.
+	Switching()
+	// Attached follows each snapshot, and a switch that failed.
+	Attached()
 	// Happened follows each live event.
 	Happened(agentproto.Event)
 	// Unsent hands back what the person wrote.
@@ -58,9 +60,7 @@ type Session struct {
 	shells   map[string]bool // whether each of the person's own commands is running
 	stopping bool            // asked for, and not yet answered
 
-	// Shift+Tab goes on from the mode asked for, so that quick presses all count.
-	wantedMode agentproto.Mode
-	modesAsked int
+	modeChange *modeChange
 }
 
 // Outage is a lost backend.
@@ -148,7 +148,7 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 	// A session that had to be replaced after an outage keeps its screen.
 	another := snapshot.State.SessionID != s.State.SessionID && (s.Outage == nil || stored)
 	s.State, s.Outage = snapshot.State, nil
-	s.wantedMode, s.PromptedAt = "", time.Time{}
+	s.modeChange, s.PromptedAt = nil, time.Time{}
 	if run := cmp.Or(s.State.Run, s.State.LastRun); run != nil {
 		s.PromptedAt = run.StartedAt
 	}
@@ -161,7 +161,7 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 		s.arrival()
 		s.arrival = nil
 	}
-	s.observer.Attached(another)
+	s.observer.Attached()
 	s.readBranch()
 }
 
@@ -179,9 +179,7 @@ func (s *Session) apply(e agentproto.Event) {
 	case agentproto.ApprovalResolved:
 		delete(s.answered, data.ApprovalID)
 	case agentproto.ModeChanged:
-		if s.modesAsked == 0 {
-			s.wantedMode = ""
-		}
+		s.noteMode()
 	case agentproto.Tool:
 		if data.ByPerson {
 			s.noteShell(data)
@@ -192,7 +190,7 @@ func (s *Session) apply(e agentproto.Event) {
 			s.restart(agentproto.Snapshot{State: s.State}, true)
 		}
 	case agentproto.SessionDeleted:
-		s.New()
+		s.create()
 		s.Say("The session that was open has been deleted. This is a new one.")
 	}
 	s.observer.Happened(e)

@@ -271,6 +271,9 @@ func codeKey(code, mods int) tea.Msg {
 		}
 		code = int(keypad[i][0])
 	}
+	if mods == ctrl && (code == '[' || code == 'i' || code == 'm') { // Esc, Tab and Enter to the fingers
+		code, mods = code&0x1f, 0
+	}
 	if code <= 0 || code > unicode.MaxRune || unicode.In(rune(code), unicode.Co, unicode.Cs) {
 		return nil
 	}

@@ -24,6 +24,7 @@ var decodeCases = []struct {
 	{"two escs", "\x1b\x1b", inputs{key("esc"), key("esc")}},
 	{"alt", "\x1bp\x1b\r\x1b[", inputs{key("alt+p"), key("alt+enter"), key("alt+[")}},
 	{"kitty", "\x1b[13;2u\x1b[27u\x1b[99;133u\x1b[1089::99;5u\x1b[57414u", inputs{key("shift+enter"), key("esc"), key("ctrl+c"), key("ctrl+c"), key("enter")}},
+	{"ctrl+[", "\x1b[91;5u", inputs{key("esc")}},
 	{"xterm", "\x1b[27;2;13~\x1b[27;5;106~\x1b[27;2;65~", inputs{key("shift+enter"), key("ctrl+j"), typed("A")}},
 	{"focus among keys", "\x1b[Oa\x1b[Ib", inputs{Focus(false), typed("a"), Focus(true), typed("b")}},
 	{"mouse", "\x1b[<64;3;4M\x1b[<0;1;1M\x1b[<32;2;1M\x1b[<0;2;1m\x1b[Ma!!", inputs{

@@ -1,0 +1,72 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"magi/agentproto"
+	"magi/tui/internal/remote"
+)
+
+// modeSettles is how long Shift+Tab must rest on a mode while an agent works.
+// The way from ask to plan leads through auto, which would approve what is open.
+const modeSettles = 700 * time.Millisecond
+
+// modeChange is a mode on its way to the backend.
+type modeChange struct {
+	mode           agentproto.Mode
+	sent, accepted bool
+}
+
+// Mode returns the mode, or the one that it is about to be.
+func (s *Session) Mode() agentproto.Mode {
+	if s.modeChange != nil {
+		return s.modeChange.mode
+	}
+	return s.State.Mode
+}
+
+// SetMode changes what may be done without asking.
+func (s *Session) SetMode(mode agentproto.Mode) {
+	s.modeChange = &modeChange{mode: mode}
+	s.settleMode()
+}
+
+// NextMode goes to the next looser mode, and from the loosest to the strictest.
+func (s *Session) NextMode() {
+	modes := agentproto.Modes()
+	change := &modeChange{mode: modes[(slices.Index(modes, cmp.Or(s.Mode(), agentproto.ModeAsk))+1)%len(modes)]}
+	if s.modeChange = change; !s.Pending() {
+		s.settleMode()
+		return
+	}
+	s.Loop.After(modeSettles, func() {
+		if s.modeChange == change {
+			s.settleMode()
+		}
+	})
+}
+
+func (s *Session) settleMode() {
+	change := s.modeChange
+	if change == nil || change.sent {
+		return
+	}
+	change.sent = true
+	s.do(func(ctx context.Context, l *remote.Link) error { return l.SetMode(ctx, change.mode) }, func(err error) {
+		if s.Report(err); err != nil && s.modeChange == change {
+			s.modeChange = nil
+		}
+		change.accepted = true
+		s.noteMode()
+	})
+}
+
+// noteMode forgets a change once the state has caught up with it.
+func (s *Session) noteMode() {
+	if change := s.modeChange; change != nil && change.accepted && change.mode == s.State.Mode {
+		s.modeChange = nil
+	}
+}
