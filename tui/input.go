@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -169,7 +168,7 @@ func (m *model) submit(queue bool) {
 			draft := m.draft.Take()
 			s.Shell(command, func() { m.Unsent(draft) })
 		} else {
-			s.Report(errors.New("type a shell command after the !"))
+			s.Say("Type a shell command after the exclamation mark.")
 		}
 	default:
 		if err := s.Check(text); err != nil {

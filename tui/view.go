@@ -191,6 +191,7 @@ func (m *model) windowTitle() string {
 		return "[limited] " + title
 	case agentproto.Running:
 		return "[working] " + title
+	default:
+		return title
 	}
-	return title
 }

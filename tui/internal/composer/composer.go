@@ -156,7 +156,8 @@ func (c *Composer) editOutside() {
 	}
 	// As for git, the variable is a shell command, so it may have arguments.
 	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	c.loop.Exec(exec.Command("/bin/sh", "-c", program+` "$1"`, "sh", file.Name()), func(failed error) {
+	cmd := exec.Command("/bin/sh", "-c", program+` "$1"`, "sh", file.Name()) //nolint:noctx // killing an editor would lose what is in it
+	c.loop.Exec(cmd, func(failed error) {
 		defer os.Remove(file.Name())
 		data, err := os.ReadFile(file.Name())
 		if err = cmp.Or(failed, err); err != nil {

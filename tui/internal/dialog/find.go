@@ -50,6 +50,7 @@ func (f *find) view(width, _ int) widget.Pane {
 		box.Note = theme.Muted.Render("searching…")
 	case transcript.NotFound:
 		box.Note = theme.Warning.Render("no match")
+	default:
 	}
 	return box.Around(widget.Field(&f.words, theme.Muted.Render("/"), "", width-widget.BoxWidth, 1), width)
 }

@@ -158,8 +158,9 @@ func Readiness(p agentproto.Provider) string {
 		return "logged out"
 	case agentproto.NotInstalled:
 		return "not installed"
+	default:
+		return "unavailable"
 	}
-	return "unavailable"
 }
 
 func (p *picker) row(c choice, column, width int) string {
@@ -187,15 +188,12 @@ func (p *picker) row(c choice, column, width int) string {
 // about explains the chosen row.
 func (p *picker) about(c choice, width int) (lines []string) {
 	if efforts, chosen := p.efforts(c); len(efforts) > 1 {
-		line := theme.Muted.Render("effort ")
 		for i, effort := range efforts {
-			if effort = widget.Excerpt(effort); i == chosen {
-				line += (theme.Accent | theme.Bold).Render("[" + effort + "]")
-			} else {
-				line += " " + effort + " "
+			if efforts[i] = " " + widget.Excerpt(effort) + " "; i == chosen {
+				efforts[i] = (theme.Accent | theme.Bold).Render("[" + widget.Excerpt(effort) + "]")
 			}
 		}
-		lines = append(lines, line)
+		lines = append(lines, theme.Muted.Render("effort ")+strings.Join(efforts, ""))
 	}
 	switch last := p.stack.session.State.LastAgent; {
 	case c.provider.Problem != "" || !c.usable():

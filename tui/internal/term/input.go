@@ -1,6 +1,7 @@
 package term
 
 import (
+	"errors"
 	"io"
 	"os"
 	"sync"
@@ -40,7 +41,7 @@ func (in *input) Read([]byte) (int, error) {
 	if len(msgs) > 0 {
 		in.send(msgs)
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		in.send(tea.QuitMsg{})
 	}
 	return 0, err
@@ -64,7 +65,7 @@ func (in *input) readable(wait time.Duration) bool {
 		var set unix.FdSet
 		set.Set(fd)
 		timeout := unix.NsecToTimeval(max(0, time.Until(deadline)).Nanoseconds())
-		if n, err := unix.Select(fd+1, &set, nil, nil, &timeout); err != unix.EINTR {
+		if n, err := unix.Select(fd+1, &set, nil, nil, &timeout); !errors.Is(err, unix.EINTR) {
 			return n > 0
 		}
 	}

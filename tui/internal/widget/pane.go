@@ -34,7 +34,10 @@ func (p *Pane) Stack(below Pane) {
 func (p *Pane) Fill(height int) { p.Add(make([]string, max(0, height-len(p.Lines)))...) }
 
 // What a Box takes from the space inside it.
-const BoxWidth, BoxHeight = 4, 2
+const (
+	BoxWidth  = 4
+	BoxHeight = 2
+)
 
 // Box is a border. Title, Note and Footer may be styled.
 type Box struct {
