@@ -176,7 +176,7 @@ It reads twice.
 	{
 		name: "subagent",
 		events: []p.Payload{
-			subagent, command("0", "pwd", p.WorkCompleted), under("s", command("1", "ls", p.WorkRunning)),
+			subagent, command("0", "pwd", p.WorkCompleted), p.Approval{ApprovalID: "a", ToolID: "1"}, under("s", command("1", "ls", p.WorkRunning)),
 			under("s", command("1", "ls", p.WorkCompleted)), with(subagent, func(c *p.Tool) { c.State = p.WorkCompleted }),
 			with(command("2", "date", p.WorkCompleted), func(c *p.Tool) { c.ByPerson, c.Output = true, "Monday\n" }),
 		},

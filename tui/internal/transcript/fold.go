@@ -150,10 +150,14 @@ func (f *fold) tool(e agentproto.Event, id string) (*tool, *block) {
 func (f *fold) updateTool(e agentproto.Event, data agentproto.Tool) {
 	count := len(f.blocks)
 	call, b := f.tool(e, data.ToolID)
-	call.update(data)
-	// Only a new block may leave the list: the view cannot be resting on it yet.
-	if len(f.blocks) > count && f.nest(b) {
+	first := call.hidden() && b.parent == nil
+	if call.update(data); !first || !f.nest(b) {
+		return
+	}
+	if len(f.blocks) > count {
 		f.blocks = slices.Delete(f.blocks, count, count+1)
+	} else { // its approval came first; the view counts blocks, so one must stay in its place
+		f.blocks[slices.Index(f.blocks, b)] = &block{item: nothing{}, pos: b.pos}
 	}
 }
 
@@ -179,7 +183,7 @@ func (f *fold) prepend(older fold) {
 	if len(f.blocks) == 0 {
 		f.lastRun = older.lastRun
 	}
-	newer := f.blocks
+	all := slices.Concat(older.blocks, f.blocks)
 	joined := map[*block]bool{}
 	for k, early := range older.byKey {
 		if late := f.byKey[k]; late != nil {
@@ -190,12 +194,7 @@ func (f *fold) prepend(older fold) {
 		}
 	}
 	maps.Copy(f.byKey, older.byKey)
-	f.blocks = older.blocks
-	for _, b := range newer {
-		if !joined[b] && !f.nest(b) {
-			f.blocks = append(f.blocks, b)
-		}
-	}
+	f.blocks = slices.DeleteFunc(all, func(b *block) bool { return joined[b] || f.nest(b) })
 }
 
 // join moves what late knows into early, and reports false if late simply replaces it.

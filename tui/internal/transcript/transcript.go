@@ -105,12 +105,12 @@ func (t *Transcript) Prepend(page Page) {
 	}
 	// A page that brought nothing would only be asked for again, for ever.
 	t.incomplete, t.paged = !page.Complete && (t.oldest != limit || !t.paged), true
-	added := len(older.blocks)
 	t.keepingPlace(func() { t.prepend(older) })
 	if t.jump != 0 {
 		t.JumpTo(t.jump)
 	}
 	if t.search.state == Searching {
+		added := min(len(older.blocks), len(t.blocks))
 		t.seek(added-1, added, backward)
 	}
 }
