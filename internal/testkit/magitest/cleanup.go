@@ -26,7 +26,7 @@ const (
 	// lifelineFD is above any descriptor that a process passes on to its children by number.
 	lifelineFD = 99
 	// shownLogBytes and shownEvents keep the report of a failure readable.
-	shownLogBytes = 8 << 10
+	shownLogBytes = 3 << 10
 	shownEvents   = 200
 )
 

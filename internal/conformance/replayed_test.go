@@ -1,0 +1,7 @@
+//go:build !agents
+
+package conformance
+
+const realAgents = false
+
+var record = new(bool)
