@@ -24,7 +24,8 @@
 //
 // macOS has no subreaper. There a keeper finds its descendants by their parents
 // and by its session, which holds every process group that they made. One that
-// both called setsid and lost its parent is out of sight. Nor are there pidfds:
-// a process is checked just before it is signalled, which leaves a tiny window
-// for its pid to be reused. OutputFile finds nothing.
+// both called setsid and lost its parent is out of sight, and a keeper that has
+// had orphans may idle until it is told to stop. Nor are there pidfds: a process
+// is checked just before it is signalled, which leaves a tiny window for its pid
+// to be reused. OutputFile finds nothing.
 package proc

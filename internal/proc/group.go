@@ -94,7 +94,7 @@ func (g *Group) Contains(pid int) bool {
 	}
 	for range maxAncestors {
 		e, ok := lookup(pid)
-		if !ok || pid <= 1 {
+		if !ok || pid <= initPid {
 			return false
 		}
 		if keepers[e.parent] || keepers[sessionOf(pid)] {

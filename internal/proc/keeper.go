@@ -78,7 +78,7 @@ func (l launch) start() (identity, error) {
 			_ = os.Setenv("PATH", path) // for the lookup below
 		}
 	}
-	cmd := exec.Command(string(l.Path), convert[string](l.Args)...)
+	cmd := exec.Command(string(l.Path), convert[string](l.Args)...) //nolint:noctx // sweeps end it
 	cmd.Env, cmd.SysProcAttr = env, commandAttributes()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 	if err := cmd.Start(); err != nil {
@@ -109,6 +109,7 @@ type keeper struct {
 	command identity
 	exited  bool // the command has been reaped
 	sweeps  []*sweep
+	swept   []entry // what the last look at everything found
 }
 
 func (k *keeper) run(requests <-chan request, childEnded, terminated <-chan os.Signal) {
@@ -202,7 +203,14 @@ func (k *keeper) alone() bool {
 func (k *keeper) everything() targets {
 	var t table
 	ours, spared := k.roots(&t)
-	found := targets{processes: t.trees(ours)}
+	for _, e := range k.swept {
+		// Without a subreaper, killing a parent takes its children out of sight.
+		if now, ok := lookup(e.pid); ok && now.identity == e.identity && now.parent == initPid && !k.spare.covers(now) {
+			ours = append(ours, now)
+		}
+	}
+	k.swept = t.trees(ours)
+	found := targets{processes: k.swept}
 	spared = t.trees(spared)
 	self := os.Getpid()
 	for _, e := range ours {

@@ -43,48 +43,49 @@ func runOwner(script string) {
 	os.Exit(0)
 }
 
-func newGroup(t testing.TB, spare ...string) *Group {
+func newGroup(tb testing.TB, spare ...string) *Group {
+	tb.Helper()
 	g := NewGroup(spare)
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		if survivors := g.Stop(); len(survivors) > 0 {
-			t.Errorf("survivors: %v", survivors)
+			tb.Errorf("survivors: %v", survivors)
 		}
 	})
 	return g
 }
 
-func mustStart(t testing.TB, g *Group, c Command) *Process {
-	t.Helper()
+func mustStart(tb testing.TB, g *Group, c Command) *Process {
+	tb.Helper()
 	p, err := g.Start(c)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	if p.Stdout != nil {
-		t.Cleanup(func() { p.Stdout.Close() })
+		tb.Cleanup(func() { p.Stdout.Close() })
 	}
 	return p
 }
 
-func shell(t testing.TB, g *Group, script string) *Process {
-	t.Helper()
-	return mustStart(t, g, Command{Path: "sh", Args: []string{"-c", script}, Env: testEnv, Dir: t.TempDir()})
+func shell(tb testing.TB, g *Group, script string) *Process {
+	tb.Helper()
+	return mustStart(tb, g, Command{Path: "sh", Args: []string{"-c", script}, Env: testEnv, Dir: tb.TempDir()})
 }
 
 // readPids reads n lines, each the pid of a process that is still there.
-func readPids(t testing.TB, r io.Reader, n int) []identity {
-	t.Helper()
+func readPids(tb testing.TB, r io.Reader, n int) []identity {
+	tb.Helper()
 	lines := bufio.NewScanner(r)
 	var ids []identity
 	for len(ids) < n && lines.Scan() {
 		pid, _ := strconv.Atoi(lines.Text())
 		e, ok := lookup(pid)
 		if !ok {
-			t.Fatalf("no process %q", lines.Text())
+			tb.Fatalf("no process %q", lines.Text())
 		}
 		ids = append(ids, e.identity)
 	}
 	if len(ids) < n {
-		t.Fatalf("read %d pids, want %d", len(ids), n)
+		tb.Fatalf("read %d pids, want %d", len(ids), n)
 	}
 	return ids
 }
@@ -94,11 +95,11 @@ func running(id identity) bool {
 	return ok && e.identity == id && !e.zombie
 }
 
-func eventually(t testing.TB, what string, ok func() bool) {
-	t.Helper()
+func eventually(tb testing.TB, what string, ok func() bool) {
+	tb.Helper()
 	for end := time.Now().Add(patience); !ok(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(end) {
-			t.Fatalf("timed out waiting until %s", what)
+			tb.Fatalf("timed out waiting until %s", what)
 		}
 	}
 }

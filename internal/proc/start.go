@@ -7,7 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+	"time"
 )
+
+// launchTimeout is far more than an exec takes, and ends the wait for a keeper that is stuck.
+const launchTimeout = 30 * time.Second
 
 // keeperEnv is a keeper's whole environment. One thread of Go is enough, and a
 // build with the race detector would otherwise linger a second at exit.
@@ -101,11 +105,14 @@ func start(c Command, spare spareList) (*Process, error) {
 
 	in := json.NewDecoder(ours.control)
 	var l launched
+	_ = ours.control.SetDeadline(time.Now().Add(launchTimeout))
 	if err = json.NewEncoder(ours.control).Encode(c.launch(spare)); err == nil {
 		err = in.Decode(&l)
 	}
+	_ = ours.control.SetDeadline(time.Time{})
 	if err != nil || l.Error != "" {
 		ours.close()
+		_ = keeper.Process.Signal(syscall.SIGCONT) // so that it sees the closed socket, and clears up
 		ended := keeper.Wait()
 		if err != nil {
 			return nil, fmt.Errorf("its keeper did not answer: %w", errors.Join(err, ended))

@@ -11,10 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	stateZombie = 5 // SZOMB in sys/proc.h
-	launchd     = 1 // adopts every orphan
-)
+const stateZombie = 5 // SZOMB in sys/proc.h
 
 // Self returns a path that runs this binary.
 func Self() string {
@@ -83,7 +80,7 @@ func (t *table) children(pid int) []entry { return t.childrenByScan(pid) }
 // and the orphans that are still in its session.
 func (t *table) roots(keeper int) []entry {
 	roots := slices.Clone(t.children(keeper))
-	for _, e := range t.children(launchd) {
+	for _, e := range t.children(initPid) {
 		if e.pid != keeper && sessionOf(e.pid) == keeper {
 			roots = append(roots, e)
 		}

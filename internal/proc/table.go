@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// initPid adopts the orphans that no subreaper does.
+const initPid = 1
+
 // Info describes a process.
 type Info struct {
 	// ID names this process and no other, even after its pid is reused.
@@ -95,7 +98,7 @@ func (t *table) trees(roots []entry) []entry {
 		}
 	}
 	add(roots)
-	for i := 0; i < len(all); i++ {
+	for i := 0; i < len(all); i++ { //nolint:intrange // the list grows
 		add(t.children(all[i].pid))
 	}
 	return all

@@ -46,11 +46,12 @@ type harness struct {
 	changed chan struct{}
 }
 
-func newHarness(t testing.TB, replies ...ms.Reply) *harness {
-	h := &harness{TB: t, model: ms.Start(t, replies...), changed: make(chan struct{}, 1)}
+func newHarness(tb testing.TB, replies ...ms.Reply) *harness {
+	tb.Helper()
+	h := &harness{TB: tb, model: ms.Start(tb, replies...), changed: make(chan struct{}, 1)}
 	h.spec = agent.Spec{Name: "local", BaseURL: h.model.URL + "/v1", APIKeyEnv: "KEY", Env: []string{"PATH=/usr/bin:/bin", "KEY=" + testKey}}
-	h.opts = agent.Options{Cwd: t.TempDir(), Dir: t.TempDir(), Settings: agent.Settings{Model: ms.Model}, Emit: h.record}
-	t.Cleanup(h.stop)
+	h.opts = agent.Options{Cwd: tb.TempDir(), Dir: tb.TempDir(), Settings: agent.Settings{Model: ms.Model}, Emit: h.record}
+	tb.Cleanup(h.stop)
 	return h
 }
 
