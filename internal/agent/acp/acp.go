@@ -39,6 +39,7 @@ type dialect interface {
 type about struct {
 	name           string
 	install, login string // commands
+	loginPrompt    string // what it prints, in place of the protocol, to have someone log in
 	testedVersion  string
 	anyModel       bool
 	projectFiles   []string

@@ -21,8 +21,8 @@ func decode[T any](data []byte) T {
 
 // message is any line. Only a notification's params are read.
 type message struct {
-	ID     json.RawMessage `json:"id"`
-	Method string          `json:"method"`
+	ID     *json.RawMessage `json:"id"`
+	Method string           `json:"method"`
 	Params struct {
 		SessionID sdk.SessionId `json:"sessionId"`
 		Update    update        `json:"update"`

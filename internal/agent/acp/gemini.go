@@ -2,10 +2,13 @@ package acp
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,7 +22,21 @@ import (
 )
 
 // NewGemini returns the driver of Gemini CLI.
-func NewGemini(spec agent.Spec) agent.Driver { return driver{spec, gemini{spec}} }
+func NewGemini(spec agent.Spec) agent.Driver { return geminiDriver{driver{spec, gemini{spec}}} }
+
+type geminiDriver struct{ driver }
+
+// Start copes with a person who has a key and has never chosen how to log in.
+// Gemini then begins a session with the key, but loads none unless told to use it.
+func (d geminiDriver) Start(ctx context.Context, opts agent.Options) (agent.Agent, error) {
+	started, err := d.driver.Start(ctx, opts)
+	if lost, ok := errors.AsType[lostError](err); ok && lost.reason.Class == agentproto.FailureAuth {
+		spec := d.spec
+		spec.Env = append(slices.Clone(spec.Env), "GEMINI_CLI_AUTH_OVERRIDE=gemini-api-key")
+		return driver{spec, gemini{spec}}.Start(ctx, opts)
+	}
+	return started, err
+}
 
 type gemini struct{ spec agent.Spec }
 
@@ -35,19 +52,22 @@ var (
 func (gemini) about() about {
 	return about{
 		name: "Gemini CLI", testedVersion: "0.72.0", anyModel: true,
-		install: "npm install -g @google/gemini-cli",
-		login:   "gemini", // it has no command for it, and asks when it starts
+		install:     "npm install -g @google/gemini-cli",
+		login:       "gemini", // it has no command for it, and asks when it starts
+		loginPrompt: "Please visit the following URL to authorize",
 		projectFiles: []string{
 			".gemini/settings.json", ".gemini/.env", ".gemini/policies", ".gemini/agents", ".gemini/extensions",
-			".gemini/sandbox.Dockerfile", ".gemini/sandbox.bashrc",
+			".gemini/sandbox.Dockerfile", ".gemini/sandbox.bashrc", ".env",
 		},
 	}
 }
 
 // command leaves it to the person whether Gemini trusts the folder.
 func (g gemini) command(opts agent.Options) proc.Command {
-	// A relaunch doubles the processes and the time to start.
-	return g.spec.Run(opts.Cwd, []string{"--acp"}, "GEMINI_CLI_NO_RELAUNCH=true")
+	return g.spec.Run(opts.Cwd, []string{"--acp"},
+		"GEMINI_CLI_NO_RELAUNCH=true", // a relaunch doubles the processes and the time to start
+		"NO_BROWSER=true",             // or a login that has run out would open one, even from a probe
+	)
 }
 
 func (gemini) status(t *translator, u update) bool {
@@ -92,8 +112,7 @@ func (gemini) asking(a *agentproto.Approval) {
 	}
 }
 
-// finished reads what Gemini says in place of a command's output. It tells an
-// exit code only of a command that printed nothing.
+// finished reads the pid that Gemini gives in place of a background command's output.
 func (g gemini) finished(c *call) *background {
 	if c.Kind != agentproto.ToolCommand {
 		return nil
@@ -102,11 +121,6 @@ func (g gemini) finished(c *call) *background {
 		pid, _ := strconv.Atoi(match[1])
 		home := cmp.Or(g.spec.Getenv("GEMINI_CLI_HOME"), g.spec.Getenv("HOME"))
 		return &background{pid: pid, log: filepath.Join(home, ".gemini/tmp/background-processes", fmt.Sprintf("background-%d.log", pid))}
-	}
-	if digits, ok := strings.CutPrefix(c.text, "Command exited with code: "); ok {
-		if code, err := strconv.Atoi(digits); err == nil {
-			c.ExitCode, c.Output = &code, ""
-		}
 	}
 	var output strings.Builder
 	for line := range strings.Lines(c.Output) { // each is padded to the width of a terminal

@@ -1,7 +1,7 @@
 package acp
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +9,6 @@ import (
 	"io"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -55,11 +54,13 @@ func (d driver) launch(opts agent.Options) (*session, error) {
 		stdin: &stdin{pipe: process.Stdin, promptWritten: make(chan struct{}, 1)}, tasks: map[string]*background{},
 	}
 	s.t = newTranslator(d.dialect, opts, s.watch)
+	out := &stdout{ReadCloser: process.Stdout, loginPrompt: s.about.loginPrompt}
+	process.Stdout = out
 	fromAgent, toConn := io.Pipe()
 	s.conn = sdk.NewConnection(s.serve, s.stdin, fromAgent)
 	s.conn.SetLogger(slog.New(slog.DiscardHandler)) // it would log whole frames
 	s.running.Go(func() {
-		err := s.read(toConn)
+		err := s.read(out, toConn)
 		s.mu.Lock()
 		end(err)
 		if s.started && !s.closing {
@@ -77,9 +78,10 @@ const maxRequestBytes = 10<<20 - 1
 
 // read translates updates as they come. The SDK would queue them, and it hangs
 // up when a fast answer fills its queue; this way the agent waits instead.
-func (s *session) read(conn io.Writer) error {
+func (s *session) read(out *stdout, conn io.Writer) error {
 	var tooLong error
 	err := agent.ReadLines(s.about.name, s.process, func(line []byte) {
+		out.loginPrompt = ""
 		switch m := decode[message](line); {
 		case m.ID == nil && m.Method == sdk.ClientMethodSessionUpdate:
 			s.mu.Lock()
@@ -93,32 +95,10 @@ func (s *session) read(conn io.Writer) error {
 			_, _ = fmt.Fprintf(conn, "%s\n", line) // the connection reads until the pipe is closed
 		}
 	})
-	if tooLong != nil {
-		return tooLong
+	if out.wantsLogin {
+		return &agent.FailureError{Failure: agentproto.Failure{Class: agentproto.FailureAuth, Message: s.about.name + " is not logged in", Advice: s.about.login}}
 	}
-	return err
-}
-
-// stdin tells what the SDK does not: that a write failed, and when a prompt
-// has been written. A cancellation that went first would cancel nothing.
-type stdin struct {
-	pipe          io.Writer
-	broken        atomic.Bool
-	promptWritten chan struct{}
-}
-
-func (in *stdin) Write(frame []byte) (int, error) {
-	n, err := in.pipe.Write(frame)
-	if err != nil {
-		in.broken.Store(true)
-	}
-	if head, _, _ := bytes.Cut(frame, []byte(`"params"`)); bytes.Contains(head, []byte(sdk.AgentMethodSessionPrompt)) {
-		select {
-		case in.promptWritten <- struct{}{}:
-		default:
-		}
-	}
-	return n, err
+	return cmp.Or(tooLong, err)
 }
 
 // call makes a request. If the agent has ended, the error says how.
@@ -206,12 +186,18 @@ func (s *session) resume(ctx context.Context) (sessionReply, error) {
 		if _, err := s.create(ctx); err != nil {
 			return sessionReply{}, err
 		}
-		return sessionReply{}, fmt.Errorf("%w: %s", agent.ErrSessionLost, err.Error())
+		return sessionReply{}, lostError{agent.FailureOf(err)}
 	}
 	reply := decode[sessionReply](body)
 	reply.SessionID = id
 	return reply, err
 }
+
+// lostError is agent.ErrSessionLost, with the agent's reason.
+type lostError struct{ reason *agentproto.Failure }
+
+func (e lostError) Error() string { return agent.ErrSessionLost.Error() + ": " + e.reason.Message }
+func (lostError) Unwrap() error   { return agent.ErrSessionLost }
 
 // Steer is not in the protocol: a second prompt cancels the first.
 func (*session) Steer(context.Context, string, agentproto.Message) error {

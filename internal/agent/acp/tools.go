@@ -29,10 +29,13 @@ type call struct {
 	declined bool
 }
 
+// finishedCall takes the place of a call that has ended, so that a late update starts no new one.
+var finishedCall = new(call)
+
 // merge returns the call that an update is about, with the update's fields.
 func (t *translator) merge(u toolUpdate) (c *call, isNew bool) {
 	c = t.calls[u.ID]
-	if isNew = c == nil; isNew {
+	if isNew = c == nil || c == finishedCall; isNew {
 		c = &call{Tool: agentproto.Tool{ToolID: t.newID("call-"), State: agentproto.WorkRunning}} // some agents' ids repeat
 		t.calls[u.ID] = c
 		t.text = nil
@@ -140,7 +143,7 @@ func (t *translator) onTool(u toolUpdate) {
 	if isFinal(u.Status) {
 		// After a call that ended by itself, the model is at work again.
 		t.turn.inTool = t.turn.inTool && t.turn.isInterrupted()
-		delete(t.calls, u.ID)
+		t.calls[u.ID] = finishedCall
 		t.finish(c, u.Status)
 		return
 	}

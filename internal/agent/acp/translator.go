@@ -85,7 +85,9 @@ func (t *translator) onWork(u update) {
 	case thoughtChunk:
 		t.onChunk(agentproto.KindReasoning, u)
 	case "tool_call", "tool_call_update":
-		t.onTool(u.toolUpdate)
+		if u.Kind == "tool_call" || t.calls[u.ID] != finishedCall {
+			t.onTool(u.toolUpdate)
+		}
 	case "plan":
 		t.onPlan(u)
 	case "session_info_update":

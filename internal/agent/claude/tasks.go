@@ -126,9 +126,9 @@ func (t *translator) outputFile(taskID string) string {
 		if temp == "" {
 			continue
 		}
-		pattern := filepath.Join(temp, "claude-"+strconv.Itoa(os.Getuid()), "*", t.memory.Session, "tasks", taskID+".output")
+		pattern := filepath.Join(temp, "claude-"+strconv.Itoa(os.Getuid()), "*", t.memory.Session, "tasks")
 		if found, _ := filepath.Glob(pattern); len(found) > 0 {
-			return found[0]
+			return filepath.Join(found[0], taskID+".output")
 		}
 	}
 	return ""

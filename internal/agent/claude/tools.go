@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 
 // maxPreviewBytes bounds the file that is read to show an edit before it is made.
 const maxPreviewBytes = 16 << 20
+
+// stopKinds are the CLI's labels for a call that an interrupt or a kill cut short.
+var stopKinds = []string{"interrupted", "cancelled", "user-rejected"}
 
 // call is a tool call that has no result yet.
 type call struct {
@@ -141,7 +145,7 @@ func (t *translator) onToolResults(f messageFrame) {
 
 func (c *call) finish(result block, f messageFrame) {
 	text := result.Content.text()
-	switch stopped := f.Result.Interrupted || len(f.ResultMeta) > 0 && f.ResultMeta[0].StopKind == "user-rejected"; {
+	switch stopped := f.Result.Interrupted || len(f.ResultMeta) > 0 && slices.Contains(stopKinds, f.ResultMeta[0].StopKind); {
 	case c.declined:
 		c.State = agentproto.WorkDeclined
 	case stopped:

@@ -182,7 +182,9 @@ func (t *translator) onResult(f resultFrame) {
 	}
 	t.bind(f.SessionID) // /clear changes it
 	t.take()
-	t.reportSpending(f)
+	if !t.closing { // the host no longer listens, so it is left for the next result
+		t.reportSpending(f)
+	}
 	if t.turn != nil {
 		t.turn.outcome, t.turn.failure = agentproto.Completed, nil
 		switch { // the subtype is "success" for an error from the API too

@@ -1,0 +1,9 @@
+package acp
+
+import (
+	"testing"
+
+	"magi/internal/agent/drivertest"
+)
+
+func TestMain(m *testing.M) { drivertest.Main(m) }
