@@ -24,6 +24,7 @@ var recordings = map[string]func(*testing.T, *dt.Events){
 
 // replay translates what an agent wrote in a session of one turn, in which all was allowed.
 func replay(tb testing.TB, d dialect, frames []byte) *dt.Events {
+	tb.Helper()
 	events := dt.NewEvents(tb)
 	t := newTranslator(d, agent.Options{
 		Cwd: "/sandbox/project", Dir: tb.TempDir(), Emit: events.Emit,

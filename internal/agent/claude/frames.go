@@ -60,6 +60,7 @@ type taskFrame struct {
 	Backgrounded *bool  `json:"is_backgrounded"`
 	Status       string `json:"status"`
 	Summary      string `json:"summary"`
+	OutputFile   string `json:"output_file"`
 	Patch        struct {
 		Backgrounded bool `json:"is_backgrounded"`
 	} `json:"patch"`

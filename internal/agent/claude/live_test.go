@@ -222,6 +222,18 @@ func TestCommandMovesToTheBackgroundAndIsKilled(t *testing.T) {
 	dt.Equal(t, "the wake-ups", dt.Seen[agent.Woke](c.Events), nil)
 }
 
+func TestMonitorHasOutputAndWakes(t *testing.T) {
+	c := newTrial(t)
+	sleeper := c.Sleeper("watch")
+	c.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("Seen.") })
+	c.Turn("Watch.", ms.Calls(ms.Unlisted("", "Monitor", fmt.Sprintf(`{"command":%q,"description":"d","timeout_ms":300000}`, sleeper.Command))))
+	task := dt.Seen[agentproto.Task](c.Events)[0]
+	c.Eventually("its output", func() bool { return c.TaskOutput(task.TaskID) == "ready\n" })
+	sleeper.End()
+	dt.Next[agent.Woke](c.Events)
+	c.Finish(agentproto.Completed)
+}
+
 // delegate has the model start a subagent, which runs a command and reports.
 func delegate(c *dt.Trial, background bool, command string, parent ms.Reply) {
 	c.Model.Handle(func(r ms.Request) ms.Reply {

@@ -28,7 +28,6 @@ type session struct {
 
 	// model and effort are what the CLI was last told. Only Send uses them.
 	model, effort string
-	knowsWindow   bool
 
 	mu      sync.Mutex
 	t       *translator
@@ -108,11 +107,8 @@ func (s *session) Send(ctx context.Context, turn agent.Turn) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.knowsWindow {
-		s.knowsWindow = true
-		s.t.askContextWindow()
-	}
 	s.t.begin(turn.ID, prompt)
+	s.t.askContextWindow()
 	return nil
 }
 
@@ -123,7 +119,7 @@ func (s *session) apply(ctx context.Context, want agent.Settings) error {
 			// An unknown name is tried on the server, so this can be any of its errors.
 			return &agent.FailureError{Failure: *agent.Classify(fmt.Sprintf("switch to the model %s: %v", want.Model, err), 0)}
 		}
-		s.model, s.knowsWindow = want.Model, false
+		s.model = want.Model
 	}
 	if want.Effort != s.effort {
 		var settings flagSettings

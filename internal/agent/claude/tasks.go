@@ -2,9 +2,6 @@ package claude
 
 import (
 	"cmp"
-	"context"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -41,7 +38,9 @@ func (t *translator) onTaskStarted(f taskFrame) {
 	if task.background = f.Backgrounded == nil || *f.Backgrounded; task.background {
 		t.emit(task.Task)
 	}
-	t.follow(task, t.outputFile(f.TaskID))
+	if !task.background { // or else the call's result is about to name the file
+		t.follow(task, "")
+	}
 }
 
 // onTaskUpdated handles a command that reached its timeout, and so moved to the background.
@@ -50,7 +49,7 @@ func (t *translator) onTaskUpdated(f taskFrame) {
 		task.stopFollowing()
 		task.background = true
 		t.emit(task.Task)
-		t.follow(task, t.outputFile(f.TaskID))
+		t.follow(task, "")
 	}
 }
 
@@ -66,6 +65,7 @@ func (t *translator) onTaskEnded(f taskFrame) {
 		return
 	}
 	delete(t.tasks, f.TaskID)
+	t.follow(task, f.OutputFile) // in case it ended before its call did
 	task.stopFollowing()
 	if !task.background {
 		return
@@ -117,51 +117,4 @@ func (t *translator) owner(c *call) *task {
 
 func taskLine(id, text string) agent.TaskOutput {
 	return agent.TaskOutput{TaskID: id, Text: strings.TrimSuffix(text, "\n") + "\n"}
-}
-
-// outputFile finds where a command's output goes, which the CLI tells only of
-// one that was started in the background. It returns "" if there is none.
-func (t *translator) outputFile(taskID string) string {
-	for _, temp := range []string{t.spec.Getenv("CLAUDE_CODE_TMPDIR"), t.spec.Getenv("TMPDIR"), "/tmp"} {
-		if temp == "" {
-			continue
-		}
-		pattern := filepath.Join(temp, "claude-"+strconv.Itoa(os.Getuid()), "*", t.memory.Session, "tasks")
-		if found, _ := filepath.Glob(pattern); len(found) > 0 {
-			return filepath.Join(found[0], taskID+".output")
-		}
-	}
-	return ""
-}
-
-// follow passes on a command's output, which the CLI does not stream.
-func (t *translator) follow(task *task, path string) {
-	if path == "" || task.unfollow != nil || task.Kind != agentproto.TaskShell {
-		return
-	}
-	pass := func(text string) { t.emit(agentproto.ToolOutput{ToolID: task.ToolID, Text: text}) }
-	if task.background {
-		pass = func(text string) { t.emit(agent.TaskOutput{TaskID: task.TaskID, Text: text}) }
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var following sync.WaitGroup
-	following.Go(func() { agent.FollowFile(ctx, path, pass) })
-	task.unfollow = func() {
-		cancel()
-		following.Wait()
-	}
-}
-
-// stopFollowing returns when the last of the output has been emitted.
-func (task *task) stopFollowing() {
-	if task.unfollow != nil {
-		task.unfollow()
-		task.unfollow = nil
-	}
-}
-
-func (t *translator) stopFollowing() {
-	for _, task := range t.tasks {
-		task.stopFollowing()
-	}
 }

@@ -27,6 +27,7 @@ var recordings = map[string]func(*testing.T, *dt.Events){
 
 // replay translates frames, and makes the calls of the host that they show to have been made.
 func replay(tb testing.TB, frames []byte, send func(any)) *dt.Events {
+	tb.Helper()
 	events := dt.NewEvents(tb)
 	t := newTranslator(agent.Spec{}, agent.Options{Cwd: "/sandbox/project", Emit: events.Emit}, send)
 	defer t.stopFollowing()

@@ -46,7 +46,8 @@ func sum(byModel map[string]modelUsage) agentproto.Usage {
 	return total
 }
 
-// askContextWindow asks for the size at which the CLI compacts, which can be far below the model's own.
+// askContextWindow asks for the size at which the CLI compacts, which can be far
+// below the model's own and can change within a session.
 func (t *translator) askContextWindow() {
 	t.request(request{Subtype: "get_context_usage", Detail: "summary"}, func(answer reply) {
 		if size := decode[struct{ MaxTokens int64 }](answer.Body).MaxTokens; size > 0 {

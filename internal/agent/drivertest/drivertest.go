@@ -32,7 +32,10 @@ const (
 	pollInterval = 5 * time.Millisecond
 
 	toolServerCommand = "tool-server"
-	// ToolName is the one tool that agents are given as magi's own, and ToolAnswer what it returns.
+)
+
+// The one tool that agents are given as magi's own, and what it returns.
+const (
 	ToolName   = "ping"
 	ToolAnswer = "pong from the toolbox"
 )
@@ -261,8 +264,8 @@ func (s Sleeper) Alive() bool {
 // End lets the command print "over" and exit with code 4.
 func (s Sleeper) End() { s.c.Check(os.Remove(s.pidFile)) }
 
-// Record, under the flag -record, saves the lines that keep accepts of those
-// that the agent writes, for Frames to read. Call it before the agent starts.
+// Record saves, under the flag -record, those of the agent's lines that keep
+// accepts, for Frames to read. Call it before the agent starts.
 func (c *Trial) Record(name string, keep func(line string) bool) {
 	if !*record {
 		return

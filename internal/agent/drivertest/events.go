@@ -27,6 +27,7 @@ type Events struct {
 
 // NewEvents returns an empty collection.
 func NewEvents(tb testing.TB) *Events {
+	tb.Helper()
 	e := &Events{tb: tb, grown: make(chan struct{})}
 	tb.Cleanup(func() {
 		const mostShown = 40
