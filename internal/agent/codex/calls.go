@@ -114,7 +114,11 @@ func (c *conversation) endCall(t *thread, k *call, state agentproto.WorkState) {
 	}
 	t.calls = slices.Delete(t.calls, i, i+1)
 	if k.isTask() {
-		// Codex does not stream what a command prints in its first moments.
+		// Codex does not stream what a command prints in its first moments, so
+		// only the call gets the whole output.
+		if k.tool.Output != "" {
+			c.emit(k.tool)
+		}
 		if !k.streamed && k.tool.Output != "" {
 			c.emit(agent.TaskOutput{TaskID: k.tool.ToolID, Text: k.tool.Output})
 		}
@@ -178,6 +182,7 @@ func (c *conversation) kill(t *thread, commands []*call) {
 	if len(commands) == 0 {
 		return
 	}
+	c.littered = true
 	for _, k := range commands {
 		k.killed = true
 	}

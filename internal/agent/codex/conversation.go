@@ -18,10 +18,14 @@ type conversation struct {
 	emit func(agentproto.Payload)
 	rpc  rpc
 	now  func() time.Time
+	// tidy removes the sandbox's placeholders, which a killed command leaves.
+	tidy     func()
+	littered bool
 
 	shell    string // the user's
 	cwd      string
 	defaults config
+	policy   approvalPolicy
 
 	// main is nil until the thread is open. Every other thread is a subagent's.
 	main    *thread
@@ -59,15 +63,16 @@ type thread struct {
 	subagent // zero for the main thread
 }
 
-func newConversation(emit func(agentproto.Payload), write func(outgoing), shell string) *conversation {
+func newConversation(emit func(agentproto.Payload), write func(outgoing), tidy func(), shell string) *conversation {
 	return &conversation{
-		emit: emit, now: time.Now, shell: shell, said: map[string]bool{},
+		emit: emit, now: time.Now, tidy: tidy, shell: shell, said: map[string]bool{},
 		rpc: rpc{write: write, pending: map[string]func(json.RawMessage, error){}},
 	}
 }
 
 func (c *conversation) opened(result threadResult, defaults config) {
 	c.main, c.cwd, c.defaults = c.thread(result.Thread.ID), result.Cwd, defaults
+	c.policy = policyFor(result)
 }
 
 // thread accepts any id, since nothing announces a subagent's thread.
@@ -95,9 +100,12 @@ func (c *conversation) receive(line []byte) {
 	default:
 		c.notified(frame.Method, decode[notification](frame.Params))
 	}
-	if c.closing {
-		c.windDown()
+	// While there is work, the placeholders may be guarding another command.
+	if c.littered && !c.hasCommands() && !slices.ContainsFunc(c.threads, func(t *thread) bool { return t.running != "" }) {
+		c.littered = false
+		c.tidy()
 	}
+	c.windDown()
 }
 
 func (c *conversation) notified(method string, n notification) {

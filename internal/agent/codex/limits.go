@@ -3,6 +3,7 @@ package codex
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +74,10 @@ func (e turnError) info() (name string, httpStatus int) {
 	for name, detail := range decode[map[string]struct{ HTTPStatusCode int }](e.CodexErrorInfo) {
 		return name, detail.HTTPStatusCode
 	}
-	return decode[string](e.CodexErrorInfo), 0
+	if name = decode[string](e.CodexErrorInfo); name == "rateLimitExceeded" { // which came within a stream
+		return name, http.StatusTooManyRequests
+	}
+	return name, 0
 }
 
 func failureOf(cause turnError, spentUntil, now time.Time) *agentproto.Failure {
@@ -88,10 +92,6 @@ func failureOf(cause turnError, spentUntil, now time.Time) *agentproto.Failure {
 		f.Class, f.ResetAt = agentproto.FailureUsageLimit, spentUntil
 		if spentUntil.IsZero() {
 			f.ResetAt = resetInProse(message, now)
-		}
-	case "rateLimitExceeded":
-		if f.Class != agentproto.FailureContext { // too large for any minute's allowance
-			f.Class = agentproto.FailureUsageLimit
 		}
 	case "apiKeySpendLimitExceeded", "projectSpendLimitExceeded", "organizationSpendLimitExceeded":
 		f.Class = agentproto.FailureBilling

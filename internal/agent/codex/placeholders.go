@@ -24,7 +24,7 @@ func placeholdersIn(dir string) placeholders {
 	return paths
 }
 
-// remove tidies up after a Codex that died with commands running.
+// remove does what the sandbox cannot when it is killed.
 func (p placeholders) remove() {
 	for _, path := range p {
 		_ = syscall.Rmdir(path) // it refuses all but an empty folder

@@ -61,17 +61,24 @@ type modelPage struct {
 	NextCursor string
 }
 
+type approvalPolicy string
+
+const (
+	askAlways         approvalPolicy = "untrusted"
+	askToLeaveSandbox approvalPolicy = "on-request"
+)
+
 // threadParams start or resume a thread.
 type threadParams struct {
-	ThreadID          string       `json:"threadId,omitempty"`
-	ExcludeTurns      bool         `json:"excludeTurns,omitempty"`
-	Cwd               string       `json:"cwd,omitempty"`
-	Model             string       `json:"model,omitempty"`
-	ApprovalPolicy    string       `json:"approvalPolicy"`
-	ApprovalsReviewer string       `json:"approvalsReviewer"`
-	Sandbox           string       `json:"sandbox,omitempty"`
-	Permissions       string       `json:"permissions,omitempty"`
-	Config            threadConfig `json:"config"`
+	ThreadID          string         `json:"threadId,omitempty"`
+	ExcludeTurns      bool           `json:"excludeTurns,omitempty"`
+	Cwd               string         `json:"cwd,omitempty"`
+	Model             string         `json:"model,omitempty"`
+	ApprovalPolicy    approvalPolicy `json:"approvalPolicy"`
+	ApprovalsReviewer string         `json:"approvalsReviewer"`
+	Sandbox           string         `json:"sandbox,omitempty"`
+	Permissions       string         `json:"permissions,omitempty"`
+	Config            threadConfig   `json:"config"`
 }
 
 // threadConfig is not stored with the thread, so a resume needs it again.
@@ -89,8 +96,10 @@ type mcpServer struct {
 }
 
 type threadResult struct {
-	Thread     struct{ ID string }
-	Model, Cwd string
+	Thread                  struct{ ID string }
+	Model, Cwd              string
+	Sandbox                 struct{ Type string }
+	ActivePermissionProfile struct{ ID string }
 }
 
 type threadRef struct {
@@ -102,7 +111,8 @@ type turnParams struct {
 	Input    []input `json:"input"`
 	// ClientID comes back in the userMessage item.
 	ClientID string `json:"clientUserMessageId,omitempty"`
-	// Mode is for turn/start, and ExpectedTurnID for turn/steer.
+	// Policy and Mode are for turn/start, and ExpectedTurnID for turn/steer.
+	Policy         approvalPolicy    `json:"approvalPolicy,omitempty"`
 	Mode           collaborationMode `json:"collaborationMode,omitzero"`
 	ExpectedTurnID string            `json:"expectedTurnId,omitempty"`
 }

@@ -13,11 +13,10 @@ import (
 
 // server is a running `codex app-server`. It implements agent.Agent.
 type server struct {
-	process      *proc.Process
-	cwd          string
-	placeholders placeholders
-	outbox       *outbox
-	running      sync.WaitGroup
+	process *proc.Process
+	cwd     string
+	outbox  *outbox
+	running sync.WaitGroup
 
 	ended chan struct{} // closed when nothing more will be read
 	cause error         // set before ended closes
@@ -32,10 +31,9 @@ func launch(spec agent.Spec, opts agent.Options) (*server, error) {
 		return nil, err
 	}
 	s := &server{
-		process: process, cwd: opts.Cwd, placeholders: placeholdersIn(opts.Cwd),
-		outbox: newOutbox(), ended: make(chan struct{}),
+		process: process, cwd: opts.Cwd, outbox: newOutbox(), ended: make(chan struct{}),
 	}
-	s.conversation = newConversation(opts.Emit, s.outbox.put, spec.Getenv("SHELL"))
+	s.conversation = newConversation(opts.Emit, s.outbox.put, placeholdersIn(opts.Cwd).remove, spec.Getenv("SHELL"))
 	s.running.Go(s.read)
 	s.running.Go(func() { s.outbox.drain(process.Stdin, s.ended) })
 	return s, nil
@@ -117,8 +115,8 @@ func (s *server) KillTask(_ context.Context, taskID string) error {
 	return s.do(func(c *conversation) { c.killTask(taskID) })
 }
 
-// Close lets the commands end before it closes stdin, because Codex removes the
-// sandbox's placeholders from the project only if it outlives them.
+// Close ends the turns and commands before it closes stdin, so that the history
+// records them as interrupted.
 func (s *server) Close(ctx context.Context) {
 	quiet := make(chan struct{})
 	_ = s.do(func(c *conversation) { c.close(func() { close(quiet) }) }) // if it has ended, so has the wait
@@ -133,7 +131,7 @@ func (s *server) Close(ctx context.Context) {
 	case <-ctx.Done():
 	}
 	s.mu.Lock()
-	cutShort := s.conversation.hasCommands()
+	cutShort := s.conversation.hasCommands() || s.conversation.littered
 	s.mu.Unlock()
 	if cutShort || ctx.Err() != nil {
 		s.process.Kill()
@@ -141,6 +139,6 @@ func (s *server) Close(ctx context.Context) {
 	_ = s.process.Stdout.Close()
 	s.running.Wait()
 	if cutShort {
-		s.placeholders.remove()
+		s.conversation.tidy()
 	}
 }

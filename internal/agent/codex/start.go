@@ -37,11 +37,8 @@ func (s *server) open(ctx context.Context, opts agent.Options) error {
 		}}
 	}
 	params := threadParams{
-		Model: opts.Settings.Model,
-		// Only this policy asks before every edit and command, whatever the
-		// sandbox. Under the others a command that the sandbox refuses is neither
-		// asked about nor reported, and one that it permits just runs.
-		ApprovalPolicy:    "untrusted",
+		Model:             opts.Settings.Model,
+		ApprovalPolicy:    askAlways,
 		ApprovalsReviewer: "user",
 		Config:            threadConfig{Todos: true, Tools: toolServer(opts.Tools)},
 	}
@@ -64,9 +61,23 @@ func (s *server) open(ctx context.Context, opts agent.Options) error {
 	return s.do(func(c *conversation) { c.opened(opened, found.config) })
 }
 
+// policyFor returns the policy under which nothing changes without an approval,
+// and what is approved works.
+//
+// A sandbox that permits writing takes askAlways. In a read-only one an approved
+// command would then fail, or be run again with no sandbox if it failed fast
+// enough. There it is the sandbox that holds changes back, and the model asks to
+// leave it.
+func policyFor(opened threadResult) approvalPolicy {
+	if profile := opened.ActivePermissionProfile.ID; opened.Sandbox.Type == "readOnly" && (profile == "" || profile == ":read-only") {
+		return askToLeaveSandbox
+	}
+	return askAlways
+}
+
 // chooseSandbox keeps the sandbox that the user's settings name. Where they
-// name none, Codex would fall back to read-only, in which approved commands
-// fail; they get the sandbox that it uses in a trusted folder.
+// name none, Codex would fall back to read-only, and every change would have to
+// leave the sandbox; they get the one that it uses in a trusted folder.
 func (s *server) chooseSandbox(ctx context.Context, params *threadParams, settings config, resuming bool) error {
 	byMode, byProfile := settings.SandboxMode != "", settings.DefaultPermissions != ""
 	if byMode || byProfile {

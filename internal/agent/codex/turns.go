@@ -93,7 +93,7 @@ func (c *conversation) begin(parts []input, clientID string) {
 	t := c.turn
 	t.native, t.starting, t.plan = "", true, ""
 	t.underWay, t.unanswered = len(parts) == 0 || c.main.running != "", false
-	params := turnParams{ThreadID: c.main.id, Input: append([]input{}, parts...), ClientID: clientID, Mode: c.modeOf(c.settings)}
+	params := turnParams{ThreadID: c.main.id, Input: append([]input{}, parts...), ClientID: clientID, Policy: c.policy, Mode: c.modeOf(c.settings)}
 	c.rpc.call("turn/start", params, func(result json.RawMessage, err error) {
 		if c.turn != t {
 			return

@@ -1,0 +1,7 @@
+//go:build !agents
+
+package codex
+
+const live = false
+
+var record = new(bool)
