@@ -186,6 +186,20 @@ func TestGoalStaysPaused(t *testing.T) {
 	}
 }
 
+func TestGoalGoesOnAfterALimit(t *testing.T) {
+	h := newHost(t)
+	h.start()
+	h.script(ms.Calls(ms.Unlisted("goals", "create_goal", `{"objective":"Win."}`)), ms.Error(429, `{"error":{"type":"usage_limit_reached"}}`))
+	h.send("Set a goal.")
+	h.ended(agentproto.Failed)
+	h.restart()
+
+	h.model.Handle(func(ms.Request) ms.Reply { return ms.Text("Winning.") })
+	h.send()
+	h.ended(agentproto.Completed)
+	equal(t, "the reason", next[agent.Woke](h).Reason, "goal: Win.")
+}
+
 func TestCloseLeavesNothing(t *testing.T) {
 	h := newHost(t)
 	h.start()

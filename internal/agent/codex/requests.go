@@ -164,8 +164,9 @@ type terminateParams struct {
 type goalStatus string
 
 const (
-	goalActive goalStatus = "active"
-	goalPaused goalStatus = "paused"
+	goalActive  goalStatus = "active"
+	goalPaused  goalStatus = "paused"
+	goalLimited goalStatus = "usageLimited"
 )
 
 type goal struct {

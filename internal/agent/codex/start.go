@@ -100,11 +100,12 @@ func (s *server) resume(ctx context.Context, params threadParams) (threadResult,
 	// over only if the last process was killed.
 	left, err := ask[goalResult](ctx, s, "thread/goal/get", threadRef{params.ThreadID})
 	if left.Goal.Status == goalActive {
-		_, err = ask[struct{}](ctx, s, "thread/goal/set", goalParams{params.ThreadID, goalPaused})
+		left, err = ask[goalResult](ctx, s, "thread/goal/set", goalParams{params.ThreadID, goalPaused})
 	}
 	if err = unlessRefused(err); err != nil {
 		return threadResult{}, err
 	}
+	_ = s.do(func(c *conversation) { c.goal = left.Goal }) // the next request reports an exit
 	opened, err := ask[threadResult](ctx, s, "thread/resume", params)
 	refused, ok := errors.AsType[*refusal](err)
 	switch {

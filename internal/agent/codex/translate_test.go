@@ -146,6 +146,7 @@ func TestRetryWithADelay(t *testing.T) {
 
 // firstTurn returns what Codex said in a recording from its first turn on, as a bench would hear it.
 func firstTurn(tb testing.TB, file string) (frames []byte) {
+	tb.Helper()
 	recording, err := os.ReadFile(file)
 	if err != nil {
 		tb.Fatal(err)

@@ -85,6 +85,9 @@ func (c *conversation) send(request agent.Turn) {
 		parts = slices.Insert(parts, 0, text(request.Preface+paragraph))
 	}
 	c.begin(parts, clientID)
+	if len(request.Messages) == 0 && c.goal.Status == goalLimited { // the limit has been waited out
+		c.rpc.call("thread/goal/set", goalParams{c.main.id, goalActive}, nil)
+	}
 }
 
 // begin starts a turn of Codex's, or joins one that it began by itself. With no
