@@ -119,7 +119,7 @@ func (m *model) queue(width int) (lines []string) {
 		switch {
 		case q.TaskID != "":
 			row("task result", q.Text)
-		case q.Steer && !state.QueueHeld:
+		case q.Steer && !state.QueueHeld && state.Limit == nil:
 			row("steering", q.Text)
 		default:
 			row("queued", q.Text)

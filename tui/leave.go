@@ -58,7 +58,7 @@ func (m *model) parting() string {
 	case m.draft.Empty():
 		return ""
 	case id == "":
-		return "Your draft is kept: in " + command + ", Up brings it back.\n"
+		return "Your draft is kept. Next time, Up brings it back.\n"
 	}
 	return "Your draft is kept. Come back with: " + command + "\n"
 }

@@ -93,8 +93,8 @@ func usage(u agentproto.Usage) (segments []segment) {
 	switch {
 	case u.ContextWindow > 0:
 		segments = append(segments, gauge("context", 100*float64(u.ContextTokens)/float64(u.ContextWindow), contextWorth))
-	case u.ContextTokens > 0:
-		segments = append(segments, segment{theme.Muted.Render(fmt.Sprintf("context %.1fk", float64(u.ContextTokens)/1000)), contextWorth})
+	case u.ContextTokens >= 1000:
+		segments = append(segments, segment{theme.Muted.Render(fmt.Sprintf("context %dk", u.ContextTokens/1000)), contextWorth})
 	}
 	for _, w := range u.Windows {
 		if w.ResetAt.IsZero() || time.Now().Before(w.ResetAt) {

@@ -27,6 +27,8 @@ const (
 	pause = 700 * time.Millisecond
 	// glance is longer than the gap in a double press, and too short to read in.
 	glance = 250 * time.Millisecond
+	// labelRows keeps an option that repeats a long command from hiding the others.
+	labelRows = 2
 )
 
 // Prompt is one thing to decide.
@@ -229,7 +231,6 @@ func (a *Asker) View(width, height int) widget.Pane {
 	return box.Around(inner, width)
 }
 
-// options wraps the labels, since the end of one may be what matters.
 func (a *Asker) options(width, height int) (lines []string) {
 	chosen := a.named()
 	if a.armed() || a.explaining {
@@ -242,7 +243,12 @@ func (a *Asker) options(width, height int) (lines []string) {
 			mark += checkbox(a.ticked[i])
 		}
 		room := max(1, width-widget.RowWidth-len(mark))
-		for j, line := range text.Wrap(text.Reveal(o.Label), room) {
+		label := text.Wrap(text.Reveal(o.Label), room)
+		if len(label) > labelRows {
+			label = label[:labelRows]
+			label[labelRows-1] = text.Truncate(label[labelRows-1]+" "+theme.Ellipsis, room)
+		}
+		for j, line := range label {
 			if j > 0 {
 				mark = text.Spaces(len(mark))
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"magi/agentproto"
@@ -103,7 +104,10 @@ func (s *Stack) TaskPanel(width, height int, beside bool) []string {
 	if len(list) > fit {
 		hint = fmt.Sprintf("%d more%s%s", len(list)-fit, theme.Separator, hint)
 	}
-	lines := []string{text.Spread(theme.Title.Render("Tasks"), theme.Muted.Render(hint), width)}
+	if !beside { // where no bar parts it from the transcript
+		hint = strings.Repeat(theme.Rule, max(0, width-text.Width("Tasks  "+hint))) + " " + hint
+	}
+	lines := []string{theme.Title.Render("Tasks") + text.Spaces(width-text.Width("Tasks"+hint)) + theme.Muted.Render(hint)}
 	for i := first; i < min(len(list), first+fit); i++ {
 		glyph, state := s.taskState(list[i])
 		name, last := widget.Excerpt(list[i].Command), widget.Excerpt(list[i].LastLine)

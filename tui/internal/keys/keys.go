@@ -88,7 +88,7 @@ var (
 	WordRight   = bind(Writing, "word right", "alt+f", "ctrl+right", "alt+right")
 	LineStart   = bind(Writing, "start of line", "ctrl+a", "home")
 	LineEnd     = bind(Writing, "end of line", "ctrl+e", "end")
-	Backspace   = bind(Writing, "delete back", "backspace", "shift+backspace", "ctrl+h")
+	Backspace   = bind(Writing, "delete back", "backspace", "ctrl+h", "shift+backspace")
 	Delete      = bind(Writing, "delete forward", "delete")
 	CutField    = bind(Writing, "cut back to a space", "ctrl+w")
 	CutWord     = bind(Writing, "cut word back", "alt+backspace", "ctrl+backspace")

@@ -22,7 +22,8 @@ const (
 	// from Enter. Wrapping is off so that a terminal that measures an emoji
 	// differently spoils one line and not the screen.
 	enterModes = "\x1b[22;0t" + "\x1b[>5u" + "\x1b[>4;2m" + ansi.ResetModeAutoWrap
-	leaveModes = ansi.SetModeAutoWrap + "\x1b[>4m" + "\x1b[<u" + "\x1b[23;0t"
+	// The screen is erased because tmux, once resized, lets some of it stay.
+	leaveModes = ansi.EraseEntireScreen + ansi.SetModeAutoWrap + "\x1b[>4m" + "\x1b[<u" + "\x1b[23;0t"
 
 	mouseOn  = ansi.SetModeMouseButtonEvent + ansi.SetModeMouseExtSgr
 	mouseOff = ansi.ResetModeMouseButtonEvent + ansi.ResetModeMouseExtSgr
