@@ -229,8 +229,10 @@ func (s *StandIn) Save(file string, probes bool) error {
 	}
 	var recording []track
 	for _, relay := range r.relays {
-		if probes || relay.track.session() {
-			recording = append(recording, relay.track)
+		t := relay.track
+		repeated := slices.ContainsFunc(recording, func(earlier track) bool { return earlier[0].content() == t[0].content() })
+		if t.session() || probes && !repeated {
+			recording = append(recording, t.abridged())
 		}
 	}
 	return save(file, recording)
