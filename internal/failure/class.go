@@ -146,9 +146,9 @@ var (
 		`负载`, `繁忙`, `访问量过大`,
 	)
 	throttled = lazy(
-		`rate ?limit`, `too many (?:\w+ )?requests`, `too many tokens(?:, please wait| per)`, `throttl`, `usage limit`,
-		`resource (?:has been )?exhausted`, `quota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)`, `(?:exceeded|exhausted|out of|no) (?:\w+ ){0,3}quota`,
-		`(?:tokens|requests) per (?:second|min|hour|day)`, `\b[rt]p[md] limit`, `cooling down`, `model cooldown`,
+		`rate ?limit`, `too many (?:\w+ )?requests`, `too many tokens(?:, please wait| per)`, `throttl`, `usage (?:limit|exceeded)`,
+		`resource (?:has been )?exhausted`, `quota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)`, `(?:exceeded|exhausted|reached|out of|no) (?:\w+ ){0,3}quota`,
+		`(?:tokens|requests) per (?:second|min|hour|day)`, `\b[rt]p[md] limit`, `cooling down`, `model cooldown`, `no deployments available`,
 		`concurren\w+ (?:\w+ )?limit`, `high concurrency`, `频率`, `限流`, `速率限制`, `并发数过高`,
 	)
 	someLimit = lazy(`\b(?:limits?|quota|cap|allowance|usage)\b`)

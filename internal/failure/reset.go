@@ -30,6 +30,10 @@ var (
 	filler = lazy(`(?i)^(?:[\s_:=~"',(\[：-]+|(?:at|on|in|after|for|again|about|around|approximately|roughly|least|another|up to|` +
 		`is|by|time|stamp|date|delay|utc|next|this|the|your|request|tokens|requests)\b|after|at|time|stamp|delay)`)
 	epoch = lazy(`^\d{10,13}(?:\.\d+)?\b`)
+	// aside is what stands between a cue and its date: "resume using this model at".
+	aside = lazy(`(?i)^(?: [a-z]+){1,6} (?:at|on) `)
+	// stopwatch is a length of time that looks like a clock.
+	stopwatch = lazy(`(?i)^ in (\d+):(\d\d):(\d\d)\b`)
 	// z.ai writes Beijing time and does not say so.
 	beijing = lazy(`(?i)(?:\[|code\W{1,4})13(?:0[89]|1\d)\b`, `usage limit reached for \d+ hour`, `weekly/monthly limit exhausted`,
 		`\bz\.ai\b|bigmodel|zhipu`, `重置`)
@@ -55,8 +59,7 @@ func resetIn(text string, now time.Time) time.Time {
 	}
 	text = gatewayNoteLast(text, !delayed.IsZero())
 	for _, span := range cue().FindAllStringIndex(text, -1) {
-		phrase := skipFiller(text[span[1]:min(len(text), span[1]+phraseBytes)])
-		if at := fromPhrase(phrase, now, zone); believable(at, now) {
+		if at := afterCue(text[span[1]:min(len(text), span[1]+phraseBytes)], now, zone); believable(at, now) {
 			return at
 		}
 	}
@@ -71,6 +74,18 @@ func gatewayNoteLast(text string, drop bool) string {
 		return rest
 	}
 	return rest + gatewayNote().FindString(text)
+}
+
+// afterCue reads the time that follows a cue, at once or a few words on.
+func afterCue(rest string, now time.Time, zone *time.Location) time.Time {
+	if m := stopwatch().FindStringSubmatch(rest); m != nil {
+		rest = m[1] + "h" + m[2] + "m" + m[3] + "s"
+	}
+	if at := fromPhrase(skipFiller(rest), now, zone); !at.IsZero() {
+		return at
+	}
+	at, _ := parseCalendar(rest[len(aside().FindString(rest)):], now, zone)
+	return at
 }
 
 func skipFiller(phrase string) string {
