@@ -25,14 +25,18 @@ func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 
 func (a *app) serveCommand() *cobra.Command {
 	var stdio, trust bool
+	var web httpFlags
 	cmd := &cobra.Command{
-		Use:   "serve --stdio",
+		Use:   "serve (--stdio | --http HOST:PORT)",
 		Short: "Be a backend for other programs",
-		Long:  "Serve the magi-code.local-agent protocol on stdin and stdout.",
+		Long:  "Serve the magi-code.local-agent protocol on stdin and stdout, or runs over HTTP.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if !stdio {
-				return misusef("say how to serve: --stdio")
+			if stdio == (web.address != "") {
+				return misusef("say how to serve: either --stdio or --http 127.0.0.1:PORT")
+			}
+			if stdio && web != (httpFlags{}) {
+				return misusef("--redis and --allow-remote go with --http")
 			}
 			opts := backend.Options{Home: a.home, Version: version()}
 			if opts.Config, err = config.Load(a.home.ConfigFile); err != nil {
@@ -48,10 +52,14 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			ctx, stop := untilSignalled(cmd.Context())
 			defer stop()
+			if !stdio {
+				return a.serveHTTP(ctx, web)
+			}
 			return backend.Serve(ctx, a.stdin, a.stdout, opts)
 		},
 	}
 	cmd.Flags().BoolVar(&stdio, "stdio", false, "serve the protocol on stdin and stdout")
+	web.add(cmd)
 	cmd.Flags().BoolVar(&trust, "trust", false, "let agents load this folder's own hooks and MCP servers, from now on")
 	return cmd
 }

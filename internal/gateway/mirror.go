@@ -1,0 +1,193 @@
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/gomodule/redigo/redis"
+)
+
+const (
+	// claimLife outlasts any start, after which the copy renews the claim.
+	claimLife = 2 * actionTimeout
+	// claimTimeout is the most that a silent Redis adds to a POST.
+	claimTimeout = time.Second
+	// checkInterval is how soon a Redis that has restarted or been emptied is noticed.
+	checkInterval = time.Second
+	// maxCopyDelay bounds the pause between attempts at a stream that keeps failing.
+	maxCopyDelay = 30 * time.Second
+)
+
+// mirror copies this home's streams to Redis. It remembers nothing of how far it got:
+// each attempt asks Redis, and goes on from the log. A nil mirror does nothing.
+type mirror struct {
+	g     *gateway
+	owner string
+
+	mu sync.Mutex
+	// begin starts copying a stream. It is nil while Redis is away, and whatever starts
+	// meanwhile is found in the index afterwards.
+	begin func(record)
+}
+
+func newMirror(g *gateway, owner string) *mirror { return &mirror{g: g, owner: owner} }
+
+// claim makes a new stream known to the other gateways, or returns it if one of them
+// has it already. Without Redis the run starts all the same.
+func (m *mirror) claim(ctx context.Context, id, request string) *remote {
+	if m == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
+	defer cancel()
+	ours := ownership{m.owner, request}
+	if won, err := m.g.Redis.do(ctx, "SET", ownerKey(id), ours.encode(), "NX", "PX", claimLife.Milliseconds()); err != nil || won != nil {
+		return nil
+	}
+	other, err := m.g.Redis.find(ctx, id)
+	if err != nil { // it is somebody's, so it must not start again
+		return &remote{ownership: ownership{Request: request}, redis: m.g.Redis, id: id}
+	}
+	return other
+}
+
+// release gives up the claim on a stream whose run did not start.
+func (m *mirror) release(ctx context.Context, id string) {
+	if m == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
+	defer cancel()
+	_, _ = m.g.Redis.do(ctx, "DEL", ownerKey(id)) // or it expires
+}
+
+// add has a stream copied. It must be in the index already.
+func (m *mirror) add(rec record) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.begin != nil {
+		m.begin(rec)
+	}
+}
+
+func (m *mirror) setBegin(begin func(record)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.begin = begin
+}
+
+// run keeps the copy up to date until ctx ends.
+func (m *mirror) run(ctx context.Context) {
+	for away := false; ; pause(ctx, retryDelay) {
+		err := m.whileIntact(ctx, func() {
+			if away {
+				m.g.Warn("Redis is back, and its copy of the streams is catching up")
+			}
+			away = false
+		})
+		if ctx.Err() != nil {
+			return
+		}
+		if !away {
+			m.g.Warn(fmt.Sprintf("cannot copy streams to Redis (%v); runs go on, and the copy will catch up", err))
+		}
+		away = true
+	}
+}
+
+// whileIntact copies every stream, old and new, for as long as Redis keeps what it is given.
+// A restart breaks its connection, and a flush takes its marker.
+func (m *mirror) whileIntact(ctx context.Context, connected func()) error {
+	conn, err := m.g.Redis.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	marker := "magi:gateway:" + rand.Text()
+	if _, err := redis.DoContext(conn, ctx, "SET", marker, m.owner, "PX", claimLife.Milliseconds()); err != nil {
+		return err
+	}
+	connected()
+
+	var copiers sync.WaitGroup
+	defer copiers.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var copying sync.Map
+	m.setBegin(func(rec record) {
+		if _, already := copying.LoadOrStore(rec.id, true); !already {
+			copiers.Go(func() {
+				defer copying.Delete(rec.id)
+				m.keepCopying(ctx, rec)
+			})
+		}
+	})
+	defer m.setBegin(nil)
+	backlog, err := m.g.index.unexpired(ctx, time.Now())
+	if err != nil {
+		return err
+	}
+	copiers.Go(func() { m.catchUp(ctx, backlog) })
+
+	for {
+		pause(ctx, checkInterval)
+		kept, err := redis.Bool(redis.DoContext(conn, ctx, "PEXPIRE", marker, claimLife.Milliseconds()))
+		if err != nil {
+			return err
+		}
+		if !kept {
+			return errors.New("it was emptied")
+		}
+	}
+}
+
+// catchUp copies finished streams one at a time, since there may be thousands.
+func (m *mirror) catchUp(ctx context.Context, backlog []record) {
+	for _, rec := range backlog {
+		run, err := m.g.Log.Run(ctx, rec.runID)
+		if ctx.Err() != nil {
+			return
+		}
+		if open := err == nil && run.Last == 0; open || m.copy(ctx, rec) != nil {
+			m.add(rec)
+		}
+	}
+}
+
+func (m *mirror) keepCopying(ctx context.Context, rec record) {
+	for delay := retryDelay; ctx.Err() == nil; delay = min(2*delay, maxCopyDelay) {
+		err := m.copy(ctx, rec)
+		if err == nil {
+			return
+		}
+		slog.Debug("copying a stream to Redis", "stream", rec.id, "error", err)
+		pause(ctx, delay)
+	}
+}
+
+// copy brings one stream's copy up to its end, following the run if it is open.
+func (m *mirror) copy(ctx context.Context, rec record) error {
+	conn, err := m.g.Redis.dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	c := copier{conn: conn, owner: m.owner, stream: local{rec, m.g}}
+	err = c.run(ctx)
+	if errors.Is(err, errNoStream) { // its session was deleted
+		c.expires = time.Now()
+		_, err = redis.DoContext(conn, ctx, "DEL", ownerKey(rec.id), eventsKey(rec.id), resultKey(rec.id))
+	}
+	if err != nil {
+		return err
+	}
+	return m.g.index.setExpiry(ctx, rec.id, c.expires)
+}

@@ -1,0 +1,172 @@
+//go:build agents
+
+package gateway
+
+import (
+	"net"
+	"net/http"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/gomodule/redigo/redis"
+
+	"magi/agentproto"
+	"magi/internal/testkit/magitest"
+	ms "magi/internal/testkit/modelserver"
+)
+
+// redisServer is a real one on loopback. It saves nothing, so it comes back empty.
+type redisServer struct {
+	*Redis
+	t    *testing.T
+	port string
+	cmd  *exec.Cmd
+}
+
+const redisPassword = "password-for-tests"
+
+func newRedis(t *testing.T) *redisServer {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, listener.Close())
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	client, err := ParseRedis("redis://:" + redisPassword + "@127.0.0.1:" + port + "/2")
+	must(t, err)
+	s := &redisServer{Redis: client, t: t, port: port}
+	s.start()
+	t.Cleanup(s.kill)
+	return s
+}
+
+func (s *redisServer) start() {
+	s.t.Helper()
+	s.cmd = exec.Command("redis-server", "--bind", "127.0.0.1", "--port", s.port, "--save", "", "--requirepass", redisPassword)
+	s.cmd.Dir, s.cmd.Env = s.t.TempDir(), []string{}
+	must(s.t, s.cmd.Start())
+	for deadline := time.Now().Add(magitest.Patience); ; time.Sleep(10 * time.Millisecond) {
+		if _, err := s.do(s.t.Context(), "PING"); err == nil || time.Now().After(deadline) {
+			must(s.t, err)
+			return
+		}
+	}
+}
+
+func (s *redisServer) kill() {
+	_ = s.cmd.Process.Kill()
+	_ = s.cmd.Wait()
+}
+
+// pair returns two gateways with separate homes.
+func pair(t *testing.T) (server *redisServer, owner, other *door) {
+	t.Helper()
+	server = newRedis(t)
+	return server, newDoor(t, "--redis", server.url), newDoor(t, "--redis", server.url)
+}
+
+func TestAnotherGatewayServesTheRun(t *testing.T) {
+	t.Parallel()
+	server, owner, other := pair(t)
+	gate := owner.held()
+	post := owner.post(hello, key, "k")
+	path := post.path()
+	follower, retry := other.get(path), other.post(hello, key, "k")
+	seen := follower.until("message.delta")
+
+	other.get(path + "/result").want(http.StatusAccepted)
+	other.get("/stream/none").refused(http.StatusNotFound, agentproto.CodeNotFound)
+	other.post(`{"prompt":"other"}`, key, "k").refused(http.StatusUnprocessableEntity, codeKeyReused)
+	other.request(http.MethodPost, path+"/approvals/a", `{"decision":"allow"}`).refused(http.StatusConflict, codeNotOwner)
+	if said := other.request(http.MethodDelete, path, "").want(http.StatusConflict).text(); !strings.Contains(said, owner.url[len("http://"):]) {
+		t.Errorf("the owner is not named: %s", said)
+	}
+
+	gate.Open()
+	all := post.rest()
+	equal(t, streamed(all), wholeAnswer)
+	equal(t, slices.Concat(seen, follower.rest()), all)
+	equal(t, retry.rest(), all)
+	_, body := owner.result(path)
+	owner.stop(syscall.SIGTERM)
+	equal(t, other.get(path+"/result").text(), body)
+	equal(t, other.get(path, "Last-Event-ID", last(seen).LastEventID).rest(), all[len(seen):])
+	equal(t, other.get(path, "Last-Event-ID", last(all).LastEventID).rest(), nil)
+
+	keys, err := redis.Strings(server.do(t.Context(), "KEYS", "*"))
+	must(t, err)
+	for _, name := range append(keys, eventsKey(post.Header.Get(streamHeader))) {
+		if seconds, _ := redis.Int(server.do(t.Context(), "TTL", name)); seconds <= 0 {
+			t.Errorf("%s has no expiry", name)
+		}
+	}
+}
+
+func TestCopyCatchesUpAfterAnOutage(t *testing.T) {
+	t.Parallel()
+	server, owner, other := pair(t)
+	owner.Model.Script(ms.Text("Before."))
+	before := owner.post(hello).path()
+	other.result(before)
+	gate := owner.held()
+	across := owner.post(hello).path()
+	follower := other.get(across)
+	seen := follower.until("message.delta")
+
+	server.kill()
+	if said := owner.hear(`(cannot copy.*)`); strings.Contains(said, redisPassword) {
+		t.Errorf("the password is shown: %s", said)
+	}
+	gate.Open()
+	owner.result(across)
+	owner.Model.Script(ms.Text("During."))
+	during := owner.post(hello).path()
+	owner.result(during)
+	other.get(before+"/result").refused(http.StatusServiceUnavailable, codeUnavailable)
+
+	caughtUp := func() {
+		t.Helper()
+		for _, path := range []string{before, across, during} {
+			_, body := other.result(path)
+			equal(t, body, owner.get(path+"/result").text())
+			equal(t, other.get(path).text(), owner.get(path).text())
+		}
+	}
+	owner.stop(syscall.SIGKILL)
+	owner.start()
+	server.start()
+	caughtUp()
+	equal(t, slices.Concat(seen, follower.rest()), owner.get(across).rest())
+
+	_, err := server.do(t.Context(), "FLUSHALL")
+	must(t, err)
+	caughtUp()
+}
+
+func TestCopyIsMendedMidRun(t *testing.T) {
+	t.Parallel()
+	server, owner, other := pair(t)
+	gate := owner.held()
+	post := owner.post(hello)
+	other.get(post.path()).until("message.delta")
+
+	// The owner restarts with the run still open, and then the events are evicted.
+	owner.stop(syscall.SIGKILL)
+	owner.start()
+	_, err := server.do(t.Context(), "DEL", eventsKey(post.Header.Get(streamHeader)))
+	must(t, err)
+	gate.Open()
+	other.result(post.path())
+	equal(t, other.get(post.path()).text(), owner.get(post.path()).text())
+}
+
+func TestRefusedPostFreesItsKeyEverywhere(t *testing.T) {
+	t.Parallel()
+	_, owner, other := pair(t)
+	owner.post(`{"prompt":"hello","model":"nobody"}`, key, "k").refused(http.StatusBadRequest, agentproto.CodeUnknownModel)
+	other.Model.Script(ms.Text("Hi."))
+	equal(t, streamed(other.post(hello, key, "k").rest()), "Hi.")
+}

@@ -1,0 +1,170 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"magi/agentproto"
+)
+
+// actionTimeout bounds starting or stopping a run, which may have to start a host and
+// ask an agent for its models.
+const actionTimeout = time.Minute
+
+// disconnectPolicy says what becomes of a run when the request that started it ends.
+type disconnectPolicy string
+
+const (
+	holdRun   disconnectPolicy = "hold"
+	cancelRun disconnectPolicy = "cancel"
+)
+
+// startRequest is the body of POST /stream.
+type startRequest struct {
+	Prompt       string           `json:"prompt"`
+	SessionID    string           `json:"session_id"`
+	Model        string           `json:"model"`
+	Effort       string           `json:"effort"`
+	Mode         agentproto.Mode  `json:"mode"`
+	OnDisconnect disconnectPolicy `json:"on_disconnect"`
+}
+
+// check refuses what it can before a session is made or changed.
+func (r startRequest) check() error {
+	switch limit := agentproto.ExtendedLimits().PromptBytes; {
+	case strings.TrimSpace(r.Prompt) == "":
+		return invalid(`the body needs a "prompt" with some text in it`)
+	case len(r.Prompt) > limit:
+		return agentproto.Errorf(agentproto.CodeLimitExceeded, "the prompt is over %d MiB: put the text in a file, and name the file", limit>>20)
+	case strings.HasPrefix(r.Model, "/"):
+		return invalid(`"model" is %.40q: write PROVIDER or PROVIDER/MODEL`, r.Model)
+	case r.Mode != "" && !slices.Contains(agentproto.Modes(), r.Mode):
+		return invalid(`"mode" is %.40q: use one of %q`, r.Mode, agentproto.Modes())
+	case r.OnDisconnect != "" && r.OnDisconnect != holdRun && r.OnDisconnect != cancelRun:
+		return invalid(`"on_disconnect" is %.40q: use %q or %q`, r.OnDisconnect, holdRun, cancelRun)
+	}
+	return nil
+}
+
+// fingerprint tells a retry from another request with the same key, without keeping the prompt.
+func (r startRequest) fingerprint() string {
+	return digest(fmt.Sprintf("%q", []string{
+		r.Prompt, r.SessionID, r.Model, r.Effort, string(r.Mode), string(cmp.Or(r.OnDisconnect, holdRun)),
+	}))
+}
+
+// streamID derives the id from the idempotency key, so that a retry arrives at the
+// same stream on any gateway.
+func streamID(key string) string { return digest(cmp.Or(key, rand.Text())) }
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:sha256.Size/2])
+}
+
+var errKeyReused error = &agentproto.Error{
+	Code:    codeKeyReused,
+	Message: "this Idempotency-Key was used for another request: use a new key for a new request",
+}
+
+// start returns the stream with this id, starting its run unless some gateway has.
+func (g *gateway) start(ctx context.Context, backend *backend, id string, request startRequest) (source, error) {
+	// A client that leaves now must not cut this off between starting a run and recording it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), actionTimeout)
+	defer cancel()
+	unlock, err := g.index.lock(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+
+	rec, found, err := g.index.find(ctx, id)
+	if err == nil && found && rec.runID == "" {
+		rec.runID, err = g.runOf(ctx, rec)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case found && rec.request != request.fingerprint():
+		return nil, errKeyReused
+	case !found:
+		if other := g.mirror.claim(ctx, id, request.fingerprint()); other != nil {
+			if other.Request != request.fingerprint() {
+				return nil, errKeyReused
+			}
+			return other, nil
+		}
+	}
+	if rec.runID == "" {
+		if rec, err = g.startRun(ctx, backend, id, request); err != nil {
+			return nil, err
+		}
+	}
+	if err := g.index.put(ctx, rec); err != nil {
+		return nil, fmt.Errorf("the run has started in session %s, but its stream could not be recorded: %w", rec.sessionID, err)
+	}
+	g.mirror.add(rec)
+	return g.local(ctx, rec)
+}
+
+// startRun records its intent before it sends the prompt. After a crash in between,
+// a retry can then look in the log for whether the prompt arrived.
+func (g *gateway) startRun(ctx context.Context, backend *backend, id string, request startRequest) (record, error) {
+	rec := record{id: id, request: request.fingerprint()}
+	var state agentproto.State
+	var err error
+	if backend.client, err = g.Connect(ctx); err == nil {
+		state, err = backend.prepare(ctx, request)
+	}
+	if err == nil {
+		rec.sessionID = state.SessionID
+		err = g.index.put(ctx, rec)
+	}
+	if err == nil {
+		rec.runID, err = g.sendPrompt(ctx, backend, rec, request)
+		if code := agentproto.CodeOf(err); code == "" || code == agentproto.CodeFailed {
+			return rec, err // accepted, or of unknown fate
+		}
+	}
+	// Nothing started, so the key is free for a mended request.
+	g.mirror.release(ctx, id)
+	return rec, errors.Join(err, g.index.remove(ctx, id))
+}
+
+func (g *gateway) sendPrompt(ctx context.Context, backend *backend, rec record, request startRequest) (runID string, err error) {
+	started, err := agentproto.TurnStart.Call(ctx, backend.client, agentproto.TurnStartParams{
+		SessionID: rec.sessionID,
+		Prompt:    request.Prompt,
+		Host:      &agentproto.TurnOptions{MessageID: rec.messageID(), Queue: true, CancelOnDisconnect: request.OnDisconnect == cancelRun},
+	})
+	if err != nil || started.Host == nil || !started.Host.Queued {
+		return started.RunID, err
+	}
+	// Another run began first. A queue can be held for ever, so the prompt is taken back.
+	_, err = agentproto.QueueRemove.Call(ctx, backend.client, agentproto.QueueRemoveParams{SessionID: rec.sessionID, MessageID: rec.messageID()})
+	if err == nil {
+		return "", errBusy(rec.sessionID)
+	}
+	if runID, _ = g.runOf(ctx, rec); runID != "" { // that run has ended already
+		return runID, nil
+	}
+	return "", agentproto.Errorf(agentproto.CodeFailed, "the prompt is queued in session %s: %v", rec.sessionID, err)
+}
+
+// messageID names the stream's prompt, so that the log can be asked whether it arrived.
+func (r record) messageID() string { return uuid.NewSHA1(uuid.Nil, []byte(r.id)).String() }
+
+// runOf returns the run that took the stream's prompt, or "" if none has.
+func (g *gateway) runOf(ctx context.Context, rec record) (string, error) {
+	return g.Log.RunOf(ctx, rec.sessionID, rec.messageID())
+}
