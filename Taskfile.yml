@@ -21,14 +21,17 @@ tasks:
   test:agents:
     desc: Run the tests on the real agents, against a scripted model (needs npm and redis-server)
     deps: [agents]
-    cmd: go test -tags agents -timeout 60m ./... {{.CLI_ARGS}}
+    # One package at a time, as each already runs as many agents as there are cores.
+    cmd: go test -tags agents -timeout 60m -p 1 ./... {{.CLI_ARGS}}
 
   test:record:
     desc: Record the real agents again, for `task test` to replay (one agent - `task test:record AGENT=codex`)
     deps: [agents]
+    vars:
+      DRIVERS: '{{.AGENT | default "acp claude codex opencode" | replace "gemini" "acp" | replace "opencode1" "acp"}}'
     cmds:
       - go test -tags agents -timeout 60m ./internal/conformance -run 'Suite/{{.AGENT}}' -record {{.CLI_ARGS}}
-      - '{{if eq (.AGENT | default "codex") "codex"}}go test -tags agents ./internal/agent/codex -record{{end}}'
+      - go test -tags agents -timeout 60m {{range splitList " " .DRIVERS}}./internal/agent/{{.}} {{end}}-record
 
   agents:
     desc: Install the pinned agents into the user's cache folder

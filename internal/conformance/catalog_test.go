@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -31,6 +32,18 @@ func catalog(c *trial) {
 		}
 	}
 	c.contains("magi models", c.Output("models"), c.subject.Provider, c.subject.otherModel)
+	c.wantDocumented(provider)
+}
+
+func (c *trial) wantDocumented(provider agentproto.Provider) {
+	c.Helper()
+	row, t := fmt.Sprintf("| `%s` | %s |", provider.ID, cmp.Or(provider.Version, "built in")), provider.Traits
+	for _, has := range []bool{t.Steer, t.Images, t.Questions, t.LiveOutput, t.ExitCodes, t.TasksWake, t.Cost} {
+		row += map[bool]string{true: " yes |", false: " no |"}[has]
+	}
+	page, err := os.ReadFile("../../docs/agents.md")
+	c.check(err)
+	c.contains("docs/agents.md", string(page), row)
 }
 
 func loggedOut(c *trial) {
