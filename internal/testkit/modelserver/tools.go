@@ -83,8 +83,18 @@ func Question(question string, options ...string) Call {
 		return known(tool, argument{"questions", []object{q}})
 	}
 	return ask("AskUserQuestion", object{"multiSelect": false}).
-		or(ask("request_user_input", object{"id": "choice"})).
-		or(ask("question", object{}))
+		or(ask("question", object{})).
+		or(deferred("message_user", "request_user_input", object{"questions": []object{
+			{"id": "choice", "question": question, "header": "Choice", "options": choices},
+		}}))
+}
+
+// deferred calls a tool of Codex's that it lists only once the model has searched for it.
+func deferred(namespace, name string, input object) Call {
+	return Call{what: name, fit: func(offered []offeredTool) (toolCall, bool) {
+		_, isCodex := known("exec_command").fit(offered)
+		return toolCall{name: name, namespace: namespace, input: encode(input)}, isCodex
+	}}
 }
 
 // Tool calls the offered tool whose name ends in suffix, as each agent prefixes MCP tools in its own
