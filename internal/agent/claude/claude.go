@@ -12,6 +12,7 @@ package claude
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -87,6 +88,11 @@ func (d driver) Start(ctx context.Context, opts agent.Options) (agent.Agent, err
 	s, hello, err := d.open(ctx, opts, args...)
 	if err != nil {
 		return nil, err
+	}
+	// In plan mode the CLI would let a classifier allow commands, in place of asking.
+	if _, err := s.call(ctx, request{Subtype: "apply_flag_settings", Settings: &flagSettings{AutoModeInPlan: new(false)}}); err != nil {
+		s.kill()
+		return nil, fmt.Errorf("make %s ask in plan mode: %w", displayName, err)
 	}
 	opts.Emit(agentproto.CommandsChanged{Commands: offeredCommands(hello.Commands)})
 	return s, nil

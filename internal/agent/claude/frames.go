@@ -276,7 +276,8 @@ type request struct {
 }
 
 type flagSettings struct {
-	Effort *string `json:"effortLevel"` // null is the default
+	Effort         json.RawMessage `json:"effortLevel,omitempty"` // a string, or null for the default
+	AutoModeInPlan *bool           `json:"useAutoModeDuringPlan,omitempty"`
 }
 
 type replyFrame struct {

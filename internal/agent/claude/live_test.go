@@ -66,6 +66,13 @@ func TestPlanIsApprovedWithItsText(t *testing.T) {
 	}
 }
 
+func TestPlanModeAsksBeforeACommand(t *testing.T) {
+	c := newTrial(t)
+	c.Settings = agent.Settings{Model: c.Settings.Model, Effort: "low", Plan: true}
+	c.Turn("Plan it.", ms.Calls(ms.Shell("echo x | tee file")), ms.Text("Done."))
+	dt.Equal(t, "the approvals", len(dt.Seen[agentproto.Approval](c.Events)), 1)
+}
+
 func TestEditsAskWhateverTheRulesAllow(t *testing.T) {
 	c := newTrial(t)
 	c.WriteFile(filepath.Join(c.Home, ".claude/settings.json"),

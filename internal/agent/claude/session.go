@@ -122,9 +122,9 @@ func (s *session) apply(ctx context.Context, want agent.Settings) error {
 		s.model = want.Model
 	}
 	if want.Effort != s.effort {
-		var settings flagSettings
+		settings := flagSettings{Effort: json.RawMessage("null")}
 		if want.Effort != "" {
-			settings.Effort = &want.Effort
+			settings.Effort, _ = json.Marshal(want.Effort) // a string always encodes
 		}
 		if _, err := s.call(ctx, request{Subtype: "apply_flag_settings", Settings: &settings}); err != nil {
 			return fmt.Errorf("set the effort: %w", err)

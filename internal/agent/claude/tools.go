@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,9 +15,6 @@ import (
 
 // maxPreviewBytes bounds the file that is read to show an edit before it is made.
 const maxPreviewBytes = 16 << 20
-
-// stopKinds are the CLI's labels for a call that an interrupt or a kill cut short.
-var stopKinds = []string{"interrupted", "cancelled", "user-rejected"}
 
 // call is a tool call that has no result yet.
 type call struct {
@@ -137,18 +133,19 @@ func (t *translator) onToolResults(f messageFrame) {
 			t.follow(task, f.Result.OutputPath)
 			c.State = agentproto.WorkBackground
 		} else {
-			c.finish(b, f)
+			c.finish(b, f, t.turn != nil && t.turn.interrupted && t.owner(c) == nil)
 		}
 		t.emit(c.Tool)
 	}
 }
 
-func (c *call) finish(result block, f messageFrame) {
+func (c *call) finish(result block, f messageFrame, interrupted bool) {
 	text := result.Content.text()
-	switch stopped := f.Result.Interrupted || len(f.ResultMeta) > 0 && slices.Contains(stopKinds, f.ResultMeta[0].StopKind); {
+	killed := len(f.ResultMeta) > 0 && f.ResultMeta[0].StopKind == "user-rejected" // with its subagent
+	switch {
 	case c.declined:
 		c.State = agentproto.WorkDeclined
-	case stopped:
+	case killed, f.Result.Interrupted, interrupted && result.IsError:
 		c.State = agentproto.WorkStopped
 	case result.IsError:
 		c.State = agentproto.WorkFailed
