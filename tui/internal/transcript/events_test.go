@@ -140,7 +140,7 @@ It reads twice.
 		},
 		folded: `
 ✓ Ran go test                        exit 1 · 8s
-● Started npm run dev          in the background
+✓ Started npm run dev          in the background
 ✓ Edited retry.go                          +2 −1
    9   keep
   10 -     old
@@ -157,7 +157,7 @@ It reads twice.
 ✓ Ran go test                        exit 1 · 8s
   │ FAIL
 
-● Started npm run dev          in the background
+✓ Started npm run dev          in the background
 ✓ Edited retry.go                          +2 −1
    9   keep
   10 -     old
@@ -258,7 +258,7 @@ It reads twice.
 ✗ Task ended: go vet                      exit 2
 
 ■ Stopped
-  ended npm run dev
+  ended: npm run dev
 
 ! Stop could not end everything
   Still running: dd (pid 7)
@@ -337,7 +337,16 @@ func TestStopIsSaidOnceAndLast(t *testing.T) {
 		t.Errorf("before the processes are gone:\n%s", screen(tr))
 	}
 	tr.Apply(events[3])
-	expect(t, tr, "■ Stopped\n  ended dev")
+	expect(t, tr, "■ Stopped\n  ended: dev")
+
+	tr = live(50, 10, logged(p.StopStarted{}, p.StopFinished{}, p.RunFinished{Outcome: p.Cancelled}, p.RunFinished{Outcome: p.Cancelled}))
+	expect(t, tr, "■ Stopped\n\n■ Interrupted") // the second run was not stopped
+}
+
+func TestCommandThatWasNeverAllowedDidNotRun(t *testing.T) {
+	tr := live(30, 10, logged(command("1", "make", p.WorkRunning), p.Approval{ApprovalID: "a", ToolID: "1"},
+		p.ApprovalResolved{ApprovalID: "a", Answer: p.Answer{Decision: p.Withdrawn}}, command("1", "make", p.WorkStopped)))
+	expect(t, tr, "■ Run make           stopped")
 }
 
 func TestPlainBackend(t *testing.T) {
@@ -376,6 +385,11 @@ Hi
 	if got := tr.CodeBlocks(); len(got) != 1 || got[0].Source != "\tls -l\n" {
 		t.Errorf("code %q", got)
 	}
+}
+
+func TestLongPathKeepsItsName(t *testing.T) {
+	read := p.Tool{ToolID: "1", Kind: p.ToolRead, Subject: "/elsewhere/far/away/retry.go", State: p.WorkFailed}
+	expect(t, live(32, 5, logged(read)), "✗ Read …/away/retry.go  failed")
 }
 
 func TestHugePromptIsFolded(t *testing.T) {

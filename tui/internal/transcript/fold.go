@@ -13,8 +13,9 @@ type fold struct {
 	blocks []*block
 	byKey  map[key]*block
 
-	stopping bool
-	lastRun  agentproto.RunStarted
+	stopping   bool
+	stoppedRun string // whose end Stop's note has told already
+	lastRun    agentproto.RunStarted
 }
 
 func newFold() fold { return fold{byKey: map[key]*block{}} }
@@ -55,7 +56,7 @@ func (f *fold) applyNote(e agentproto.Event) {
 		f.note(e, key{}, startNote(data, f.lastRun))
 		f.lastRun, f.stopping = data, false
 	case agentproto.RunFinished:
-		if data.Outcome != agentproto.Cancelled || !f.stopping {
+		if stopped := f.stopping || e.RunID != "" && e.RunID == f.stoppedRun; !stopped || data.Outcome != agentproto.Cancelled {
 			f.note(e, key{}, finishNote(data))
 		}
 	case agentproto.Limit:
@@ -65,7 +66,7 @@ func (f *fold) applyNote(e agentproto.Event) {
 	case agentproto.StopStarted:
 		f.stopping = true
 	case agentproto.StopFinished:
-		f.stopping = false
+		f.stopping, f.stoppedRun = false, e.RunID
 		f.note(e, key{}, stopNote(data))
 	case agentproto.Task:
 		if data.State != agentproto.WorkStopped || !f.stopping { // Stop's own note names it

@@ -189,7 +189,7 @@ func clock(t, from time.Time) string {
 func stopNote(stop agentproto.StopFinished) *note {
 	n := &note{mark: theme.Stopped, title: "Stopped", style: theme.Title}
 	for _, name := range stop.Stopped {
-		n.detail += "ended " + brief(name) + "\n"
+		n.detail += "ended: " + brief(name) + "\n"
 	}
 	if len(stop.Survivors) == 0 {
 		return n

@@ -70,6 +70,10 @@ func (c *tool) waiting() bool {
 	return c.State == agentproto.WorkRunning && c.approval != nil && c.approval.outcome == nil
 }
 
+func (c *tool) permitted() bool {
+	return c.approval == nil || c.approval.outcome != nil && c.approval.granted()
+}
+
 func (c *tool) running() bool { return c.State == agentproto.WorkRunning && !c.waiting() }
 
 func (c *tool) animated() bool {
@@ -86,11 +90,19 @@ func (b *block) waiting() bool {
 
 func (c *tool) draw(l look) []string {
 	inner := l.indented()
-	left := c.mark(l.now) + " " + c.title(l)
-	right := c.status(l)
-	rows := []string{text.Spread(left, right, l.width)}
+	verb, status := c.verb(), c.status(l)
+	left := c.mark(l.now) + " " + theme.Title.Render(verb)
+	subject, room := c.subject(l), l.width-text.Width(left+" "+indent+status)
+	cut := text.Width(subject) > room || strings.Contains(c.Subject, "\n")
+	if c.Kind == agentproto.ToolRead || c.Kind == agentproto.ToolEdit {
+		subject = text.TruncateLeft(subject, max(room, l.width/3)) // the file's name says the most
+	}
+	if subject != "" && subject != verb {
+		left += " " + subject
+	}
+	rows := []string{text.Spread(left, status, l.width)}
 	var body []string
-	if l.open && (strings.Contains(c.Subject, "\n") || text.Width(left+indent+right) > l.width) {
+	if l.open && cut {
 		body = Output(c.Subject, inner.width)
 	}
 	if c.approval != nil {
@@ -116,14 +128,12 @@ func (c *tool) mark(now time.Time) string {
 
 func stateMark(state agentproto.WorkState) string {
 	switch state {
-	case agentproto.WorkCompleted:
+	case agentproto.WorkCompleted, agentproto.WorkBackground: // the task panel tells the rest
 		return theme.Success.Render(theme.Done)
 	case agentproto.WorkFailed:
 		return theme.Failure.Render(theme.Failed)
 	case agentproto.WorkDeclined:
 		return theme.Warning.Render(theme.Failed)
-	case agentproto.WorkBackground:
-		return theme.Accent.Render(theme.Running)
 	default:
 		return theme.Muted.Render(theme.Stopped)
 	}
@@ -161,27 +171,26 @@ func (c *tool) verbs() verbs {
 	}
 }
 
-// title never says that something was done which was not.
-func (c *tool) title(l look) string {
+// verb never says that something was done which was not.
+func (c *tool) verb() string {
 	forms := c.verbs()
-	verb := forms.plain
 	switch {
 	case c.running():
-		verb = forms.doing
+		return forms.doing
 	case c.State == agentproto.WorkBackground && c.Kind == agentproto.ToolCommand && !c.ByPerson:
-		verb = "Started"
+		return "Started"
 	case c.State == agentproto.WorkCompleted,
-		c.Kind == agentproto.ToolCommand && c.State != agentproto.WorkDeclined && !c.waiting():
-		verb = forms.done
+		c.Kind == agentproto.ToolCommand && c.State != agentproto.WorkDeclined && c.permitted():
+		return forms.done
 	}
-	subject := c.Subject
-	if c.Kind != agentproto.ToolCommand {
-		subject = l.relative(subject)
+	return forms.plain
+}
+
+func (c *tool) subject(l look) string {
+	if c.Kind == agentproto.ToolCommand {
+		return brief(c.Subject)
 	}
-	if subject = brief(subject); subject == "" || subject == verb {
-		return theme.Title.Render(verb)
-	}
-	return theme.Title.Render(verb) + " " + subject
+	return brief(l.relative(c.Subject))
 }
 
 func (c *tool) status(l look) string {

@@ -51,6 +51,7 @@ func topLine(tr *Transcript) string {
 }
 
 func TestScrollingHoldsItsPlace(t *testing.T) {
+	t.Parallel()
 	tr := live(60, 10, turns(5))
 	bottom := screen(tr)
 	tr.Scroll(-3)
@@ -76,6 +77,7 @@ func TestScrollingHoldsItsPlace(t *testing.T) {
 }
 
 func TestResizeKeepsTheTopWords(t *testing.T) {
+	t.Parallel()
 	var long strings.Builder
 	for i := range 2000 {
 		fmt.Fprintf(&long, "w%dw ", i)
@@ -95,6 +97,7 @@ func TestResizeKeepsTheTopWords(t *testing.T) {
 }
 
 func TestHistoryLoadsWithoutMovingTheView(t *testing.T) {
+	t.Parallel()
 	log := turns(100)
 	tr, whole := opened(log), live(60, 10, log)
 	if serve(tr, log) != 0 {
@@ -114,6 +117,7 @@ func TestHistoryLoadsWithoutMovingTheView(t *testing.T) {
 }
 
 func TestJump(t *testing.T) {
+	t.Parallel()
 	log := turns(100)
 	tr := live(60, 10, nil)
 	tr.JumpTo(20*eventsPerTurn + 3)
@@ -128,6 +132,7 @@ func TestJump(t *testing.T) {
 }
 
 func TestOldBlocksAreLetGoAndComeBack(t *testing.T) {
+	t.Parallel()
 	log := turns(1000)
 	tr := live(60, 10, nil)
 	for _, e := range log {
@@ -148,6 +153,7 @@ func TestOldBlocksAreLetGoAndComeBack(t *testing.T) {
 }
 
 func TestLargeBlocksAreLetGoSooner(t *testing.T) {
+	t.Parallel()
 	var payloads []p.Payload
 	for i := range 100 {
 		payloads = append(payloads, answer(fmt.Sprint(i), strings.Repeat("some words\n\n", keptBytes/120)), done)
@@ -158,6 +164,7 @@ func TestLargeBlocksAreLetGoSooner(t *testing.T) {
 }
 
 func TestEndlessOutputIsCapped(t *testing.T) {
+	t.Parallel()
 	tr := live(60, 10, logged(command("1", "yes", p.WorkRunning)))
 	for range 100 {
 		tr.Apply(p.Event{Data: p.ToolOutput{ToolID: "1", Text: strings.Repeat("y\n", 10_000)}})
@@ -179,6 +186,7 @@ func current(tr *Transcript) string {
 }
 
 func TestFind(t *testing.T) {
+	t.Parallel()
 	log := turns(100)
 	tr := opened(log)
 	step := func(state FindState, marked, visible string) {
@@ -276,6 +284,7 @@ func exercise(t *testing.T, s string, seed uint64) {
 const awkward = "# one\ttwo 世界 👩‍💻\r\n\x1b]0;t\a\x1b[31m\u009b\xff a\rb\n\n@@ -1 +9 @@\n```\ncode"
 
 func TestAnyEventsAtAnySize(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(150) {
 		exercise(t, awkward, seed)
 	}
