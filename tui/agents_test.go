@@ -11,13 +11,19 @@ import (
 	ms "magi/internal/testkit/modelserver"
 )
 
-// The built-in agent asks no questions and needs no trust, so Claude Code does both.
-func TestTrustAndQuestions(t *testing.T) {
+// The built-in agent asks no questions, needs no trust and never retries by itself.
+func TestTrustQuestionsAndRetryOnClaudeCode(t *testing.T) {
 	t.Parallel()
 	m := magitest.New(t, agents.Claude)
 	m.Model.Script(
 		ms.Calls(ms.Question("Which colour?", "Red", "Blue")),
 		ms.Calls(ms.Question("Which shade?", "Light", "Dark")),
+		ms.Calls(ms.Tool("AskUserQuestion", `{"questions":[
+			{"question":"Which rooms?","header":"Rooms","multiSelect":true,"options":[
+				{"label":"Hall","description":"a"},{"label":"Attic","description":"b"},{"label":"Cellar","description":"c"}]},
+			{"question":"When?","header":"Day","multiSelect":false,"options":[
+				{"label":"Today","description":"d"},{"label":"Tomorrow","description":"e"}]}]}`)),
+		ms.Error(529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, "Retry-After", "3"),
 		ms.Text("Painted."))
 	m.WriteFile(".claude/settings.json", `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
 	w := launch(t, m, "-m", "claude/"+agents.Claude.Model, "paint it")
@@ -33,8 +39,17 @@ func TestTrustAndQuestions(t *testing.T) {
 	w.See("Which colour?", "2. Blue", armed)
 	w.Type("2", enter)
 	w.See("Which shade?", armed)
-	w.turn("like the sea", "Painted.")
-	if results := m.Model.Wait(t, 2).ToolResults(); !strings.Contains(results[0], "Blue") || !strings.Contains(results[1], "like the sea") {
-		t.Errorf("the answers were %q", results)
+	w.Type("like the sea", enter)
+	w.See("Rooms (1 of 2)", "space tick")
+	w.Type(" ", down, down, " ", enter)
+	w.See("Day (2 of 2)")
+	w.Type("2", enter)
+	w.See("Retrying in 0:0", "attempt 1")
+	w.finished("Painted.")
+	results := m.Model.Wait(t, 3).Text(ms.RoleTool)
+	for _, want := range []string{"Blue", "like the sea", "Hall, Cellar", "Tomorrow"} {
+		if !strings.Contains(results, want) {
+			t.Errorf("the answers lack %q: %s", want, results)
+		}
 	}
 }

@@ -1,22 +1,47 @@
 package tui_test
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"go.uber.org/goleak"
+
+	"magi/agentproto"
 	"magi/internal/testkit/agents"
 	"magi/internal/testkit/magitest"
 	"magi/internal/testkit/modelserver"
 	"magi/internal/testkit/strictbackend"
 	"magi/internal/testkit/terminal"
+	"magi/tui"
 )
 
 func TestMain(m *testing.M) {
 	strictbackend.Main()
+	if len(os.Args) == 2 && os.Args[1] == leakCheck {
+		runAndFindLeaks()
+		return
+	}
 	os.Exit(m.Run())
+}
+
+const leakCheck = "leak-check"
+
+// runAndFindLeaks uses the package as a program other than magi would.
+func runAndFindLeaks() {
+	err := tui.Run(context.Background(), tui.Options{
+		Prompt: "hello", StateDir: os.Getenv("MAGI_HOME"),
+		Connect: func(ctx context.Context) (*agentproto.Client, error) {
+			return agentproto.Spawn(ctx, exec.CommandContext(ctx, "/bin/sh", "-c", "exec "+strictbackend.Command()))
+		},
+	})
+	fmt.Println("errors:", errors.Join(err, goleak.Find()))
 }
 
 const (

@@ -1,6 +1,8 @@
 package tui_test
 
 import (
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -29,6 +31,22 @@ func TestPlainBackendTurnsAndPicker(t *testing.T) {
 	w.turn(strictbackend.Surprise, "large heard: surprise")
 	w.See(strictbackend.SurpriseEvent, "local/large")
 	w.turn(strictbackend.Fail, "provider_error")
+}
+
+func TestRunLeavesNoGoroutine(t *testing.T) {
+	t.Parallel()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), self, leakCheck)
+	cmd.Env = []string{"MAGI_HOME=" + t.TempDir()}
+	w := window{terminal.Start(t, cmd, 200, 60), t}
+	w.finished("small heard: hello")
+	w.Type("a draft")
+	if left := w.leave(); !strings.Contains(left, "errors: <nil>") {
+		t.Error(left)
+	}
 }
 
 func TestPlainBackendHidesWhatItLacks(t *testing.T) {

@@ -2,6 +2,7 @@ package tui_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -64,9 +65,11 @@ func TestALimitCountsDownResumesAndCancels(t *testing.T) {
 	w := open(t, m)
 	w.Type("go", enter)
 	w.See("limit. Resuming in 4", "/resume now", "esc to cancel")
-	w.See("Resuming in 41:5") // so it ticks
+	countdown := regexp.MustCompile(`Resuming in \d+:\d+`)
+	first := countdown.FindString(w.See("Resuming in").Text)
+	w.Until("it tick", func(s terminal.Screen) bool { return s.Has("Resuming in") && !s.Has(first) })
 	w.Type("\x1bp")
-	w.See("limited 41:")
+	w.See("limited 4")
 	w.Type(esc)
 	w.turn("/resume", "Back again.")
 
@@ -121,6 +124,38 @@ func TestReconnectsWithTheDraft(t *testing.T) {
 		t.Errorf("text is repeated:\n%s", s.Text)
 	}
 	w.turn("", "Still here.")
+}
+
+func TestAPromptWhoseAnswerIsLostIsSentOnce(t *testing.T) {
+	m := install(t, ms.Text("Heard once."))
+	// The first backend's output is cut at the answer to turn.start.
+	m.WriteFile("relay", `test -e cut && exec magi serve --stdio
+exec 3>&1 >&-
+magi serve --stdio 3>&- | {
+	while read -r frame; do
+		case $frame in *'"accepted":true'*) : >cut; kill $$; exit;; esac
+		printf '%s\n' "$frame" >&3
+	done
+}`)
+	w := open(t, m, "--backend", "sh relay")
+	w.turn("only once", "Heard once.")
+	if s := w.draft(""); !exists(m.Path("cut")) || strings.Count(s.Text, "› only once") != 1 {
+		t.Errorf("the link was not cut, or the prompt is not there once:\n%s", s.Text)
+	}
+}
+
+func TestACrashedHostIsShownAndTheDraftKept(t *testing.T) {
+	m := install(t, ms.Text("First half", ".").HeldAt(ms.NewGate(), 1), ms.Text("Tried again."))
+	w := open(t, m)
+	w.Type("go", enter, "kept")
+	w.See("First half")
+	if err := syscall.Kill(m.HostPids()[0], syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	w.finished("✗")
+	w.See("First half")
+	w.draft("kept")
+	w.turn(ctrl('u')+"/retry", "Tried again.")
 }
 
 func TestPickerSetsModelEffortAndAgent(t *testing.T) {

@@ -57,7 +57,7 @@ func (s *Session) Stop() {
 		return
 	}
 	s.stopping = true
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.Stop(ctx) }, func(err error) {
+	remote.Insist(s.Conn, func(ctx context.Context, l *remote.Link) error { return l.Stop(ctx) }, func(err error) {
 		s.stopping = false
 		s.Report(err)
 	})

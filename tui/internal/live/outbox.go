@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"magi/agentproto"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/remote"
@@ -15,8 +17,9 @@ import (
 // both accepted it and shown it, which happen in either order.
 type outgoing struct {
 	draft           editor.Draft
-	queue           bool
+	options         agentproto.TurnOptions
 	accepted, shown bool
+	missed          bool // a snapshot has come since, which may hold it in place of an event
 	untrusted       bool
 }
 
@@ -39,7 +42,7 @@ func (s *Session) Check(prompt string) error {
 
 // Send sends a prompt. If that fails, the observer gets it back.
 func (s *Session) Send(draft editor.Draft, queue bool) {
-	o := &outgoing{draft: draft, queue: queue}
+	o := &outgoing{draft: draft, options: agentproto.TurnOptions{MessageID: uuid.NewString(), Queue: queue}}
 	s.outbox = append(s.outbox, o)
 	s.Transcript.Bottom()
 	s.settleMode()
@@ -47,7 +50,7 @@ func (s *Session) Send(draft editor.Draft, queue bool) {
 }
 
 func (s *Session) send(o *outgoing) {
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.Send(ctx, o.draft.Text, o.queue) }, func(err error) {
+	remote.Insist(s.Conn, func(ctx context.Context, l *remote.Link) error { return l.Send(ctx, o.draft.Text, o.options) }, func(err error) {
 		switch {
 		case err == nil:
 			o.accepted = true
@@ -61,32 +64,25 @@ func (s *Session) send(o *outgoing) {
 	})
 }
 
-// noteInput sees a prompt arrive. It must come before the event is applied.
-func (s *Session) noteInput(e agentproto.Event) {
-	var message agentproto.Message
-	switch data := e.Data.(type) {
-	case agentproto.InputQueued:
-		message = data.Message
-	case agentproto.InputPersisted:
-		message = data.Message
-	default:
-		return
+// noteInput sees a prompt arrive.
+func (s *Session) noteInput(m agentproto.Message) {
+	for _, o := range s.outbox {
+		// A plain backend makes up its own ids, and takes one prompt at a time.
+		o.shown = o.shown || o.options.MessageID == m.MessageID || s.Plain() && o.draft.Text == m.Text
 	}
-	known := slices.ContainsFunc(s.State.Queue, func(q agentproto.InputQueued) bool { return q.MessageID == message.MessageID })
-	i := slices.IndexFunc(s.outbox, func(o *outgoing) bool { return !o.shown && (o.accepted || o.draft.Text == message.Text) })
-	if i >= 0 && !known && message.TaskID == "" {
-		s.outbox[i].shown = true
-		s.sweep()
-	}
+	s.sweep()
 }
 
 func (s *Session) sweep() {
-	s.outbox = slices.DeleteFunc(s.outbox, func(o *outgoing) bool { return o.accepted && o.shown })
+	s.outbox = slices.DeleteFunc(s.outbox, func(o *outgoing) bool { return o.accepted && (o.shown || o.missed) })
 }
 
-// forgetAccepted is for a snapshot, which may already hold what was accepted.
-func (s *Session) forgetAccepted() {
-	s.outbox = slices.DeleteFunc(s.outbox, func(o *outgoing) bool { return o.accepted })
+// noteGap is for a snapshot that follows events which were not seen.
+func (s *Session) noteGap() {
+	for _, o := range s.outbox {
+		o.missed = true
+	}
+	s.sweep()
 }
 
 func (s *Session) takeBack(match func(*outgoing) bool) {

@@ -147,12 +147,14 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 	stored := snapshot.State.Pos > 0 || s.Plain() && snapshot.Revision != ""
 	// A session that had to be replaced after an outage keeps its screen.
 	another := snapshot.State.SessionID != s.State.SessionID && (s.Outage == nil || stored)
+	if s.State.SessionID != "" && (another || s.Outage != nil || stored) {
+		s.noteGap()
+	}
 	s.State, s.Outage = snapshot.State, nil
 	s.modeChange, s.PromptedAt = nil, time.Time{}
 	if run := cmp.Or(s.State.Run, s.State.LastRun); run != nil {
 		s.PromptedAt = run.StartedAt
 	}
-	s.forgetAccepted()
 	clear(s.answered)
 	if another || stored {
 		s.restart(snapshot, stored)
@@ -166,10 +168,13 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 }
 
 func (s *Session) apply(e agentproto.Event) {
-	s.noteInput(e)
 	s.State.Apply(e)
 	s.Transcript.Apply(e)
 	switch data := e.Data.(type) {
+	case agentproto.InputQueued:
+		s.noteInput(data.Message)
+	case agentproto.InputPersisted:
+		s.noteInput(data.Message)
 	case agentproto.RunStarted:
 		if data.Cause == agentproto.CausePrompt {
 			s.PromptedAt = e.At

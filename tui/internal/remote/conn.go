@@ -13,6 +13,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +30,9 @@ const (
 	// lived for steadyAfter counts as a fresh start.
 	firstRetry, lastRetry = 250 * time.Millisecond, 10 * time.Second
 	steadyAfter           = 5 * time.Second
+
+	// maxRepeats gives up on a request that may be what ends the backend.
+	maxRepeats = 2
 )
 
 // Listener hears what the backend says and what becomes of it.
@@ -58,7 +62,8 @@ type Conn struct {
 	arrived chan struct{} // holds a token while requests may be waiting
 }
 
-type request func(context.Context, *Link)
+// A request returns the error of its call, if that may mean the backend is gone.
+type request func(context.Context, *Link) error
 
 // Open connects behind the screen, and attaches to the session that start names.
 func Open(loop *term.Loop, dial Dial, start Start, listener Listener) *Conn {
@@ -76,21 +81,43 @@ func (c *Conn) Close() {
 
 // Do runs work once there is a session and all earlier work is done.
 func Do[R any](c *Conn, work func(context.Context, *Link) (R, error), then func(R, error)) {
-	c.enqueue(func(ctx context.Context, l *Link) {
+	c.enqueue(func(ctx context.Context, l *Link) error {
 		result, err := work(ctx, l)
 		c.loop.Post(func() { then(result, err) })
+		return err
 	})
+}
+
+// Insist is Do for work that magi.host makes safe to repeat. If the backend is
+// lost before it answers, the work is the first thing that the next one does.
+func Insist(c *Conn, work func(context.Context, *Link) error, then func(error)) {
+	var attempt request
+	repeats := 0
+	attempt = func(ctx context.Context, l *Link) error {
+		err := work(ctx, l)
+		if errors.Is(err, agentproto.ErrDisconnected) && l.Client.Extended() && repeats < maxRepeats {
+			repeats++
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.queue = slices.Insert(c.queue, 0, attempt)
+		} else {
+			c.loop.Post(func() { then(err) })
+		}
+		return err
+	}
+	c.enqueue(attempt)
 }
 
 // Aside is Do for work that only reads and may be slow: later work, such as
 // Stop, does not wait for it.
 func Aside[R any](c *Conn, work func(context.Context, *agentproto.Client) (R, error), then func(R, error)) {
-	c.enqueue(func(ctx context.Context, l *Link) {
+	c.enqueue(func(ctx context.Context, l *Link) error {
 		client := l.Client
 		c.loop.Go(&c.running, func() {
 			result, err := work(ctx, client)
 			c.loop.Post(func() { then(result, err) })
 		})
+		return nil
 	})
 }
 
@@ -176,7 +203,9 @@ func (c *Conn) serve(ctx context.Context, l *Link) (attached time.Time, err erro
 	for attached = time.Now(); !l.ended; {
 		if len(lost) == 0 {
 			if r := c.dequeue(); r != nil {
-				r(ctx, l)
+				if err := r(ctx, l); errors.Is(err, agentproto.ErrDisconnected) {
+					return attached, err
+				}
 				continue
 			}
 		}

@@ -178,11 +178,11 @@ func (l *Link) SetMode(ctx context.Context, mode agentproto.Mode) error {
 // ErrPlain refuses what needs magi.host.
 var ErrPlain = errors.New("this backend cannot do that; ? lists what it can")
 
-// Send starts a turn, steers the one that runs, or with queue waits for its end.
-func (l *Link) Send(ctx context.Context, prompt string, queue bool) error {
+// Send starts a turn or joins the one that runs. A plain backend has no options.
+func (l *Link) Send(ctx context.Context, prompt string, options agentproto.TurnOptions) error {
 	params := agentproto.TurnStartParams{SessionID: l.SessionID, Prompt: prompt}
 	if l.Client.Extended() {
-		params.Host = &agentproto.TurnOptions{Queue: queue}
+		params.Host = &options
 	} else {
 		l.prompt.Store(&prompt)
 	}
