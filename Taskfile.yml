@@ -47,3 +47,8 @@ tasks:
   bench:
     desc: Run the benchmarks
     cmd: go test -run '^$' -bench . -benchmem -p 1 ./... {{.CLI_ARGS}}
+
+  screenshot:
+    desc: Draw docs/screen.svg from the real interface
+    deps: [build]
+    cmd: go run ./tools/screenshot bin/magi docs/screen.svg
