@@ -284,7 +284,7 @@ func (h *host) observe(event agentproto.Event) {
 	switch event.Data.(type) {
 	case agentproto.MessageDelta, agentproto.ToolOutput:
 		return
-	case agentproto.Tool, agentproto.Task, agentproto.AgentSynced:
+	case agentproto.Tool, agentproto.Task, agentproto.AgentSynced, agentproto.RunFinished:
 		h.scanSoon()
 	}
 	slog.Debug("event", "name", event.Data.EventName(), "pos", event.Pos)

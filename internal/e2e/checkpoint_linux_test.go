@@ -1,0 +1,100 @@
+package e2e
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"magi/agentproto"
+	"magi/internal/testkit/magitest"
+	ms "magi/internal/testkit/modelserver"
+)
+
+func initRepo(m *magitest.Magi) {
+	m.WriteFile("notes.txt", "original\n")
+	m.WriteFile(".gitignore", "ignored.txt\n")
+	m.Git("init")
+	m.Git("add", ".")
+	m.Git("commit", "-m", "Begin")
+}
+
+func TestDiffRewindAndUndo(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		initRepo(m)
+		m.Model.Script(
+			ms.Calls(ms.Shell("echo first >>notes.txt")), ms.Text("Answer alpha."),
+			ms.Calls(ms.Shell("echo second >>notes.txt; echo new >new.txt; echo kept >ignored.txt")), ms.Text("Answer beta."))
+		s := autoSession(m)
+		s.Turn("request alpha")
+		s.Turn("request beta")
+		checkpoints := magitest.Seen[agentproto.Checkpoint](s)
+		if files := checkpoints[len(checkpoints)-1].Files; len(files) != 2 || files[0].Path != "new.txt" || files[1].Added != 1 {
+			t.Errorf("the run changed %+v", files)
+		}
+		wantContains(t, m.Output("diff", s.ID), "+first", "+second", "+new")
+		if diff := m.Output("diff", s.ID, "--run", "1"); strings.Contains(diff, "second") {
+			t.Errorf("the first run's diff:\n%s", diff)
+		}
+
+		m.WriteFile("notes.txt", "my own edit\n")
+		preview := m.Run("rewind", s.ID)
+		wantContains(t, preview.Stdout, "request beta", "notes.txt  (you edited it since)", "delete   new.txt")
+		if preview.Code == 0 || m.ReadFile("notes.txt") != "my own edit\n" {
+			t.Fatalf("without --yes: %+v", preview)
+		}
+		m.Output("rewind", s.ID, "--yes")
+		if _, err := os.Stat(m.Path("new.txt")); err == nil || m.ReadFile("notes.txt") != "original\nfirst\n" || m.ReadFile("ignored.txt") != "kept\n" {
+			t.Errorf("after the rewind, notes.txt is %q", m.ReadFile("notes.txt"))
+		}
+		m.Output("rewind", s.ID, "--undo", "--yes")
+		if m.ReadFile("notes.txt") != "my own edit\n" || m.Output("result", s.ID) != "Answer beta.\n" {
+			t.Error("the undo did not bring everything back")
+		}
+
+		m.Output("rewind", s.ID, "--conversation", "--yes")
+		m.Model.Script(ms.Text("Answer gamma."))
+		s.Turn("request gamma")
+		wantOnce(t, lastRequest(m), "request alpha", "Answer alpha.", "request gamma")
+		if lastRequest(m).Count("beta") > 0 || strings.Contains(m.Output("export", s.ID), "beta") || m.ReadFile("new.txt") != "new\n" {
+			t.Error("the rewound run is still in the conversation, or its files are gone")
+		}
+
+		m.Output("rm", s.ID)
+		magitest.Next[agentproto.SessionDeleted](s)
+		if refs := m.Git("for-each-ref", "refs/magi"); refs != "" || len(list(t, m)) > 0 {
+			t.Errorf("after rm:\n%s", refs)
+		}
+	})
+}
+
+func TestATurnRunsWhenGitFails(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.WriteFile(".git/refs/magi", "a file where a folder must go")
+	m.Model.Script(ms.Text("Done."))
+	if result := run(m, "go"); result.Code != 0 || !strings.Contains(result.Stderr, "were not recorded") {
+		t.Errorf("%+v", result)
+	}
+}
+
+func TestWorktree(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Model.Script(ms.Calls(ms.Shell("echo changed >notes.txt")), ms.Text("Done."))
+	if result := run(m, "--worktree", "trial", "--mode", "auto", "go"); result.Code != 0 {
+		t.Fatalf("%+v", result)
+	}
+	session := list(t, m)[0]
+	if text, _ := os.ReadFile(session.Cwd + "/notes.txt"); string(text) != "changed\n" || m.ReadFile("notes.txt") != "original\n" {
+		t.Errorf("the edit did not stay in the worktree %s", session.Cwd)
+	}
+	wantContains(t, m.Git("branch"), "magi/trial")
+
+	if result := m.Run("rm", session.SessionID); result.Code != 1 || !strings.Contains(result.Stderr, "uncommitted work") || len(list(t, m)) != 1 {
+		t.Fatalf("rm: %+v", result)
+	}
+	m.Output("rm", "--force", session.SessionID)
+	if _, err := os.Stat(session.Cwd); err == nil {
+		t.Error("the worktree is still there")
+	}
+}

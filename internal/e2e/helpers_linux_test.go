@@ -1,0 +1,247 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"magi/agentproto"
+	"magi/internal/testkit/agents"
+	"magi/internal/testkit/magitest"
+	ms "magi/internal/testkit/modelserver"
+)
+
+func onEveryAgent(t *testing.T, test func(t *testing.T, m *magitest.Magi)) {
+	t.Parallel()
+	for _, agent := range testedAgents() {
+		t.Run(agent.Name, func(t *testing.T) {
+			t.Parallel()
+			test(t, magitest.New(t, agent))
+		})
+	}
+}
+
+// onBuiltin is for what does not depend on the agent.
+func onBuiltin(t *testing.T) *magitest.Magi {
+	t.Parallel()
+	return magitest.New(t, agents.Builtin)
+}
+
+// addSecond configures a second provider, with a model server of its own.
+func addSecond(t *testing.T, m *magitest.Magi, config string) *ms.Server {
+	model := ms.Start(t)
+	m.WriteConfig(fmt.Sprintf("%s\n[providers.second]\nbase_url = %q\n", config, model.URL+"/v1"))
+	return model
+}
+
+func autoSession(m *magitest.Magi) *magitest.Client {
+	s := m.Session()
+	s.SetMode(agentproto.ModeAuto)
+	return s
+}
+
+func resume(s *magitest.Client) {
+	magitest.Call(s, agentproto.TurnResume, agentproto.SessionParams{SessionID: s.ID})
+}
+
+func lastRequest(m *magitest.Magi) ms.Request {
+	requests := m.Model.Requests()
+	return requests[len(requests)-1]
+}
+
+func wantRuns(t *testing.T, s *magitest.Client, want int) {
+	t.Helper()
+	if runs := magitest.Seen[agentproto.RunStarted](s); len(runs) != want {
+		t.Errorf("there were %d runs, want %d: %+v", len(runs), want, runs)
+	}
+}
+
+func wantOnce(t *testing.T, request ms.Request, texts ...string) {
+	t.Helper()
+	for _, text := range texts {
+		if n := request.Count(text); n != 1 {
+			t.Errorf("the model was sent %q %d times, want once:\n%s", text, n, request.Text(ms.RoleUser, ms.RoleAssistant, ms.RoleTool))
+		}
+	}
+}
+
+func wantContains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+// limited is a usage limit in the words of every provider at once.
+func limited(wait time.Duration) ms.Reply {
+	seconds := int(wait.Seconds())
+	return ms.Error(429, fmt.Sprintf(`{"type":"error","error":{"type":"usage_limit_reached","code":429,"status":"RESOURCE_EXHAUSTED",`+
+		`"message":"Rate limit reached. Try again in %[1]ds.","resets_at":%[2]d,`+
+		`"details":[{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"%[1]ds"}]}}`, seconds, time.Now().Add(wait).Unix()),
+		"Retry-After", strconv.Itoa(seconds), "X-Should-Retry", "false")
+}
+
+func untilExists(file string) string { return "until [ -e " + file + " ]; do sleep 0.05; done" }
+
+// A sleeper is a long sleep whose argument no other process has, so that it can
+// be found from outside an agent's pid namespace.
+type sleeper string
+
+var sleepers atomic.Int64
+
+func newSleeper() sleeper {
+	return sleeper(fmt.Sprintf("sleep 600.%d%04d", os.Getpid(), sleepers.Add(1)))
+}
+
+func (s sleeper) alive() bool {
+	return slices.ContainsFunc(processes(), func(p process) bool { return p.command == string(s) })
+}
+
+type process struct {
+	pid, parent int
+	command     string
+}
+
+func processes() (list []process) {
+	dirs, _ := filepath.Glob("/proc/[0-9]*")
+	for _, dir := range dirs {
+		command, _ := os.ReadFile(dir + "/cmdline") // empty for a zombie, and for one just gone
+		stat, _ := os.ReadFile(dir + "/stat")
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		if len(command) == 0 || len(fields) < 2 {
+			continue
+		}
+		p := process{command: strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))}
+		p.pid, _ = strconv.Atoi(filepath.Base(dir))
+		p.parent, _ = strconv.Atoi(fields[1])
+		list = append(list, p)
+	}
+	return list
+}
+
+func awaitAlive(m *magitest.Magi, all ...sleeper) {
+	m.Eventually(fmt.Sprint(all, " to run"), func() bool { return !slices.ContainsFunc(all, func(s sleeper) bool { return !s.alive() }) })
+}
+
+func awaitGone(m *magitest.Magi, all ...sleeper) {
+	m.Eventually(fmt.Sprint(all, " to end"), func() bool { return !slices.ContainsFunc(all, sleeper.alive) })
+}
+
+func wantGone(t *testing.T, all ...sleeper) {
+	t.Helper()
+	for _, s := range all {
+		if s.alive() {
+			t.Errorf("%s is still running", s)
+		}
+	}
+}
+
+// hostPid returns the pid of a session's host, which this test started.
+func hostPid(t testing.TB, m *magitest.Magi, sessionID string) int {
+	t.Helper()
+	ours := m.HostPids()
+	for _, p := range processes() {
+		if slices.Contains(ours, p.pid) && strings.HasSuffix(p.command, "host "+sessionID) {
+			return p.pid
+		}
+	}
+	t.Fatalf("the session %s has no host", sessionID)
+	return 0
+}
+
+// agentPid returns the pid of the program that a session's keeper started.
+func agentPid(t *testing.T, m *magitest.Magi, sessionID string) int {
+	t.Helper()
+	host, all := hostPid(t, m, sessionID), processes()
+	for _, keeper := range all {
+		for _, p := range all {
+			if keeper.parent == host && p.parent == keeper.pid && strings.Contains(p.command, m.Agent.Program) {
+				return p.pid
+			}
+		}
+	}
+	t.Fatal("the session has no agent")
+	return 0
+}
+
+func signal(t testing.TB, pid int, sig syscall.Signal) {
+	t.Helper()
+	if err := syscall.Kill(pid, sig); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// crash kills a session's host, and waits until it is gone.
+func crash(t *testing.T, m *magitest.Magi, sessionID string) {
+	t.Helper()
+	pid := hostPid(t, m, sessionID)
+	signal(t, pid, syscall.SIGKILL)
+	m.Eventually("the host to die", func() bool { return !slices.Contains(m.HostPids(), pid) })
+}
+
+// taskFor waits for a running task whose command has text.
+func taskFor(s *magitest.Client, text string) (task agentproto.Task) {
+	s.Until("a task for "+text, func(state agentproto.State) bool {
+		running := state.RunningTasks()
+		i := slices.IndexFunc(running, func(t agentproto.Task) bool { return strings.Contains(t.Command, text) })
+		if i >= 0 {
+			task = running[i]
+		}
+		return i >= 0
+	})
+	return task
+}
+
+// ended waits for a task's final state.
+func ended(s *magitest.Client, task agentproto.Task) agentproto.Task {
+	s.Until("the end of "+task.Command, func(state agentproto.State) bool {
+		i := slices.IndexFunc(state.Tasks, func(t agentproto.Task) bool { return t.TaskID == task.TaskID })
+		task = state.Tasks[i]
+		return task.State != agentproto.WorkRunning
+	})
+	return task
+}
+
+// listed is a line of `magi ls --json`.
+type listed struct {
+	SessionID string `json:"session_id"`
+	Title     string
+	Cwd       string
+	Provider  string
+	Model     string
+	State     agentproto.Activity
+	Tasks     int
+	ResetAt   *time.Time `json:"reset_at"`
+	Unarmed   bool
+}
+
+func list(t *testing.T, m *magitest.Magi, flags ...string) (sessions []listed) {
+	t.Helper()
+	for line := range strings.Lines(m.Output(append([]string{"ls", "--json"}, flags...)...)) {
+		var session listed
+		if err := json.Unmarshal([]byte(line), &session); err != nil {
+			t.Fatal(err)
+		}
+		sessions = append(sessions, session)
+	}
+	return sessions
+}
+
+func detach(m *magitest.Magi, args ...string) string {
+	provider := m.Agent.Provider + "/" + m.Agent.Model
+	return strings.TrimSpace(m.Output(append([]string{"run", "--detach", "-m", provider}, args...)...))
+}
+
+func run(m *magitest.Magi, args ...string) magitest.Result {
+	return m.Run(append([]string{"run", "-m", m.Agent.Provider + "/" + m.Agent.Model}, args...)...)
+}

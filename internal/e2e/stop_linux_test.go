@@ -1,0 +1,295 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"magi/agentproto"
+	"magi/internal/testkit/agents"
+	"magi/internal/testkit/magitest"
+	ms "magi/internal/testkit/modelserver"
+)
+
+// escapes writes a script that starts processes in every way that evades a
+// process group, a walk of parents, a marker or SIGTERM, and then waits.
+func escapes(m *magitest.Magi) (command string, all []sleeper) {
+	var script strings.Builder
+	for _, form := range []string{
+		"( (%s &) & )",
+		"(setsid %s &)",
+		"(env -i PATH=\"$PATH\" setsid nohup %s &)",
+		"(setsid sh -c 'trap \"\" TERM HUP; %s; true' &)",
+		"(setsid sh -c 'trap \"\" TERM; while :; do %s; done' &)",
+	} {
+		all = append(all, newSleeper())
+		fmt.Fprintf(&script, form+" >/dev/null 2>&1 </dev/null\n", all[len(all)-1])
+	}
+	all = append(all, newSleeper())
+	fmt.Fprintln(&script, all[len(all)-1])
+	m.WriteFile("escape.sh", script.String())
+	return "sh escape.sh", all
+}
+
+// busySession has a background command, and a foreground one with escapees.
+func busySession(m *magitest.Magi) (*magitest.Client, []sleeper) {
+	background := newSleeper()
+	command, all := escapes(m)
+	m.Model.Script(ms.Calls(ms.BackgroundShell(string(background))), ms.Text("Half an answer").ThenCalls(ms.Shell(command)))
+	s := autoSession(m)
+	s.Prompt("first request")
+	all = append(all, background)
+	awaitAlive(m, all...)
+	s.Sees("Half an answer")
+	taskFor(s, string(background))
+	return s, all
+}
+
+func TestStopInMidTurn(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		bystander := exec.Command("sleep", "600")
+		if err := bystander.Start(); err != nil {
+			t.Fatal(err)
+		}
+		defer func() {
+			_ = bystander.Process.Signal(syscall.SIGUSR1)
+			_ = bystander.Wait()
+			if got := bystander.ProcessState.Sys().(syscall.WaitStatus).Signal(); got != syscall.SIGUSR1 {
+				t.Errorf("a process that magi did not start got %v", got)
+			}
+		}()
+		s, all := busySession(m)
+
+		stop := s.Stop()
+		wantGone(t, all...)
+		if len(stop.Host.Survivors) > 0 {
+			t.Errorf("survivors: %+v", stop.Host.Survivors)
+		}
+		s.Finished(agentproto.Cancelled)
+		if tasks := s.State.RunningTasks(); len(tasks) > 0 {
+			t.Errorf("tasks after Stop: %+v", tasks)
+		}
+		if result := m.Run("result", s.ID); result.Code != 130 || result.Stdout != "Half an answer\n" {
+			t.Errorf("the partial answer: %+v", result)
+		}
+
+		// The script is strict, so a request after the Stop would have failed the test by now.
+		m.Restart()
+		m.Model.Script(ms.Text("Back."))
+		s = m.Reopen(s.ID)
+		wantRuns(t, s, 1)
+		s.Turn("second request")
+		wantOnce(t, lastRequest(m), "first request", "second request")
+		wantContains(t, lastRequest(m).Text(ms.RoleUser), "pressed Stop", string(all[len(all)-1]))
+		if handoffs := magitest.Seen[agentproto.Handoff](s); len(handoffs) > 0 {
+			t.Errorf("the agent did not resume its own session: %+v", handoffs)
+		}
+	})
+}
+
+func TestStopWhileIdleKillsTheTasksAndLeavesTheRun(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		server := newSleeper()
+		m.Model.Script(ms.Calls(ms.BackgroundShell(string(server))), ms.Text("Started."))
+		s := autoSession(m)
+		s.Turn("start it")
+		task := taskFor(s, string(server))
+		awaitAlive(m, server)
+		if sessions := list(t, m); sessions[0].State != agentproto.Idle || sessions[0].Tasks != 1 {
+			t.Errorf("ls says %+v", sessions[0])
+		}
+
+		wantContains(t, m.Run("stop", s.ID[:8]).Stderr, "Stopped.", string(server))
+		wantGone(t, server)
+		if got := ended(s, task); got.State != agentproto.WorkStopped {
+			t.Errorf("the task ended as %s", got.State)
+		}
+		m.Restart()
+		s = m.Reopen(s.ID)
+		wantRuns(t, s, 1)
+		if got := m.Output("result", s.ID); got != "Started.\n" {
+			t.Errorf("the finished run now says %q", got)
+		}
+	})
+}
+
+func TestInterruptKillsOnlyTheForeground(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		server, command := newSleeper(), newSleeper()
+		m.Model.Script(ms.Calls(ms.BackgroundShell(string(server))), ms.Calls(ms.Shell(string(command))))
+		s := autoSession(m)
+		s.Prompt("go")
+		awaitAlive(m, server, command)
+		task := taskFor(s, string(server))
+		s.Interrupt()
+		s.Finished(agentproto.Cancelled)
+		awaitGone(m, command)
+
+		m.Model.Script(ms.Text("Still here."))
+		s.Turn("and now?")
+		if !server.alive() || !slices.ContainsFunc(s.State.RunningTasks(), func(t agentproto.Task) bool { return t.TaskID == task.TaskID }) {
+			t.Errorf("the background command did not survive: %+v", s.State.Tasks)
+		}
+	})
+}
+
+func TestKillingTheHostLeavesNoProcess(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		s, all := busySession(m)
+		crash(t, m, s.ID)
+		awaitGone(m, all...)
+
+		// The backend starts another host, which closes what was open.
+		if end := s.Finished(agentproto.Failed); *end.ErrorCode != agentproto.FailureInterrupted {
+			t.Errorf("the run failed with %s", *end.ErrorCode)
+		}
+		for _, task := range s.State.Tasks {
+			if task.State == agentproto.WorkRunning {
+				t.Errorf("still running: %+v", task)
+			}
+		}
+		if tools := s.Tools(); tools[len(tools)-1].State == agentproto.WorkRunning {
+			t.Errorf("the open call was not closed: %+v", tools)
+		}
+		m.Model.Script(ms.Text("Back."))
+		s.Turn("second request")
+		wantContains(t, lastRequest(m).Text(ms.RoleUser), "first request", "second request")
+	})
+}
+
+func TestKillingTheAgentLeavesNoProcess(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		if m.Agent.Name == agents.Builtin.Name {
+			t.Skip("the built-in agent has no process of its own")
+		}
+		s, all := busySession(m)
+		signal(t, agentPid(t, m, s.ID), syscall.SIGKILL)
+		s.Finished(agentproto.Failed)
+		awaitGone(m, all...)
+	})
+}
+
+func TestStopEndsAnAgentThatHasHung(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		if m.Agent.Name == agents.Builtin.Name {
+			t.Skip("the built-in agent has no process of its own")
+		}
+		s, all := busySession(m)
+		pid := agentPid(t, m, s.ID)
+		signal(t, pid, syscall.SIGSTOP)
+		s.Stop()
+		wantGone(t, all...)
+		if slices.ContainsFunc(processes(), func(p process) bool { return p.pid == pid }) {
+			t.Error("the agent survived")
+		}
+		s.Finished(agentproto.Cancelled)
+	})
+}
+
+func TestCtrlCInRunIsStop(t *testing.T) {
+	m := onBuiltin(t)
+	command := newSleeper()
+	m.Model.Script(ms.Text("So far").ThenCalls(ms.Shell(string(command))))
+	cmd := m.Command("run", "--mode", "auto", "go")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	awaitAlive(m, command)
+	signal(t, -cmd.Process.Pid, syscall.SIGINT) // as a terminal does
+	_ = cmd.Wait()
+	wantGone(t, command)
+	if code := cmd.ProcessState.ExitCode(); code != 130 || stdout.String() != "So far\n" {
+		t.Errorf("exit %d, stdout %q", code, &stdout)
+	}
+	wantContains(t, stderr.String(), "Stopped.", string(command))
+}
+
+func TestSharedDaemonsAreSparedAndUnlisted(t *testing.T) {
+	m := onBuiltin(t)
+	daemon, other := newSleeper(), newSleeper()
+	m.WriteConfig(fmt.Sprintf("spare = [%q]", daemon))
+	m.Model.Script(ms.Calls(ms.Shell(fmt.Sprintf("setsid sh -c 'echo $$ >pid; exec %s' >/dev/null 2>&1 & setsid %s >/dev/null 2>&1 &", daemon, other))), ms.Text("Up."))
+	s := autoSession(m)
+	s.Turn("go")
+	awaitAlive(m, daemon, other)
+	taskFor(s, string(other))
+	s.Stop()
+	wantGone(t, other)
+	if !daemon.alive() || len(s.State.Tasks) != 1 {
+		t.Fatalf("the daemon was listed or ended: %+v", s.State.Tasks)
+	}
+	var pid int
+	_, _ = fmt.Sscan(m.ReadFile("pid"), &pid)
+	signal(t, pid, syscall.SIGKILL)
+}
+
+func TestAReplacedBinaryDoesNotHarmItsHost(t *testing.T) {
+	m := onBuiltin(t)
+	binary, err := os.ReadFile(m.Program("magi"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	doomed := m.Root + "/magi-old"
+	// Another process writes it, so that no fork of this one holds it open.
+	write := exec.Command("sh", "-c", `cat >"$0" && chmod +x "$0"`, doomed)
+	write.Stdin = strings.NewReader(string(binary))
+	if err := write.Run(); err != nil {
+		t.Fatal(err)
+	}
+	gate := ms.NewGate()
+	m.Model.Script(ms.Calls(ms.Shell("echo kept")).HeldAt(gate, 0), ms.Text("Done."))
+	cmd := m.Command("run", "--detach", "--mode", "auto", "go")
+	cmd.Path = doomed
+	id := strings.TrimSpace(m.RunCommand(cmd).Stdout)
+	<-gate.Reached()
+	if err := os.Remove(doomed); err != nil {
+		t.Fatal(err)
+	}
+	gate.Open()
+	m.Output("result", id, "--wait")
+	wantContains(t, lastRequest(m).ToolResults()[0], "kept")
+}
+
+// BenchmarkStop measures, on each agent, how long after a Stop its commands are
+// gone, and how long the whole Stop takes.
+func BenchmarkStop(b *testing.B) {
+	for _, agent := range testedAgents() {
+		for _, trap := range []string{"", "trap '' TERM; "} {
+			name := agent.Name + map[bool]string{true: "/ignoring-SIGTERM"}[trap != ""]
+			b.Run(name, func(b *testing.B) { benchmarkStop(b, magitest.New(b, agent), trap) })
+		}
+	}
+}
+
+func benchmarkStop(b *testing.B, m *magitest.Magi, trap string) {
+	s := autoSession(m)
+	var commands, whole time.Duration
+	for b.Loop() {
+		background, foreground, detached := newSleeper(), newSleeper(), newSleeper()
+		m.WriteFile("work.sh", fmt.Sprintf("%s(setsid %s >/dev/null 2>&1 &); %s; true", trap, detached, foreground))
+		m.Model.Script(ms.Calls(ms.BackgroundShell(string(background))), ms.Calls(ms.Shell("sh work.sh")))
+		s.Prompt("go")
+		awaitAlive(m, background, foreground, detached)
+
+		start, stopped := time.Now(), make(chan time.Duration)
+		go func() {
+			_, _ = agentproto.TurnCancel.Call(m.Context(), s.Client, agentproto.RunParams{SessionID: s.ID})
+			stopped <- time.Since(start)
+		}()
+		awaitGone(m, background, foreground, detached)
+		commands += time.Since(start)
+		whole += <-stopped
+		s.Finished(agentproto.Cancelled)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(commands.Milliseconds())/float64(b.N), "ms-commands-gone")
+	b.ReportMetric(float64(whole.Milliseconds())/float64(b.N), "ms-stopped")
+}
