@@ -214,7 +214,12 @@ func BenchmarkStream(b *testing.B) {
 			source, _ := s.text(size)
 			b.Run(fmt.Sprintf("%s/%dKB", s.name, size/1000), func(b *testing.B) {
 				b.ReportAllocs()
+				round := 0
 				for b.Loop() {
+					// Each round has lines of its own, or the highlighter would remember them.
+					round++
+					source := strings.ReplaceAll(source, "retry", fmt.Sprint("r", round))
+					source = strings.ReplaceAll(source, "again", fmt.Sprint("a", round))
 					var d Doc
 					for at := 0; at < len(source); at += 16 {
 						if d.Append(source[at:min(at+16, len(source))]); at%128 != 0 {

@@ -156,7 +156,7 @@ func TestLargeBlocksAreLetGoSooner(t *testing.T) {
 	t.Parallel()
 	var payloads []p.Payload
 	for i := range 100 {
-		payloads = append(payloads, answer(fmt.Sprint(i), strings.Repeat("some words\n\n", keptBytes/120)), done)
+		payloads = append(payloads, said(fmt.Sprint(i), strings.Repeat("some words\n\n", keptBytes/120)), done)
 	}
 	if tr := live(60, 10, logged(payloads...)); len(tr.blocks) > 11 {
 		t.Errorf("%d blocks", len(tr.blocks))
