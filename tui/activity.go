@@ -35,6 +35,8 @@ func (m *model) activity(width int) (lines []string) {
 		lines = append(lines, m.spinner()+" "+retry(*state.Retry))
 	case state.Run != nil:
 		lines = append(lines, m.working(width))
+	case s.CanRetry():
+		lines = append(lines, widget.Hints("/retry", "to try again", "/model", "to switch"))
 	}
 	return margin(append(lines, m.queue(width)...))
 }

@@ -37,11 +37,11 @@ func (m *model) commands() []command {
 		{name: "copy", does: "copy the answer or a code block", run: plainly(d.Copy)},
 		{name: "find", args: "[TEXT]", does: "search this conversation", run: d.Find},
 		{name: "tasks", does: "follow or kill background work", run: plainly(d.Tasks), needsHost: true},
+		{name: "status", does: "session, tokens, cost and allowances", run: plainly(m.showStatus)},
 		{name: "stop", does: "end the turn and every task", run: plainly(s.Stop)},
 		{name: "resume", does: "resume a limited run now", run: plainly(m.resume), needsHost: true},
 		{name: "retry", does: "try a failed run again", run: plainly(s.Resume), needsHost: true},
 		{name: "parent", does: "go to the session that delegated this", run: plainly(m.openParent), needsHost: true},
-		{name: "status", does: "session, tokens, cost and allowances", run: plainly(m.showStatus)},
 		{name: "mouse", does: "capture the mouse, or let it go", run: plainly(m.toggleMouse)},
 		{name: "help", does: "keys and commands", run: plainly(m.help)},
 		{name: "quit", alias: "exit", does: "leave; work goes on", run: plainly(m.leave)},
@@ -111,9 +111,10 @@ func (m *model) chooseModel(name string) {
 		return
 	}
 	provider, model, _ := strings.Cut(name, "/")
-	if current := m.session.Provider(m.session.State.Selection.Provider); !slices.ContainsFunc(m.session.Providers, func(p agentproto.Provider) bool { return p.ID == provider }) &&
-		slices.ContainsFunc(current.Models, func(listed agentproto.Model) bool { return listed.ID == name }) {
-		provider, model = current.ID, name
+	current := m.session.Provider(m.session.State.Selection.Provider)
+	isProvider := slices.ContainsFunc(m.session.Providers, func(p agentproto.Provider) bool { return p.ID == provider })
+	if !isProvider && slices.ContainsFunc(current.Models, func(listed agentproto.Model) bool { return listed.ID == name }) {
+		provider, model = current.ID, name // as in "/model opus"
 	}
 	m.session.Select(provider, model, "")
 }
@@ -144,8 +145,7 @@ func (m *model) rewind(arg string) {
 
 // resume with nothing to resume means what it does in other agents: another session.
 func (m *model) resume() {
-	state := &m.session.State
-	if state.Limit != nil || state.Run == nil && state.LastRun != nil && state.LastRun.Outcome == agentproto.Failed {
+	if m.session.State.Limit != nil || m.session.CanRetry() {
 		m.session.Resume()
 	} else {
 		m.dialogs.Board()

@@ -152,7 +152,7 @@ func TestACrashedHostIsShownAndTheDraftKept(t *testing.T) {
 	if err := syscall.Kill(m.HostPids()[0], syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	w.finished("✗")
+	w.finished("/retry to try again")
 	w.See("First half")
 	w.draft("kept")
 	w.turn(ctrl('u')+"/retry", "Tried again.")

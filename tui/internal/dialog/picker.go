@@ -69,6 +69,10 @@ func (p *picker) choices() []choice {
 		if len(models) == 0 {
 			models = []agentproto.Model{{}}
 		}
+		// The default comes first, so that a provider's name and Enter pick it.
+		if i := slices.IndexFunc(models, func(m agentproto.Model) bool { return m.ID == provider.DefaultModel }); i > 0 {
+			models = slices.Concat(models[i:i+1], models[:i], models[i+1:])
+		}
 		for _, model := range models {
 			if c := (choice{&provider, model}); widget.Matches(c.name()+" "+provider.Name+" "+model.Name, words) {
 				*into = append(*into, c)

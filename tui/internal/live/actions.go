@@ -72,6 +72,12 @@ func (s *Session) Interrupt() {
 	s.do(func(ctx context.Context, l *remote.Link) error { return l.Interrupt(ctx) }, s.Report)
 }
 
+// CanRetry reports whether the last run failed, and Resume would try it again.
+func (s *Session) CanRetry() bool {
+	last := s.State.LastRun
+	return !s.Plain() && !s.InTurn() && last != nil && last.Outcome == agentproto.Failed
+}
+
 // Resume resumes a limited run now, or tries a failed one again.
 func (s *Session) Resume() { Call(s, agentproto.TurnResume, justSession, s.Done) }
 
