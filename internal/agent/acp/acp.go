@@ -25,8 +25,8 @@ import (
 type dialect interface {
 	about() about
 	command(opts agent.Options) proc.Command
-	// status translates an update that is a status in the guise of text, and reports whether it was one.
-	status(t *translator, u update) bool
+	// prose translates text that is not simply the model's, such as a status, and reports whether it did.
+	prose(t *translator, u update) bool
 	// asking adds to an approval what only this agent's wording tells.
 	asking(a *agentproto.Approval)
 	// finished does the same for a call that has ended, and returns what it left running, if anything.
@@ -142,7 +142,7 @@ func (p plain) about() about {
 }
 
 func (p plain) command(opts agent.Options) proc.Command { return p.spec.Run(opts.Cwd, nil) }
-func (plain) status(*translator, update) bool           { return false }
+func (plain) prose(*translator, update) bool            { return false }
 func (plain) asking(*agentproto.Approval)               {}
 func (plain) finished(*call) *background                { return nil }
 

@@ -70,35 +70,54 @@ func (g gemini) command(opts agent.Options) proc.Command {
 	)
 }
 
-func (gemini) status(t *translator, u update) bool {
-	if u.Kind != answerChunk && u.Kind != thoughtChunk {
-		return false
-	}
-	text := u.chunk()
-	if u.Kind == answerChunk {
-		mode, ok := strings.CutPrefix(text, "[MODE_UPDATE] ")
+func (gemini) prose(t *translator, u update) bool {
+	switch {
+	case u.Kind == answerChunk:
+		mode, ok := strings.CutPrefix(u.chunk(), "[MODE_UPDATE] ")
 		if ok = ok && t.settings.mode.firstOf(mode) != ""; ok {
 			t.settings.mode.Current = mode
 		}
 		return ok
-	}
-	if t.turn == nil {
+	case u.Kind != thoughtChunk || t.turn == nil:
 		return false
-	}
-	if u.Meta.Retry { // the stream broke, and the answer begins again
+	case u.Meta.Retry: // the stream broke, and the answer begins again
 		t.turn.retrying = true
 		t.eraseText()
-		return true
+	default:
+		if retry, ok := parseGeminiRetry(u.chunk()); ok {
+			t.emit(retry)
+		} else {
+			addGeminiThought(t, u.chunk())
+		}
 	}
+	return true
+}
+
+func parseGeminiRetry(text string) (agentproto.Retry, bool) {
 	match := geminiRetry().FindStringSubmatch(text)
 	if match == nil {
-		return false
+		return agentproto.Retry{}, false
 	}
 	number := func(i int) int { n, _ := strconv.Atoi(match[i]); return n }
-	retry := agentproto.Retry{Attempt: number(1), MaxAttempts: number(2), RetryAt: time.Now().Add(time.Duration(number(4)) * time.Second)}
-	retry.Reason = cmp.Or(decode[struct{ Error struct{ Message string } }]([]byte(match[3])).Error.Message, match[3])
-	t.emit(retry)
-	return true
+	body := decode[struct{ Error struct{ Message string } }]([]byte(match[3]))
+	return agentproto.Retry{
+		Attempt: number(1), MaxAttempts: number(2), Reason: cmp.Or(body.Error.Message, match[3]),
+		RetryAt: time.Now().Add(time.Duration(number(4)) * time.Second),
+	}, true
+}
+
+// addGeminiThought puts back the space around a thought, which comes trimmed
+// and under a bold heading. One whose heading is empty goes on from the last.
+func addGeminiThought(t *translator, text string) {
+	text, goesOn := strings.CutPrefix(text, "****\n")
+	switch {
+	case !t.continues(agentproto.KindReasoning, ""):
+	case goesOn:
+		text = " " + text
+	default:
+		text = "\n\n" + text
+	}
+	t.addText(agentproto.KindReasoning, "", text)
 }
 
 func (gemini) asking(a *agentproto.Approval) {

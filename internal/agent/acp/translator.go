@@ -59,7 +59,7 @@ func (t *translator) opened(reply sessionReply) {
 
 // onUpdate takes updates before the session's id is known too: they can come right behind it.
 func (t *translator) onUpdate(id sdk.SessionId, u update) {
-	if t.sessionID != "" && id != t.sessionID || t.dialect.status(t, u) {
+	if t.sessionID != "" && id != t.sessionID || t.dialect.prose(t, u) {
 		return
 	}
 	switch u.Kind {
@@ -81,9 +81,9 @@ func (t *translator) onUpdate(id sdk.SessionId, u update) {
 func (t *translator) onWork(u update) {
 	switch u.Kind {
 	case answerChunk:
-		t.onChunk(agentproto.KindAnswer, u)
+		t.addText(agentproto.KindAnswer, u.MessageID, u.chunk())
 	case thoughtChunk:
-		t.onChunk(agentproto.KindReasoning, u)
+		t.addText(agentproto.KindReasoning, u.MessageID, u.chunk())
 	case "tool_call", "tool_call_update":
 		if u.Kind == "tool_call" || t.calls[u.ID] != finishedCall {
 			t.onTool(u.toolUpdate)
@@ -98,14 +98,19 @@ func (t *translator) onWork(u update) {
 	}
 }
 
-func (t *translator) onChunk(kind agentproto.MessageKind, u update) {
-	text := u.chunk()
+// continues reports whether more text would belong to the last message.
+func (t *translator) continues(kind agentproto.MessageKind, agentID string) bool {
+	n := len(t.text)
+	return n > 0 && t.text[n-1].kind == kind && t.text[n-1].agentID == agentID
+}
+
+func (t *translator) addText(kind agentproto.MessageKind, agentID, text string) {
 	if text == "" {
 		return
 	}
 	t.turn.progressed, t.turn.inTool = true, false
-	if n := len(t.text); n == 0 || t.text[n-1].kind != kind || t.text[n-1].agentID != u.MessageID {
-		t.text = append(t.text, textBlock{id: t.newID("text-"), agentID: u.MessageID, kind: kind})
+	if !t.continues(kind, agentID) {
+		t.text = append(t.text, textBlock{id: t.newID("text-"), agentID: agentID, kind: kind})
 	}
 	t.emit(agentproto.MessageDelta{MessageID: t.text[len(t.text)-1].id, Kind: kind, Text: text})
 }

@@ -127,6 +127,14 @@ func TestOutputCannotPassForABackgroundCommand(t *testing.T) {
 	dt.Equal(t, "the call's state", events.Tools()[0].State, agentproto.WorkCompleted)
 }
 
+func TestGeminiThoughts(t *testing.T) {
+	thought := func(text string) string {
+		return `{"sessionUpdate":"agent_thought_chunk","content":{"text":"` + text + `"}}`
+	}
+	events := replay(t, gemini{}, framesOf(thought(`**First**\nLet me`), thought(`****\nthink.`), thought(`**Second**\nDone.`)))
+	dt.Equal(t, "the reasoning", events.Texts(agentproto.KindReasoning), []string{"**First**\nLet me think.\n\n**Second**\nDone."})
+}
+
 func TestPlanAndCost(t *testing.T) {
 	events := replay(t, plain{}, framesOf(
 		`{"sessionUpdate":"plan","entries":[{"content":"Read","status":"completed"},{"content":"Write","status":"novel"}]}`,
