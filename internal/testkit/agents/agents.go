@@ -35,7 +35,7 @@ var (
 	Claude   = Agent{Name: "claude", Provider: "claude", Program: "claude", Model: "sonnet", setup: claude}
 	Codex    = Agent{Name: "codex", Provider: "codex", Program: "codex", Model: "gpt-5.5", setup: codex}
 	OpenCode = Agent{Name: "opencode", Provider: "opencode", Program: "opencode", Model: "mock/" + modelserver.Model, setup: openCode}
-	Gemini   = Agent{Name: "gemini", Provider: "gemini", Program: "gemini", Model: "gemini-2.5-flash", setup: gemini}
+	Gemini   = Agent{Name: "gemini", Provider: "gemini", Program: "gemini", Model: "gemini-3.8-flash", setup: gemini}
 
 	// OpenCode1 is OpenCode's version 1, which magi drives through ACP. It is not among All.
 	OpenCode1 = Agent{Name: "opencode1", Provider: "opencode", Program: "opencode", Model: OpenCode.Model, setup: openCode1}
