@@ -25,7 +25,7 @@ import (
 const (
 	maxFileBytes = 1 << 20
 	// defaultFallbackAfter keeps a short wait from moving work to another vendor.
-	defaultFallbackAfter = 2 * time.Minute
+	defaultFallbackAfter = "2m"
 )
 
 // Config is config.toml. docs/configuration.md describes each key.
@@ -74,15 +74,13 @@ const (
 // Builtin returns the providers that need no table, in order of preference.
 func Builtin() []Type { return []Type{Claude, Codex, OpenCode, Gemini, OpenAI, Ollama, Demo} }
 
-// Duration is written as in "90s" or "5m".
-type Duration struct{ time.Duration }
+// Duration is written as in "90s" or "5m". Load checks it.
+type Duration string
 
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration < 0 {
-		return fmt.Errorf(`%q is not a duration such as "90s" or "5m"`, text)
-	}
-	return nil
+// Value returns the length of time.
+func (d Duration) Value() time.Duration {
+	value, _ := time.ParseDuration(string(d))
+	return value
 }
 
 // Load reads the file at path. Without one, the defaults hold.
@@ -90,7 +88,7 @@ func Load(path string) (Config, error) {
 	config := Config{
 		Mode:          agentproto.ModeAsk,
 		AutoResume:    true,
-		FallbackAfter: Duration{defaultFallbackAfter},
+		FallbackAfter: defaultFallbackAfter,
 		Checkpoints:   true,
 		Spare:         slices.Clone(proc.DefaultSpare),
 		Mouse:         true,
@@ -124,6 +122,9 @@ func Load(path string) (Config, error) {
 func (c *Config) check() error {
 	if !slices.Contains(agentproto.Modes(), c.Mode) {
 		return mistakef("mode", "%q is not plan, ask, edits or auto", c.Mode)
+	}
+	if value, err := time.ParseDuration(string(c.FallbackAfter)); err != nil || value < 0 {
+		return mistakef("fallback_after", `%q is not a duration such as "90s" or "5m"`, c.FallbackAfter)
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		provider := c.Providers[name]

@@ -1,9 +1,11 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -29,7 +31,10 @@ func locate(path string, text []byte, err error) error {
 		key, reason = strings.Join(unknown.Errors[0].Key(), "."), "there is no such key"
 	} else if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ = syntax.Position()
-		key = keyAt(keys, text, line)
+		key, reason = keyAt(keys, text, line), plainly(reason)
+		if !utf8.Valid(bytes.Split(text, []byte("\n"))[line-1]) {
+			key, reason = "", "it is not UTF-8; save the file in that encoding"
+		}
 	} else if mistake, ok := errors.AsType[*mistakeError](err); ok {
 		key, reason = mistake.key, mistake.reason
 		line = lineOf(keys, key)
@@ -38,6 +43,18 @@ func locate(path string, text []byte, err error) error {
 		reason = key + ": " + reason
 	}
 	return fmt.Errorf("%s:%d: %s", path, line, reason)
+}
+
+// plainly rewords a mismatch of types, which the decoder gives in Go's terms.
+func plainly(reason string) string {
+	wanted := map[string]string{
+		"bool": "true or false", "string": "text in quotes", "int64": "a whole number", "[]string": `a list such as ["a", "b"]`,
+		"agentproto.Mode": "text in quotes", "config.Type": "text in quotes", "config.Duration": `a duration such as "90s"`,
+	}
+	if _, goType, mismatch := strings.Cut(reason, " of type "); mismatch && wanted[goType] != "" {
+		return "it must be " + wanted[goType]
+	}
+	return reason
 }
 
 type keyLine struct {

@@ -115,7 +115,7 @@ func Run(ctx context.Context, opts Options) error {
 		NewID:         uuid.NewString,
 		AutoResume:    opts.Config.AutoResume,
 		Fallback:      len(opts.Config.Fallback) > 0,
-		FallbackAfter: opts.Config.FallbackAfter.Duration,
+		FallbackAfter: opts.Config.FallbackAfter.Value(),
 		LoosestMode:   func() agentproto.Mode { return h.loosestMode(ctx) },
 	}, h.log.State(), recent)
 

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -19,9 +18,12 @@ import (
 	"magi/internal/ringfile"
 )
 
-// politeTimeout is how long an agent has to end its own work at a Stop. With
-// the keeper's second of grace, the whole takes under two.
-const politeTimeout = 700 * time.Millisecond
+const (
+	// politeTimeout is how long an agent has to end its own work at a Stop. With
+	// the keeper's second of grace, the whole takes under two.
+	politeTimeout = 700 * time.Millisecond
+	tidyTimeout   = 3 * time.Second
+)
 
 // taskOwner is what agents have in common with the two other sources of tasks.
 type taskOwner interface {
@@ -207,21 +209,26 @@ func (w *worker) end() {
 	for _, detached := range w.group.Detached() {
 		go func() { _ = w.group.KillDetached(detached.ID) }() // Stop, below, names what survives
 	}
-	if started := w.started(); started != nil {
-		ctx, cancel := context.WithTimeout(context.Background(), politeTimeout)
-		go func() {
-			defer cancel()
-			started.Close(ctx)
-		}()
-		<-ctx.Done()
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			slog.Debug("the agent did not end in time", "provider", w.provider)
+	closed := make(chan struct{})
+	polite, cancel := context.WithTimeout(context.Background(), politeTimeout)
+	go func() {
+		defer close(closed)
+		defer cancel()
+		if started := w.started(); started != nil {
+			started.Close(polite)
 		}
-	}
+	}()
+	<-polite.Done()
 	if w.children != nil {
 		w.survivors = w.children.Stop()
 	}
 	for _, survivor := range w.group.Stop() {
 		w.survivors = append(w.survivors, agentproto.Process{Pid: survivor.Pid, Command: survivor.Command})
+	}
+	// A driver tidies up after its agent's death, but a survivor could hold it up.
+	select {
+	case <-closed:
+	case <-time.After(tidyTimeout):
+		slog.Warn("the driver did not close", "provider", w.provider)
 	}
 }

@@ -1,0 +1,186 @@
+package main_test
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"magi/agentproto"
+	"magi/internal/testkit/agents"
+	"magi/internal/testkit/magitest"
+	ms "magi/internal/testkit/modelserver"
+	"magi/internal/testkit/strictbackend"
+)
+
+func TestMain(m *testing.M) {
+	strictbackend.Main()
+	os.Exit(m.Run())
+}
+
+func want(t *testing.T, result magitest.Result, code int, stdout string, inStderr ...string) {
+	t.Helper()
+	if result.Code != code || result.Stdout != stdout {
+		t.Errorf("got %+v\nwant exit %d and stdout %q", result, code, stdout)
+	}
+	wantIn(t, result.Stderr, inStderr...)
+}
+
+func wantIn(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+func piped(m *magitest.Magi, input string, args ...string) magitest.Result {
+	cmd := m.Command(args...)
+	cmd.Stdin = strings.NewReader(input)
+	return m.RunCommand(cmd)
+}
+
+func TestRunKeepsTheAnswerApartAndDeclinesWithNobodyToAsk(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin)
+	m.Model.Script(
+		ms.Text("Look", "ing.").Thinking("unseen").ThenCalls(ms.Shell("echo hi"), ms.Shell("touch \x1b[2Jmade")),
+		ms.Text("\x1b]0;ti", "tle\aDone\x1b[31m."))
+	result := m.Run("-m", "openai/unlisted/model", "-e", "low", "look", "around")
+	want(t, result, 0, "Looking.\n\nDone.\n", "[command] echo hi (exit 0)", "Declined command: touch made", "Nobody is there to ask")
+	if request := m.Model.Wait(t, 0); request.Model != "unlisted/model" || request.Effort != "low" ||
+		request.Last().Text != "look around" || strings.Contains(result.Stderr, "\x1b") {
+		t.Errorf("the request: %s, %s, %s; stderr %q", request.Model, request.Effort, request.Last(), result.Stderr)
+	}
+
+	// -c goes on with the same session and selection.
+	m.Model.Script(ms.Text("More."))
+	var names []string
+	for line := range strings.Lines(m.Output("run", "-c", "--json", "go on")) {
+		var event agentproto.Event
+		if err := json.Unmarshal([]byte(line), &event); err != nil {
+			t.Fatal(err)
+		}
+		names = append(names, event.Data.EventName())
+	}
+	wantIn(t, strings.Join(names, " "), "run.started input.persisted", "message.delta", "run.finished")
+	if request := m.Model.Wait(t, 2); request.Model != "unlisted/model" || request.Count("look around") != 1 {
+		t.Errorf("the continued request: %+v", request.Messages)
+	}
+}
+
+func TestPipedPromptsHoweverTheyWereSaved(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin)
+	m.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("ok") })
+	const clean = "café\n\tindented\n"
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for i, input := range []string{clean, "\uFEFFcafé\r\n\tindented\r\n", wide} {
+		want(t, piped(m, input, "run", "review"), 0, "ok\n")
+		if got := m.Model.Wait(t, i).Last().Text; got != "review\n\ncafé\n\tindented" {
+			t.Errorf("%q became %q", input, got)
+		}
+	}
+	want(t, piped(m, "caf\xe9", "run"), 2, "", "not UTF-8")
+	want(t, piped(m, strings.Repeat("x", 2<<20+1), "run"), 2, "", "over the limit of 2097152 bytes")
+	large := strings.Repeat("a line of the prompt\n", 50_000) + "end"
+	if want(t, piped(m, large, "run"), 0, "ok\n"); m.Model.Wait(t, 3).Last().Text != large {
+		t.Error("a prompt of 1 MB did not arrive whole")
+	}
+}
+
+func TestMisuseAndFailure(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin)
+	for args, says := range map[string]string{
+		"run":                      "there is no prompt",
+		"run --bogus hi":           "magi run --help",
+		"run --mode yolo hi":       "plan, ask, edits or auto",
+		"run -m nobody hi":         `no provider "nobody"`,
+		"run -e heroic hi":         "it has default, low, medium, high",
+		"run -c --session abc hi":  "none of the others",
+		"result":                   "accepts 1 arg",
+		"ls -C /no/such/directory": "no such file",
+		"attach abc":               "needs a terminal",
+		"serve":                    "--stdio",
+	} {
+		want(t, m.Run(strings.Fields(args)...), 2, "", says)
+	}
+	want(t, m.Run("result", "abc"), 1, "", `no session "abc"`)
+	want(t, m.Run("run", "-c", "hi"), 1, "", "no session to continue")
+	want(t, m.Run("run", "-m", "claude", "hi"), 1, "", "claude is not ready", "npm install")
+	m.Model.Script(ms.Text("Half").CutShort())
+	want(t, m.Run("run", "hi"), 1, "Half\n", "magi attach")
+	m.WriteConfig("\nmodle = 'openai'")
+	want(t, m.Run("ls"), 1, "", "magi: "+m.State+"/config.toml:2: modle: there is no such key")
+}
+
+func TestModelsAndDoctor(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin)
+	wantIn(t, m.Output("models"), "openai/m2", "low medium high", "Not ready", "npm install -g @anthropic-ai/claude-code")
+	wantIn(t, m.Output("models", "--json"), `{"provider":"openai","model":"m2",`, `"availability":"not_installed"`)
+	wantIn(t, m.Output("doctor"), "✓ openai", "- codex", m.State)
+	wantIn(t, m.Output("version"), "magi ")
+	wantIn(t, m.Output("completion", "bash"), "__start_magi")
+
+	bare := magitest.New(t)
+	wantIn(t, bare.Output("run", "hello"), "no model")
+}
+
+func TestListSearchExportAndRemove(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin)
+	m.Model.Script(ms.Calls(ms.Shell("echo '```'")), ms.Text("The zebra is in retry.go."))
+	m.Output("run", "find the \x1b[2Jzebra")
+	var session struct {
+		ID string `json:"session_id"`
+	}
+	line := m.Output("ls", "--json")
+	if err := json.Unmarshal([]byte(line), &session); err != nil {
+		t.Fatal(err)
+	}
+	id := session.ID[:8]
+	wantIn(t, line, `"title":"find the zebra"`, `"provider":"openai","model":"m1","state":"idle","tasks":0,"reset_at":null`)
+	want(t, m.Run("ls", "-C", m.Home), 0, "", "--all")
+	wantIn(t, m.Output("ls", "--all", "-C", m.Home), id, m.Dir)
+	wantIn(t, m.Output("search", `"ZEBRA`, "retry.go"), id, "The zebra is in retry.go.")
+	wantIn(t, m.Output("export", id), "## You\n\nfind the zebra\n", "## openai/m1", "````console\n$ echo '```'\n```\n````")
+	if exported := m.Output("export", id, "--json"); !json.Valid([]byte(exported)) || !strings.Contains(exported, session.ID) {
+		t.Errorf("the export is %s", exported)
+	}
+	m.Output("rm", id)
+	want(t, m.Run("search", "zebra"), 0, "")
+}
+
+func TestFilesArePrivateAndHoldNoKey(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin)
+	// So deep that its sockets' paths are too long for a socket address.
+	m.State = filepath.Join(m.State, strings.Repeat("très long ", 10))
+	m.Setenv("MAGI_HOME", m.State)
+	m.Model.Script(ms.Calls(ms.Shell("env")), ms.Error(401, `{"error":{"message":"Incorrect API key provided: `+agents.Key+`"}}`))
+	if result := m.Run("run", "--mode", "auto", "go"); result.Code != 1 || strings.Contains(result.Stderr, agents.Key) {
+		t.Errorf("%+v", result)
+	}
+	m.Restart()
+	err := filepath.WalkDir(m.State, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		content, _ := os.ReadFile(path) // a folder or a socket has none
+		if err == nil && (info.Mode().Perm()&0o077 != 0 || strings.Contains(string(content), agents.Key)) {
+			t.Errorf("%s (%v) is not private, or holds the key", path, info.Mode())
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
