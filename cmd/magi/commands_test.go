@@ -184,3 +184,26 @@ func TestFilesArePrivateAndHoldNoKey(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestRunOnABackendThatKnowsOnlyVersion1(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t)
+	backend := "--backend=" + strictbackend.Command()
+	want(t, m.Run("run", backend, "-m", "local/"+strictbackend.OtherModel, strictbackend.Surprise), 0, "large heard: surprise\n")
+	want(t, m.Run("run", backend, strictbackend.Fail), 1, "", "the run failed")
+	want(t, m.Run("run", backend, strings.Repeat("x", strictbackend.PromptBytes+1)), 2, "", "this backend takes 16384")
+	want(t, m.Run("stop", backend, "abc"), 1, "", "needs a backend that has magi.host")
+	wantIn(t, m.Output("models", backend), "local/small")
+
+	// It refuses turn.cancel, so Ctrl+C must end it.
+	cmd := m.Command("run", backend, strictbackend.Hang)
+	stdout, _ := cmd.StdoutPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = stdout.Read(make([]byte, 1))
+	_ = cmd.Process.Signal(os.Interrupt)
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		t.Errorf("after Ctrl+C: %v", cmd.ProcessState)
+	}
+}
