@@ -23,8 +23,11 @@ import (
 	"magi/internal/testkit/standin"
 )
 
-// patience is generous, for a busy machine: a passing test never waits it out.
-const patience = time.Minute
+// These are generous, for a busy machine: a passing test never waits them out.
+const (
+	patience  = time.Minute // for the next event
+	testLimit = 5 * time.Minute
+)
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == proc.KeeperCommand {
@@ -56,7 +59,7 @@ type host struct {
 
 func newHost(t *testing.T) *host {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), testLimit)
 	t.Cleanup(cancel)
 	h := &host{T: t, model: ms.Start(t), ctx: ctx, arrived: make(chan struct{}, 1)}
 	h.Sandbox = agents.New(t, h.model.URL)
@@ -187,7 +190,7 @@ func next[T agentproto.Payload](h *host, conditions ...func(T) bool) T {
 		}
 		select {
 		case <-h.arrived:
-		case <-h.ctx.Done():
+		case <-time.After(patience):
 			h.Fatalf("gave up waiting for %T, after %+v", *new(T), events)
 		}
 	}
