@@ -1,12 +1,16 @@
 package gateway
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"net/http/httptest"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
+	"testing/iotest"
 
 	"magi/agentproto"
 	"magi/internal/testkit/magitest"
@@ -65,6 +69,16 @@ func TestBadRequestsStartNothing(t *testing.T) {
 
 	d.Model.Script(ms.Text("Fine."))
 	equal(t, streamed(d.post("\uFEFF"+hello+"\r\n").rest()), "Fine.")
+}
+
+func TestSlowBodyIsToldSo(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel() // as net/http does when a read fails
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/stream", iotest.ErrReader(os.ErrDeadlineExceeded))
+	recorder := httptest.NewRecorder()
+	handler(new(gateway).postStream).ServeHTTP(recorder, request)
+	equal(t, recorder.Code, http.StatusRequestTimeout)
 }
 
 func TestCheckAddress(t *testing.T) {

@@ -3,12 +3,14 @@ package gateway
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -36,6 +38,7 @@ const (
 	codeUnauthorized agentproto.Code = "unauthorized"
 	codeNotOwner     agentproto.Code = "not_owner"
 	codeKeyReused    agentproto.Code = "idempotency_key_reused"
+	codeTooSlow      agentproto.Code = "too_slow"
 	codeUnavailable  agentproto.Code = "unavailable"
 )
 
@@ -58,6 +61,8 @@ func statusOf(code agentproto.Code) int {
 		return http.StatusForbidden
 	case agentproto.CodeNotFound, agentproto.CodeUnknownSession:
 		return http.StatusNotFound
+	case codeTooSlow:
+		return http.StatusRequestTimeout
 	case agentproto.CodeBusy, codeNotOwner:
 		return http.StatusConflict
 	case agentproto.CodeLimitExceeded:
@@ -85,6 +90,9 @@ func readJSON(w http.ResponseWriter, r *http.Request, v any) error {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return agentproto.Errorf(codeTooSlow, "the body did not arrive within %v: send it again", requestTimeout)
 	}
 	if err == nil {
 		err = decodeStrictly(body, v)
@@ -120,7 +128,7 @@ func refusalOf(err error) refusal {
 }
 
 func writeError(w http.ResponseWriter, r *http.Request, err error) {
-	if r.Context().Err() != nil { // if anybody is still listening, it is the gateway that is leaving
+	if errors.Is(err, context.Canceled) { // if anybody is still listening, it is the gateway that is leaving
 		err = agentproto.Errorf(codeUnavailable, "the gateway is shutting down: try again")
 	}
 	body := refusalOf(err)
