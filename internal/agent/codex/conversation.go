@@ -222,6 +222,7 @@ func (c *conversation) exited(err error) {
 func (c *conversation) close(onQuiet func()) {
 	c.closing, c.onQuiet = true, onQuiet
 	c.interrupt()
+	c.hurry(c.turn)
 	c.windDown()
 }
 

@@ -20,7 +20,14 @@ type message struct {
 }
 
 func (c *conversation) itemStarted(t *thread, it item) {
-	if t == c.main && c.turn != nil && it.Type != userMessage && it.Type != subagentActivity {
+	if it.Type == userMessage { // it is in the history now, and an interrupt may keep it from completing
+		clear(t.messages) // what a steer cut off never completes
+		if t == c.main {
+			c.received(it.ClientID)
+		}
+		return
+	}
+	if t == c.main && c.turn != nil && it.Type != subagentActivity {
 		c.turn.unanswered = false
 	}
 	if tool, ok := c.toolOf(it); ok {
@@ -30,11 +37,6 @@ func (c *conversation) itemStarted(t *thread, it item) {
 
 func (c *conversation) itemCompleted(t *thread, n notification) {
 	switch it := n.Item; it.Type {
-	case userMessage:
-		clear(t.messages) // what a steer cut off never completes
-		if t == c.main {
-			c.received(it.ClientID)
-		}
 	case agentMessage:
 		c.finish(t, it.ID, agentproto.KindAnswer, it.Text)
 	case proposedPlan:

@@ -259,6 +259,19 @@ func TestCloseGivesUpOnAHungCodex(t *testing.T) {
 	equal(t, "the exits reported", seen[agent.Exited](h), nil)
 }
 
+// The prompt has no receipt until the compaction that a new model needs is done.
+func TestInterruptBeforeTheReceipt(t *testing.T) {
+	h := newHost(t)
+	h.start()
+	h.turn("Hello.", ms.Text("Hello."))
+	h.options.Settings.Model = "gpt-5.6-sol"
+	h.script(ms.Text("A summary").HeldAt(ms.NewGate(), 0))
+	h.send("Again.")
+	h.model.Wait(t, 1)
+	h.check(h.agent.Interrupt(h.ctx))
+	h.ended(agentproto.Cancelled)
+}
+
 func TestOneWriter(t *testing.T) {
 	h := newHost(t)
 	h.start()

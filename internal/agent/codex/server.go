@@ -5,11 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/proc"
 )
+
+// receiptGrace bounds an interrupt's wait for Codex to acknowledge the prompt.
+// That takes milliseconds, unless a hook or a compaction comes first.
+const receiptGrace = time.Second
 
 // server is a running `codex app-server`. It implements agent.Agent.
 type server struct {
@@ -23,6 +28,7 @@ type server struct {
 
 	mu           sync.Mutex
 	conversation *conversation
+	grace        *time.Timer
 }
 
 func launch(spec agent.Spec, opts agent.Options) (*server, error) {
@@ -104,7 +110,21 @@ func (s *server) Withdraw(_ context.Context, messageID string) (inTime bool) {
 }
 
 func (s *server) Interrupt(context.Context) error {
-	return s.do((*conversation).interrupt)
+	return s.do(func(c *conversation) {
+		c.interrupt()
+		if t := c.turn; t != nil && t.prompt != "" {
+			s.stopGrace()
+			s.grace = time.AfterFunc(receiptGrace, func() {
+				_ = s.do(func(c *conversation) { c.hurry(t) }) // the host hears of an exit anyway
+			})
+		}
+	})
+}
+
+func (s *server) stopGrace() {
+	if s.grace != nil {
+		s.grace.Stop()
+	}
 }
 
 func (s *server) Answer(_ context.Context, approvalID string, answer agentproto.Answer) error {
@@ -131,6 +151,7 @@ func (s *server) Close(ctx context.Context) {
 	case <-ctx.Done():
 	}
 	s.mu.Lock()
+	s.stopGrace()
 	cutShort := s.conversation.hasCommands() || s.conversation.littered
 	s.mu.Unlock()
 	if cutShort || ctx.Err() != nil {

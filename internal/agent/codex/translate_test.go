@@ -60,7 +60,7 @@ func completed(turn string) string {
 }
 
 func receipt(message string) string {
-	return `{"method":"item/completed","params":{"threadId":"main","item":{"type":"userMessage","clientId":"` + message + `"}}}`
+	return `{"method":"item/started","params":{"threadId":"main","item":{"type":"userMessage","clientId":"` + message + `"}}}`
 }
 
 var endedWell = []agent.TurnEnded{{TurnID: "turn", Outcome: agentproto.Completed}}
@@ -96,8 +96,9 @@ func TestCallsWaitForTheTurnToStart(t *testing.T) {
 	b.steer("turn", agentproto.Message{MessageID: "early", Text: "And this."})
 	equal(t, "whether a held steer is given back", b.withdraw("early"), true)
 	b.interrupt()
-	equal(t, "the requests so far", b.sent, []string{"turn/start"})
 	b.feed(started("a"))
+	equal(t, "the requests so far", b.sent, []string{"turn/start"})
+	b.feed(receipt("prompt"))
 	equal(t, "the requests", b.sent, []string{"turn/start", "turn/interrupt"})
 }
 

@@ -24,6 +24,9 @@ type turn struct {
 	native      string
 	starting    bool
 	interrupted bool
+	// prompt is the client id of an input whose receipt an interrupt waits for:
+	// Codex, interrupted just before it, can keep the input without saying so.
+	prompt string
 
 	// held are steers that Codex would refuse until its turn has started.
 	held []agentproto.Message
@@ -94,7 +97,7 @@ func (c *conversation) send(request agent.Turn) {
 // input, the model goes on from the history.
 func (c *conversation) begin(parts []input, clientID string) {
 	t := c.turn
-	t.native, t.starting, t.plan = "", true, ""
+	t.native, t.starting, t.plan, t.prompt = "", true, "", clientID
 	t.underWay, t.unanswered = len(parts) == 0 || c.main.running != "", false
 	params := turnParams{ThreadID: c.main.id, Input: append([]input{}, parts...), ClientID: clientID, Policy: c.policy, Mode: c.modeOf(c.settings)}
 	c.rpc.call("turn/start", params, func(result json.RawMessage, err error) {
@@ -186,7 +189,9 @@ func (c *conversation) deliver() {
 		return
 	}
 	if t.interrupted {
-		c.interruptThread(c.main)
+		if t.prompt == "" {
+			c.interruptThread(c.main)
+		}
 		return
 	}
 	for _, message := range t.held {
@@ -207,6 +212,9 @@ func (c *conversation) received(clientID string) {
 	}
 	t.underWay, t.unanswered = true, t.underWay
 	delete(t.receipts, clientID)
+	if clientID == t.prompt {
+		c.hurry(t)
+	}
 }
 
 func (c *conversation) taken(messageID string) {
@@ -229,6 +237,14 @@ func (c *conversation) interrupt() {
 		return
 	}
 	c.deliver()
+}
+
+// hurry ends the wait for the receipt of t's prompt.
+func (c *conversation) hurry(t *turn) {
+	if t != nil && t == c.turn {
+		t.prompt = ""
+		c.deliver()
+	}
 }
 
 func (c *conversation) interruptThread(t *thread) {
