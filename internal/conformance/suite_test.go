@@ -131,7 +131,7 @@ func newTrial(t *testing.T, subject subject, name string) *trial {
 
 	config := standin.Config{
 		Link: c.Program(subject.Program), Root: c.Root, Project: c.Dir,
-		Names: map[string]string{c.Model.URL: "$MODEL", magitest.Binary(t): standin.MagiName},
+		Names: map[string]string{c.Model.URL: "$MODEL", agents.Key: "$KEY", magitest.Binary(t): standin.MagiName},
 		Fail: func(err error) {
 			t.Error(err)
 			c.Abort(err)

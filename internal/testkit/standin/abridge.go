@@ -21,7 +21,7 @@ var inventories = []string{
 	"skillFrontmatter", "skills", "slash_commands", "tools",
 }
 
-// abridged returns the track with the agent's inventories and descriptions cut short.
+// abridged returns the track with the agent's inventories, descriptions and system prompts cut short.
 func (t track) abridged() track {
 	t = slices.Clone(t)
 	for i, e := range t {
@@ -59,7 +59,7 @@ func abridge(key string, value any) any {
 		}
 		return v
 	case string:
-		if runes := []rune(v); key == "description" && len(runes) > keptRunes {
+		if runes := []rune(v); (key == "description" || key == "system") && len(runes) > keptRunes {
 			return string(runes[:keptRunes]) + "…"
 		}
 	}
