@@ -56,6 +56,7 @@ func (t *translator) applyToCall(th *thread, e event) {
 		c.arguments = d.Input
 		_ = decodeLoosely(d.Input, &c.input) // the call is then shown by its name
 		c.tool.Kind, c.tool.Subject = t.describe(c)
+		th.cutCommand = th.cutCommand && c.tool.Kind != agentproto.ToolCommand
 		t.show(c)
 	case toolProgress:
 		t.progress(c, d.Metadata)
@@ -146,6 +147,9 @@ func (t *translator) fail(c *call, e *wireError) {
 func (t *translator) endCall(c *call, state agentproto.WorkState) {
 	c.unfollow()
 	delete(t.calls, c.tool.ToolID)
+	if c.tool.Kind == agentproto.ToolCommand && state == agentproto.WorkStopped {
+		c.thread.cutCommand = true
+	}
 	c.tool.State = state
 	t.show(c)
 }

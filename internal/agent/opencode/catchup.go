@@ -55,7 +55,7 @@ func (s *session) catchUp(ctx context.Context, until int64) error {
 		return err
 	}
 	for _, info := range running {
-		s.apply(event{Type: shellCreated, Data: eventData{Info: info}})
+		s.shell(info.ID).file = info.File
 	}
 	missed, err := s.missedEvents(ctx, s.main)
 	if err != nil {
@@ -202,7 +202,7 @@ func (s *session) catchUpInbox(ctx context.Context) error {
 
 func (s *session) catchUpShells(ctx context.Context) error {
 	for _, id := range sortedKeys(s.shells) {
-		info, err := get[shellInfo](ctx, s.server, s.server.here("/api/shell/"+url.PathEscape(id)))
+		info, err := get[shellInfo](ctx, s.server, s.shellPath(id))
 		if refusedWith(err, http.StatusNotFound) {
 			info.Status = "killed"
 		} else if err != nil {

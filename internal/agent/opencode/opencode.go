@@ -31,11 +31,12 @@ const (
 	displayName   = "OpenCode"
 	testedVersion = "2.2.5"
 
-	installCommand = "npm install -g @opencode/cli"
-	upgradeCommand = "opencode upgrade"
-	loginCommand   = "opencode auth login"
-	loginAdvice    = "Run `" + loginCommand + "`, then try again."
-	noProvider     = "OpenCode has no provider connected"
+	installCommand  = "npm install -g @opencode/cli"
+	upgradeCommand  = "opencode upgrade"
+	loginCommand    = "opencode auth login"
+	askAgainCommand = "magi doctor"
+	loginAdvice     = "Run `" + loginCommand + "`, then try again."
+	noProvider      = "OpenCode has no provider connected"
 
 	// noProjectConfig keeps a probe from loading what lies above its empty folder.
 	noProjectConfig = "OPENCODE_DISABLE_PROJECT_CONFIG=1"
@@ -60,6 +61,8 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 		err = d.describe(ctx, group, dir, &provider)
 	}
 	switch {
+	case err != nil && ctx.Err() != nil: // it was slow, which no new installation mends
+		provider.Availability, provider.Problem, provider.Fix = agentproto.Broken, err.Error(), askAgainCommand
 	case err != nil:
 		provider.Availability, provider.Problem, provider.Fix = agentproto.Broken, err.Error(), installCommand
 	case len(provider.Models) == 0:

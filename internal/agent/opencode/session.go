@@ -103,6 +103,9 @@ func (s *session) receive(e event, ok bool) {
 		s.runChore(chore)
 	}
 	s.lastEvent = max(s.lastEvent, e.Created)
+	if len(s.strays) > 0 {
+		s.runChore(s.killStrays)
+	}
 	if s.turn != nil && s.turn.abort {
 		s.runChore(s.abort)
 	}

@@ -120,11 +120,23 @@ func (s *session) KillTask(ctx context.Context, taskID string) error {
 
 func (s *session) killShell(ctx context.Context, id string) error {
 	s.shells[id].unfollow() // its output goes with it
-	if err := s.server.remove(ctx, s.server.here("/api/shell/"+url.PathEscape(id))); err != nil {
+	if err := s.server.remove(ctx, s.shellPath(id)); err != nil {
 		return err
 	}
 	s.endShell(id, agentproto.WorkStopped, nil)
 	return nil
+}
+
+func (s *session) killStrays(ctx context.Context) (err error) {
+	for _, id := range s.strays {
+		err = errors.Join(err, s.server.remove(ctx, s.shellPath(id)))
+	}
+	s.strays = nil
+	return err
+}
+
+func (s *session) shellPath(id string) string {
+	return s.server.here("/api/shell/" + url.PathEscape(id))
 }
 
 // quietly ends the shell or subagent id without waking its owner. A busy owner

@@ -21,7 +21,7 @@ func (f *follower) unfollow() {
 type shell struct {
 	follower
 	file  string
-	owner string // the session that its end wakes
+	owner string // the session that started it, and that its end may wake
 	task  *agentproto.Task
 	// ended is set if it ended before its call said that it is in the background.
 	ended agentproto.WorkState
@@ -33,6 +33,25 @@ func (t *translator) shell(id string) *shell {
 		t.shells[id] = &shell{}
 	}
 	return t.shells[id]
+}
+
+func (t *translator) noteShell(info shellInfo) {
+	sh := t.shell(info.ID)
+	sh.file, sh.owner = info.File, info.Metadata.SessionID
+	if th := t.threads[sh.owner]; th != nil && th.cutCommand {
+		t.findStrays(th)
+	}
+}
+
+// findStrays follows an interrupt. One that lands while a command is starting
+// ends the call but not the process, which may even be announced afterwards.
+func (t *translator) findStrays(th *thread) {
+	for _, id := range sortedKeys(t.shells) {
+		if sh := t.shells[id]; sh.owner == th.id && sh.task == nil && sh.ended == "" {
+			t.strays = append(t.strays, id)
+			delete(t.shells, id)
+		}
+	}
 }
 
 func (t *translator) beginShellTask(c *call, id string) {

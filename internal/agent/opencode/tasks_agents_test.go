@@ -98,6 +98,24 @@ func TestKillingAShellInMidTurn(t *testing.T) {
 	r.wantNoWake(3)
 }
 
+// An interrupt straight after the approval often lands while the command is starting.
+func TestNoCommandOutlivesAnEarlyInterrupt(t *testing.T) {
+	r := newRig(t, agents.OpenCode).start()
+	const rounds = 8
+	for range rounds {
+		r.model.Script(ms.Calls(ms.Shell("sleep 600")))
+		r.send("Run it.")
+		r.allow()
+		r.check(r.agent.Interrupt(r.ctx))
+		r.ended(agentproto.Cancelled)
+	}
+	r.wantNoWake(rounds)
+	server := r.session().server
+	running, err := get[[]shellInfo](r.ctx, server, server.here("/api/shell"))
+	r.check(err)
+	equal(t, "the commands that run", running, nil)
+}
+
 func TestForegroundSubagent(t *testing.T) {
 	r := newRig(t, agents.OpenCode, subagent("false"), ms.Calls(ms.Shell("echo 12")), ms.Text("Twelve sheep."), ms.Text("It says twelve.")).start()
 	r.recordAs("foreground_subagent")

@@ -31,6 +31,8 @@ type translator struct {
 	approvals map[string]*approval
 	// awaited holds the shells and subagents whose end will put a notice in an inbox.
 	awaited map[string]bool
+	// strays are shells that an interrupt has missed, for the session to end.
+	strays []string
 }
 
 // thread is the conversation's session or that of a subagent.
@@ -38,6 +40,8 @@ type thread struct {
 	id, parent, title string
 	// busy spans an execution: the server's run of steps until the inbox is empty.
 	busy bool
+	// cutCommand is set if its newest command was interrupted.
+	cutCommand bool
 	// toolID is the call that a subagent works for, and task is set while it does so in the background.
 	toolID string
 	task   *agentproto.Task
@@ -65,7 +69,7 @@ func (t *translator) apply(e event) {
 			t.adopt(parent, d.SessionID).title = d.Title
 		}
 	case shellCreated:
-		t.shell(d.Info.ID).file = d.Info.File
+		t.noteShell(d.Info)
 	case shellExited:
 		t.endShell(d.ID, shellState(d.Status, d.Exit), d.Exit)
 	case shellDeleted:
@@ -141,6 +145,9 @@ func (t *translator) endExecution(th *thread, state agentproto.WorkState) {
 		if c := t.calls[key]; c.thread == th {
 			t.endCall(c, agentproto.WorkStopped)
 		}
+	}
+	if state == agentproto.WorkStopped {
+		t.findStrays(th)
 	}
 	t.endSubagent(th, state)
 }

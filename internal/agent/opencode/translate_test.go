@@ -134,6 +134,31 @@ func TestAShellThatEndsBeforeItsCall(t *testing.T) {
 	}
 }
 
+func TestAShellThatAnInterruptMisses(t *testing.T) {
+	const (
+		call = `{"type":"session.inbox.enqueued","data":{"sessionID":"s"}}
+{"type":"session.tool.input.started","data":{"sessionID":"s","id":"c","name":"shell"}}
+{"type":"session.tool.called","data":{"sessionID":"s","id":"c","input":{"command":"sleep 9"}}}
+`
+		interrupt = `{"type":"session.tool.failed","data":{"sessionID":"s","id":"c","error":{"type":"aborted"}}}
+{"type":"session.execution.interrupted","data":{"sessionID":"s"}}
+`
+		created = `{"type":"shell.created","data":{"info":{"id":"sh","metadata":{"sessionID":"s"}}}}
+`
+		background = `{"type":"session.tool.success","data":{"sessionID":"s","id":"c","metadata":{"status":"running","shellID":"sh"}}}
+`
+	)
+	for events, want := range map[string][]string{
+		call + interrupt + created:                     {"sh"},
+		call + created + interrupt:                     {"sh"},
+		call + interrupt + call + created:              nil,
+		call + created + background + call + interrupt: nil,
+	} {
+		_, translator, _ := translate([]byte(events))
+		equal(t, "the strays after\n"+events, translator.strays, want)
+	}
+}
+
 func TestAnEarlierExecutionDoesNotEndTheTurn(t *testing.T) {
 	var payloads []agentproto.Payload
 	tr := newTranslator("/", func(p agentproto.Payload) { payloads = append(payloads, p) }, nil)

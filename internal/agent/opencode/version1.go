@@ -26,6 +26,8 @@ func (d driver) probeVersion1(ctx context.Context, group *proc.Group, dir, versi
 	provider := d.overACP().Probe(ctx, group, dir)
 	provider.Name, provider.Version = displayName, version
 	switch {
+	case provider.Availability == agentproto.Broken && ctx.Err() != nil:
+		provider.Fix = askAgainCommand
 	case provider.Availability == agentproto.Broken:
 		provider.Fix = installCommand
 	case provider.Availability == agentproto.LoggedOut || len(provider.Models) == 0:

@@ -200,10 +200,13 @@ type fileDiff struct {
 }
 
 type shellInfo struct {
-	ID     string `json:"id"`
-	Status string `json:"status"`
-	File   string `json:"file"`
-	Exit   *int   `json:"exit"`
+	ID       string `json:"id"`
+	Status   string `json:"status"`
+	File     string `json:"file"`
+	Exit     *int   `json:"exit"`
+	Metadata struct {
+		SessionID string `json:"sessionID"`
+	} `json:"metadata"`
 }
 
 type form struct {
