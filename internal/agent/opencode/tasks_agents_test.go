@@ -98,7 +98,7 @@ func TestKillingAShellInMidTurn(t *testing.T) {
 	r.wantNoWake(3)
 }
 
-// An interrupt straight after the approval often lands while the command is starting.
+// An interrupt straight after the approval can land while the command is starting.
 func TestNoCommandOutlivesAnEarlyInterrupt(t *testing.T) {
 	r := newRig(t, agents.OpenCode).start()
 	const rounds = 8
