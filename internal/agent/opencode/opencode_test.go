@@ -49,7 +49,7 @@ func TestVersion1RulesKeepTheirOrder(t *testing.T) {
 	const rest = `"?dit":{"*":"ask"},"magi_*":"allow","?ask":"deny"}`
 	equal(t, "the variables", env, []string{
 		`OPENCODE_PERMISSION={"?ash":{"*":"ask","rm *":"deny","ls *":"allow"},` + rest,
-		`OPENCODE_CONFIG_CONTENT={"agent":{"free":{"permission":{"?ash":{"*":"ask"},` + rest + `}}}`,
+		`OPENCODE_CONFIG_CONTENT={"agent":{"free":{"permission":{"?ash":{"*":"ask"},` + rest + `}},"experimental":{"continue_loop_on_deny":true}}`,
 	})
 
 	if _, err := askingEnv(agent.Spec{}, `{"apiKey": "secret", "permission": 7}`); err == nil || strings.Contains(err.Error(), "secret") {

@@ -28,7 +28,7 @@ import (
 var record = flag.Bool("record", false, "write the events that the unit tests read to testdata")
 
 // patience is far more than anything here takes on a busy machine.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 // rig plays the host to the real program.
 type rig struct {

@@ -26,7 +26,7 @@ func (r *rig) crash() {
 
 // wantLeftAlone starts the person's own service, which must resume none of the
 // rig's work. The service says nothing when it is done, so it is given a session
-// that it does resume, and does so last.
+// that it does resume, along with any others.
 func (r *rig) wantLeftAlone() {
 	r.Helper()
 	const bait = "An ordinary session."

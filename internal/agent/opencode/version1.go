@@ -65,6 +65,9 @@ func askingEnv(spec agent.Spec, config string) ([]string, error) {
 	var permission object
 	_ = json.Unmarshal([]byte(spec.Getenv("OPENCODE_PERMISSION")), &permission) // like OpenCode, do without a bad one
 	env := []string{"OPENCODE_PERMISSION=" + encode(slices.Concat(permission, asking(own.Permission)))}
+	if spec.Getenv(configVariable) != "" {
+		return env, nil
+	}
 
 	// An agent's own rules outrank those, and are outranked only in another variable.
 	var agents object
@@ -73,10 +76,8 @@ func askingEnv(spec agent.Spec, config string) ([]string, error) {
 			agents = agents.with(name, object{}.with("permission", asking(slices.Concat(own.Permission, rules))))
 		}
 	}
-	if len(agents) > 0 && spec.Getenv(configVariable) == "" {
-		env = append(env, configVariable+"="+encode(object{}.with("agent", agents)))
-	}
-	return env, nil
+	goOn := object{}.with("continue_loop_on_deny", true) // or a refusal would end the turn
+	return append(env, configVariable+"="+encode(object{}.with("agent", agents).with("experimental", goOn))), nil
 }
 
 // asking does for version 1 what sessionRules does. Its rules are the members of

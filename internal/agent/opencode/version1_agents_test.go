@@ -32,7 +32,9 @@ func TestVersion1AsksAndKeepsThePersonsRules(t *testing.T) {
 		ms.Calls(ms.Shell("touch asked")), ms.Calls(ms.Write(filepath.Join(r.Dir, "new.txt"), "new\n")), ms.Text("Done."),
 	)
 	r.start().send("Go.")
-	equal(t, "the command to approve", r.allow().Subject, "touch asked")
+	command := next[agentproto.Approval](r)
+	equal(t, "the command to approve", command.Subject, "touch asked")
+	r.check(r.agent.Answer(r.ctx, command.ApprovalID, agentproto.Answer{Decision: agentproto.Decline}))
 	equal(t, "what is asked next", r.allow().Kind, agentproto.AskEdit)
 	r.ended(agentproto.Completed)
 	equal(t, "the approvals", len(only[agentproto.Approval](r.seen())), 2)
