@@ -80,16 +80,17 @@ func TestPipedPromptsHoweverTheyWereSaved(t *testing.T) {
 	m.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("ok") })
 	const clean = "café\n\tindented\n"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for i, input := range []string{clean, "\uFEFFcafé\r\n\tindented\r\n", wide} {
+	for i, input := range []string{clean, clean + "  \n", "\uFEFFcafé\r\n\tindented\r\n", wide} {
 		want(t, piped(m, input, "run", "review"), 0, "ok\n")
 		if got := m.Model.Wait(t, i).Last().Text; got != "review\n\ncafé\n\tindented" {
 			t.Errorf("%q became %q", input, got)
 		}
 	}
 	want(t, piped(m, "caf\xe9", "run"), 2, "", "not UTF-8")
+	want(t, piped(m, "a\x00b", "run"), 2, "", "NUL byte")
 	want(t, piped(m, strings.Repeat("x", 2<<20+1), "run"), 2, "", "over the limit of 2097152 bytes")
 	large := strings.Repeat("a line of the prompt\n", 50_000) + "end"
-	if want(t, piped(m, large, "run"), 0, "ok\n"); m.Model.Wait(t, 3).Last().Text != large {
+	if want(t, piped(m, large, "run"), 0, "ok\n"); m.Model.Wait(t, 4).Last().Text != large {
 		t.Error("a prompt of 1 MB did not arrive whole")
 	}
 }

@@ -88,8 +88,10 @@ func ReadPrompt(r io.Reader) (string, error) {
 		return "", fmt.Errorf("read the piped input: %w", err)
 	case len(data) > limit:
 		return "", fmt.Errorf("the piped input is over the limit of %d bytes; put it in a file and name that in the prompt", limit)
-	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
+	case strings.ContainsRune(text, 0):
+		return "", errors.New("the piped input has a NUL byte, so it is not text; to attach an image, name its path in the prompt")
+	case !utf8.ValidString(text):
 		return "", errors.New("the piped input is not UTF-8 text; convert it first, as with `iconv -f windows-1252 -t utf-8`")
 	}
-	return strings.TrimRight(text, "\n"), nil
+	return strings.TrimRight(text, " \t\n"), nil
 }
