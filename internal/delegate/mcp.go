@@ -36,6 +36,7 @@ func Serve(ctx context.Context, conn net.Conn, version string, tools []agent.Too
 	server := mcp.NewServer(&mcp.Implementation{Name: agent.ToolServerName, Version: version}, nil)
 	for _, tool := range tools {
 		described := &mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema}
+		described.Meta = mcp.Meta{"anthropic/alwaysLoad": true} // or Claude Code hides it behind a search
 		server.AddTool(described, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			text, err := tool.Call(ctx, request.Params.Arguments)
 			if err != nil {

@@ -55,9 +55,9 @@ func TestADelegatedResultSurvivesALimitAndACrash(t *testing.T) {
 		gate := ms.NewGate()
 		child.Script(ms.Text("the findings").HeldAt(gate, 0))
 		m.WriteFile("job.sh", "touch started; "+untilExists("go"))
-		m.Model.Script(delegation(), ms.Calls(ms.Shell("sh job.sh")), limited(time.Hour))
+		m.Model.Script(delegation(), ms.Calls(ms.Shell("sh job.sh")), limited(m, time.Hour))
 		s := autoSession(m)
-		s.Prompt("the request")
+		s.Prompt("count the zebras")
 		m.Eventually("the command", func() bool { _, err := os.Stat(m.Path("started")); return err == nil })
 		gate.Open()
 		magitest.Next[agentproto.InputQueued](s)
@@ -70,7 +70,7 @@ func TestADelegatedResultSurvivesALimitAndACrash(t *testing.T) {
 		s = m.Reopen(s.ID)
 		resume(s)
 		s.Until("all to be answered", func(state agentproto.State) bool { return state.Run == nil && len(state.Queue) == 0 })
-		wantOnce(t, lastRequest(m), "the request", "the findings")
+		wantOnce(t, lastRequest(m), "count the zebras", "the findings")
 	})
 }
 

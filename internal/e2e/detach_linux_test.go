@@ -99,7 +99,7 @@ func TestACrashClosesApprovalsAndHoldsTheQueue(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
 		m.Model.Script(ms.Calls(ms.Shell("touch made")))
 		s := m.Session()
-		s.Prompt("the request")
+		s.Prompt("count the zebras")
 		s.Asked()
 		s.PromptWith("afterwards", agentproto.TurnOptions{Queue: true})
 		_ = s.Close()
@@ -117,14 +117,14 @@ func TestACrashClosesApprovalsAndHoldsTheQueue(t *testing.T) {
 		magitest.Call(s, agentproto.QueueRelease, agentproto.SessionParams{SessionID: s.ID})
 		s.Completed()
 		wantOnce(t, lastRequest(m), "afterwards")
-		wantContains(t, lastRequest(m).Text(ms.RoleUser), "the request")
+		wantContains(t, lastRequest(m).Text(ms.RoleUser), "count the zebras")
 	})
 }
 
 func TestAResumeIsArmedAgainAfterACrash(t *testing.T) {
 	m := onBuiltin(t)
 	limitAndCrash := func(wait time.Duration) (string, agentproto.Limit) {
-		m.Model.Script(limited(wait))
+		m.Model.Script(limited(m, wait))
 		s := m.Session()
 		s.Prompt("go")
 		limit := magitest.Next[agentproto.Limit](s)

@@ -47,17 +47,17 @@ func TestHandOffAndBack(t *testing.T) {
 func TestHandOffToEveryAgentWhileLimited(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
 		second := addSecond(t, m, "")
-		second.Script(limited(time.Hour))
+		second.Script(limited(m, time.Hour))
 		s := m.Connect()
 		s.Create()
 		s.Choose("second", "", "")
-		s.Prompt("the request")
+		s.Prompt("count the zebras")
 		magitest.Next[agentproto.Limit](s)
 		m.Model.Script(ms.Text("Taken over."))
 		s.Choose(m.Agent.Provider, m.Agent.Model, "")
 		if got := s.Completed(); got != "Taken over." {
 			t.Errorf("the answer is %q", got)
 		}
-		wantOnce(t, lastRequest(m), "the request")
+		wantOnce(t, lastRequest(m), "count the zebras")
 	})
 }

@@ -82,12 +82,15 @@ func wantContains(t *testing.T, text string, parts ...string) {
 	}
 }
 
-// limited is a usage limit in the words of every provider at once.
-func limited(wait time.Duration) ms.Reply {
+// limited is a usage limit, as the provider of m's agent would word it.
+func limited(m *magitest.Magi, wait time.Duration) ms.Reply {
 	seconds := int(wait.Seconds())
-	return ms.Error(429, fmt.Sprintf(`{"type":"error","error":{"type":"usage_limit_reached","code":429,"status":"RESOURCE_EXHAUSTED",`+
-		`"message":"Rate limit reached. Try again in %[1]ds.","resets_at":%[2]d,`+
-		`"details":[{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"%[1]ds"}]}}`, seconds, time.Now().Add(wait).Unix()),
+	particulars := fmt.Sprintf(`"type":"usage_limit_reached","resets_at":%d`, time.Now().Add(wait).Unix())
+	if m.Agent.Name == agents.Gemini.Name {
+		particulars = fmt.Sprintf(`"code":429,"status":"RESOURCE_EXHAUSTED",`+
+			`"details":[{"@type":"type.googleapis.com/google.rpc.RetryInfo","retryDelay":"%ds"}]`, seconds)
+	}
+	return ms.Error(429, fmt.Sprintf(`{"error":{"message":"Rate limit reached. Try again in %ds.",%s}}`, seconds, particulars),
 		"Retry-After", strconv.Itoa(seconds), "X-Should-Retry", "false")
 }
 

@@ -15,9 +15,9 @@ import (
 
 func TestALimitIsACountdownWithinOneRun(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
-		m.Model.Script(limited(time.Hour))
+		m.Model.Script(limited(m, time.Hour))
 		s := m.Session()
-		started := s.Prompt("the request")
+		started := s.Prompt("count the zebras")
 		limit := magitest.Next[agentproto.Limit](s)
 		if left := time.Until(limit.ResetAt); limit.Class != agentproto.FailureUsageLimit || left < 55*time.Minute ||
 			left > time.Hour+time.Minute || !limit.ResumeAt.After(limit.ResetAt) {
@@ -41,7 +41,7 @@ func TestALimitIsACountdownWithinOneRun(t *testing.T) {
 		if got := s.Completed(); got != "At last." || s.State.LastRun.RunID != started.RunID {
 			t.Errorf("the run %+v says %q", s.State.LastRun, got)
 		}
-		wantOnce(t, lastRequest(m), "the request", "and this too")
+		wantOnce(t, lastRequest(m), "count the zebras", "and this too")
 		if !s.Provider(m.Agent.Provider).LimitedUntil.IsZero() {
 			t.Error("the provider is still marked")
 		}
@@ -52,20 +52,20 @@ func TestTheHostResumesWithNoClient(t *testing.T) {
 	m := onBuiltin(t)
 	m.WriteConfig(fmt.Sprintf(`notify = ["sh", "-c", 'echo "$MAGI_EVENT $0" >>%s']`, m.Path("notified")))
 	gate := ms.NewGate()
-	m.Model.Script(limited(time.Second).HeldAt(gate, 0), ms.Text("Resumed."))
-	id := detach(m, "$(touch pwned) the request")
+	m.Model.Script(limited(m, time.Second).HeldAt(gate, 0), ms.Text("Resumed."))
+	id := detach(m, "$(touch pwned) count the zebras")
 	gate.Open()
 	m.Restart() // which waits for the host to finish and exit
 	if got := m.Output("result", id); got != "Resumed.\n" {
 		t.Errorf("result: %q", got)
 	}
-	wantOnce(t, lastRequest(m), "the request")
-	wantContains(t, m.ReadFile("notified"), "finished magi completed: $(touch pwned) the request")
+	wantOnce(t, lastRequest(m), "count the zebras")
+	wantContains(t, m.ReadFile("notified"), "finished magi completed: $(touch pwned) count the zebras")
 }
 
 func TestRunExits75OrWaits(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
-		m.Model.Script(limited(time.Hour))
+		m.Model.Script(limited(m, time.Hour))
 		result := run(m, "hello")
 		if result.Code != 75 || result.Stdout != "" {
 			t.Fatalf("%+v", result)
@@ -76,7 +76,7 @@ func TestRunExits75OrWaits(t *testing.T) {
 			t.Errorf("the session is %s", state)
 		}
 
-		m.Model.Script(limited(time.Second), ms.Text("Patient."))
+		m.Model.Script(limited(m, time.Second), ms.Text("Patient."))
 		if result := run(m, "--wait", "hello again"); result.Code != 0 || result.Stdout != "Patient.\n" {
 			t.Errorf("%+v", result)
 		}
@@ -87,7 +87,7 @@ func TestInterruptAndStopCancelTheResume(t *testing.T) {
 	m := onBuiltin(t)
 	s := m.Session()
 	for _, cancel := range []func(){s.Interrupt, func() { s.Stop() }} {
-		m.Model.Script(limited(time.Hour))
+		m.Model.Script(limited(m, time.Hour))
 		s.Prompt("go")
 		magitest.Next[agentproto.Limit](s)
 		cancel()
@@ -102,7 +102,7 @@ func TestInterruptAndStopCancelTheResume(t *testing.T) {
 func TestAutoResumeCanBeTurnedOff(t *testing.T) {
 	m := onBuiltin(t)
 	m.WriteConfig("auto_resume = false")
-	m.Model.Script(limited(time.Second))
+	m.Model.Script(limited(m, time.Second))
 	id := detach(m, "go")
 	m.Restart()
 	if result := m.Run("result", id, "--wait"); result.Code != 3 {
@@ -117,10 +117,10 @@ func TestAutoResumeCanBeTurnedOff(t *testing.T) {
 func TestASteerIsAnsweredOnceAfterALimit(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
 		m.WriteFile("job.sh", "touch started; "+untilExists("go"))
-		m.Model.Script(ms.Calls(ms.Shell("sh job.sh")), limited(time.Hour))
+		m.Model.Script(ms.Calls(ms.Shell("sh job.sh")), limited(m, time.Hour))
 		s := autoSession(m)
 		steers := s.Provider(m.Agent.Provider).Traits.Steer
-		s.Prompt("the request")
+		s.Prompt("count the zebras")
 		m.Eventually("the command", func() bool { _, err := os.Stat(m.Path("started")); return err == nil })
 		s.Prompt("the steer")
 		m.WriteFile("go", "")
@@ -135,7 +135,7 @@ func TestASteerIsAnsweredOnceAfterALimit(t *testing.T) {
 		if !steers {
 			s.Completed()
 		}
-		wantOnce(t, lastRequest(m), "the request", "the steer")
+		wantOnce(t, lastRequest(m), "count the zebras", "the steer")
 	})
 }
 
@@ -177,14 +177,14 @@ func TestADroppedStreamIsRetriedByTheHost(t *testing.T) {
 func TestFallback(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
 		second := addSecond(t, m, `fallback = ["ollama", "second/m2"]`)
-		m.Model.Script(ms.Calls(ms.Shell("echo $((6*7))zebras")), limited(time.Hour))
+		m.Model.Script(ms.Calls(ms.Shell("echo $((6*7))zebras")), limited(m, time.Hour))
 		second.Script(ms.Text("Taken over."))
 		s := autoSession(m)
-		if got := s.Turn("the request"); got != "Taken over." {
+		if got := s.Turn("count the zebras"); got != "Taken over." {
 			t.Errorf("the answer is %q", got)
 		}
 		request := second.Wait(t, 0)
-		wantOnce(t, request, "the request", "42zebras")
+		wantOnce(t, request, "count the zebras", "42zebras")
 		notices := magitest.Seen[agentproto.Notice](s)
 		if request.Model != "m2" || !slices.ContainsFunc(notices, func(n agentproto.Notice) bool { return strings.Contains(n.Text, "moves to second") }) {
 			t.Errorf("model %s, notices %+v", request.Model, notices)
@@ -196,10 +196,10 @@ func TestFallback(t *testing.T) {
 func TestWithEveryFallbackLimitedTheEarliestIsAwaited(t *testing.T) {
 	m := onBuiltin(t)
 	second := addSecond(t, m, `fallback = ["second"]`)
-	m.Model.Script(limited(time.Hour))
-	second.Script(limited(3 * time.Hour))
+	m.Model.Script(limited(m, time.Hour))
+	second.Script(limited(m, 3*time.Hour))
 	s := m.Session()
-	s.Prompt("the request")
+	s.Prompt("count the zebras")
 	magitest.Next(s, func(l agentproto.Limit) bool { return l.Provider == "second" })
 	limit := magitest.Next(s, func(l agentproto.Limit) bool { return l.Provider == "openai" })
 	if time.Until(limit.ResumeAt) > time.Hour+time.Minute {
@@ -208,5 +208,5 @@ func TestWithEveryFallbackLimitedTheEarliestIsAwaited(t *testing.T) {
 	m.Model.Script(ms.Text("Back."))
 	resume(s)
 	s.Completed()
-	wantOnce(t, lastRequest(m), "the request")
+	wantOnce(t, lastRequest(m), "count the zebras")
 }

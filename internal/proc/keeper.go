@@ -63,6 +63,9 @@ func (l launch) start() (identity, error) {
 	for fd := controlFD; fd <= stderrFD; fd++ {
 		syscall.CloseOnExec(fd)
 	}
+	if l.Hold {
+		syscall.CloseOnExec(holdFD)
+	}
 	stdin, stdout, stderr := os.NewFile(stdinFD, "stdin"), os.NewFile(stdoutFD, "stdout"), os.NewFile(stderrFD, "stderr")
 	defer closeFiles(stdin, stdout, stderr)
 
@@ -138,6 +141,10 @@ func (k *keeper) run(requests <-chan request, childEnded, terminated <-chan os.S
 }
 
 func (k *keeper) handle(r request) {
+	if r.EndInput {
+		_ = syscall.Close(holdFD) // asked for once, and only if there is one
+		return
+	}
 	if r.Signal != 0 {
 		if !k.exited { // until it is reaped, the pid is ours
 			_ = syscall.Kill(k.command.pid, r.Signal)

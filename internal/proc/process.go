@@ -73,7 +73,7 @@ func newProcess(keeper *exec.Cmd, command identity, spare spareList, ours ends, 
 		done: make(chan struct{}), gone: make(chan struct{}), waiting: map[int]chan []Info{},
 	}
 	if ours.stdin != nil {
-		p.Stdin = ours.stdin
+		p.Stdin = input{ours.stdin, p}
 	}
 	if ours.stdout != nil {
 		p.Stdout = ours.stdout
@@ -87,6 +87,24 @@ func newProcess(keeper *exec.Cmd, command identity, spare spareList, ours ends, 
 		p.watch(in)
 	}()
 	return p
+}
+
+// input is a command's stdin, which its keeper also holds open.
+type input struct {
+	pipe    *os.File
+	process *Process
+}
+
+func (in input) Write(data []byte) (int, error) { return in.pipe.Write(data) }
+
+func (in input) Close() error {
+	if err := in.pipe.Close(); err != nil {
+		return err
+	}
+	in.process.mu.Lock()
+	defer in.process.mu.Unlock()
+	_ = json.NewEncoder(in.process.control).Encode(request{EndInput: true}) // fails only if the keeper has gone
+	return nil
 }
 
 // Pid returns the command's pid.

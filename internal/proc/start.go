@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // launchTimeout is far more than an exec takes, and ends the wait for a keeper that is stuck.
@@ -42,14 +44,14 @@ func (c Command) launch(spare spareList) launch {
 	return launch{
 		Path: []byte(c.Path), Dir: []byte(c.Dir),
 		Args: convert[[]byte](c.Args), Env: convert[[]byte](env),
-		Spare: spare,
+		Spare: spare, Hold: c.Stdin,
 	}
 }
 
 // ends are one side's ends of the control socket and the standard streams.
-type ends struct{ control, stdin, stdout, stderr *os.File }
+type ends struct{ control, stdin, stdout, stderr, hold *os.File }
 
-func (e ends) close() { closeFiles(e.control, e.stdin, e.stdout, e.stderr) }
+func (e ends) close() { closeFiles(e.control, e.stdin, e.stdout, e.stderr, e.hold) }
 
 func closeFiles(files ...*os.File) {
 	for _, f := range files {
@@ -63,7 +65,9 @@ func (c Command) plumb() (ours, theirs ends, err error) {
 		return ours, theirs, err
 	}
 	if c.Stdin {
-		theirs.stdin, ours.stdin, err = os.Pipe()
+		if theirs.stdin, ours.stdin, err = os.Pipe(); err == nil {
+			theirs.hold, err = duplicate(ours.stdin)
+		}
 	} else {
 		theirs.stdin, err = os.Open(os.DevNull)
 	}
@@ -81,6 +85,21 @@ func (c Command) plumb() (ours, theirs ends, err error) {
 	return ours, theirs, err
 }
 
+// duplicate copies a descriptor for a child. Passing on the file itself would
+// make it block, and Close could then not end a Write.
+func duplicate(file *os.File) (*os.File, error) {
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	var fd int
+	closed := raw.Control(func(own uintptr) { fd, err = unix.FcntlInt(own, unix.F_DUPFD_CLOEXEC, 0) })
+	if err := errors.Join(closed, err); err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), file.Name()), nil
+}
+
 // start runs a keeper and has it run c.
 func start(c Command, spare spareList) (*Process, error) {
 	ours, theirs, err := c.plumb()
@@ -88,7 +107,7 @@ func start(c Command, spare spareList) (*Process, error) {
 		Path:        Self(),
 		Args:        []string{"magi", KeeperCommand},
 		Env:         keeperEnv,
-		ExtraFiles:  []*os.File{theirs.control, theirs.stdin, theirs.stdout, theirs.stderr},
+		ExtraFiles:  []*os.File{theirs.control, theirs.stdin, theirs.stdout, theirs.stderr, theirs.hold},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of any terminal's reach
 	}
 	if c.Output != nil {

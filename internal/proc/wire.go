@@ -9,6 +9,10 @@ const (
 	stdinFD
 	stdoutFD
 	stderrFD
+	// holdFD is a second writing end of the command's stdin, if that is a pipe.
+	// It keeps a crash of the owner from reading as the end of input, which an
+	// agent would answer by carrying on alone until its keeper stopped it.
+	holdFD
 )
 
 // launch is the owner's first message. The command travels here and not in the
@@ -18,6 +22,7 @@ type launch struct {
 	Path, Dir []byte
 	Args, Env [][]byte
 	Spare     spareList
+	Hold      bool // there is a holdFD
 }
 
 // launched answers a launch.
@@ -28,11 +33,12 @@ type launched struct {
 	Errno syscall.Errno
 }
 
-// request asks to signal the command, if Signal is set, or else to end a tree.
+// request asks to let go of holdFD, to signal the command, or else to end a tree.
 type request struct {
-	Seq    int
-	Signal syscall.Signal
-	Root   string // an Info.ID, or "" for everything
+	Seq      int
+	EndInput bool
+	Signal   syscall.Signal
+	Root     string // an Info.ID, or "" for everything
 }
 
 // report is the command's exit, or the answer to a request.
