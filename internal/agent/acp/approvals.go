@@ -100,6 +100,7 @@ func (t *translator) approval(q *question) agentproto.Approval {
 		a.Kind = agentproto.AskCommand
 	case c.Kind == agentproto.ToolEdit && len(c.Changes)+len(c.paths) > 0:
 		c.Changes = c.intended()
+		c.asked = c.Changes[0].Diff != ""
 		a.Kind, a.Changes = agentproto.AskEdit, c.Changes
 	case c.Kind == agentproto.ToolRead:
 		a.Kind = agentproto.AskRead

@@ -26,6 +26,7 @@ type call struct {
 	intro    string // the text that came with the call, before it ran
 	text     string // the latest
 	streamed string // what has been emitted of it
+	asked    bool // for an edit, whose Changes then stand: some agents later give only the replaced words
 	declined bool
 }
 
@@ -81,7 +82,7 @@ func (t *translator) mergeContent(c *call, content []toolContent) {
 		changes = append(changes, agent.Change(path, kind, item.OldText, item.NewText))
 	}
 	c.text = strings.Join(texts, "\n")
-	if len(changes) > 0 {
+	if len(changes) > 0 && !c.asked {
 		c.Changes = changes
 	}
 }

@@ -135,6 +135,13 @@ func TestGeminiThoughts(t *testing.T) {
 	dt.Equal(t, "the reasoning", events.Texts(agentproto.KindReasoning), []string{"**First**\nLet me think.\n\n**Second**\nDone."})
 }
 
+func TestApprovedDiffOutlivesAFragment(t *testing.T) {
+	const frames = `{"result":{"sessionId":"s"}}
+{"id":0,"method":"session/request_permission","params":{"toolCall":{"toolCallId":"c","kind":"edit","content":[{"type":"diff","path":"f","oldText":"one\ntwo\n","newText":"one\n2\n"}]}}}
+{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"tool_call_update","toolCallId":"c","status":"completed","content":[{"type":"diff","path":"f","oldText":"two","newText":"2"}]}}}`
+	dt.Equal(t, "the diff", replay(t, plain{}, []byte(frames)).Tools()[0].Changes[0].Diff, "@@ -1,2 +1,2 @@\n one\n-two\n+2\n")
+}
+
 func TestPlanAndCost(t *testing.T) {
 	events := replay(t, plain{}, framesOf(
 		`{"sessionUpdate":"plan","entries":[{"content":"Read","status":"completed"},{"content":"Write","status":"novel"}]}`,
