@@ -26,7 +26,7 @@ type call struct {
 	intro    string // the text that came with the call, before it ran
 	text     string // the latest
 	streamed string // what has been emitted of it
-	asked    bool // for an edit, whose Changes then stand: some agents later give only the replaced words
+	asked    bool   // for an edit, whose Changes then stand: some agents later give only the replaced words
 	declined bool
 }
 
