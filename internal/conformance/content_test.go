@@ -112,7 +112,9 @@ func image(c *trial) {
 	c.check(err)
 	path := c.WriteFile("picture.png", string(content))
 	c.script(ms.Text("A grey box."))
-	equal(c, "the answer", s.Turn("What is in "+path+" here?"), "A grey box.")
+	// The path comes late, since a title cut from the prompt's start would depend on its length.
+	prompt := "Look closely, take all the time that you need, and then tell me what there is to be seen in " + path + " here."
+	equal(c, "the answer", s.Turn(prompt), "A grey box.")
 	equal(c, "the prompt's images", magitest.Seen[agentproto.InputPersisted](s)[0].Images, []string{path})
 	if !c.live {
 		return
