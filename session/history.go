@@ -76,7 +76,11 @@ func (s *Store) openers(ctx context.Context, key int64, q HistoryQuery) (openers
 	if q.Newest {
 		statement += " DESC"
 	}
-	return s.batch(ctx, max(q.Limit, 1), statement, key, q.After, q.Before, q.AsOf)
+	rows, err := s.db.QueryContext(ctx, statement, key, q.After, q.Before, q.AsOf)
+	if err != nil {
+		return nil, false, err
+	}
+	return readBatch(rows, max(q.Limit, 1))
 }
 
 // latestRewind selects the data of session ?1's last rewind as of position ?4.

@@ -55,6 +55,7 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 	if len(events) == 0 {
 		return nil
 	}
+	ctx = context.WithoutCancel(ctx) // as write does, which also spares each statement a goroutine
 	next := *l
 	err := l.store.write(ctx, slices.ContainsFunc(events, mustSync), func(tx *sql.Tx) error {
 		for _, event := range events {
@@ -115,6 +116,9 @@ func placeInHistory(data agentproto.Payload) (item sql.NullString, shown bool) {
 	return item, true
 }
 
+const insertEvent = `INSERT INTO events (session, pos, run_id, at, name, item, data, opens)
+	VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 AND NOT EXISTS (SELECT 1 FROM events WHERE session = ?1 AND item = ?6))`
+
 func (l *Log) insert(ctx context.Context, tx *sql.Tx, event agentproto.Event) error {
 	if event.Pos != l.state.Pos+1 {
 		return fmt.Errorf("event %d does not follow %d", event.Pos, l.state.Pos)
@@ -131,8 +135,7 @@ func (l *Log) insert(ctx context.Context, tx *sql.Tx, event agentproto.Event) er
 		return err
 	}
 	item, shown := placeInHistory(event.Data)
-	_, err = tx.ExecContext(ctx, `INSERT INTO events (session, pos, run_id, at, name, item, data, opens)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 AND NOT EXISTS (SELECT 1 FROM events WHERE session = ?1 AND item = ?6))`,
+	_, err = tx.StmtContext(ctx, l.store.insertEvent).ExecContext(ctx,
 		l.key, event.Pos, event.RunID, toMillis(event.At), event.Data.EventName(), item, string(data), shown)
 	if err != nil {
 		return err

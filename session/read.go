@@ -45,22 +45,24 @@ func (s *Store) State(ctx context.Context, id string) (agentproto.State, error) 
 	return state, err
 }
 
+const eventsAfter = "SELECT " + eventColumns + " FROM events WHERE session = (SELECT key FROM sessions WHERE id = ?) AND pos > ? ORDER BY pos"
+
 // Events returns the next events past a position, and reports whether more follow.
 func (s *Store) Events(ctx context.Context, id string, after int64) (events []agentproto.Event, more bool, err error) {
-	rows, more, err := s.batch(ctx, batchEvents, "SELECT "+eventColumns+` FROM events
-		WHERE session = (SELECT key FROM sessions WHERE id = ?) AND pos > ? ORDER BY pos`, id, after)
-	for _, row := range rows {
+	// A batch is soon read, and watching ctx meanwhile would take two goroutines.
+	rows, err := s.eventsAfter.QueryContext(context.WithoutCancel(ctx), id, after)
+	if err != nil {
+		return nil, false, err
+	}
+	batch, more, err := readBatch(rows, batchEvents)
+	for _, row := range batch {
 		events = append(events, row.event(id))
 	}
 	return events, more, err
 }
 
-// batch returns the first events that a statement selects.
-func (s *Store) batch(ctx context.Context, limit int, statement string, args ...any) (batch []eventRow, more bool, err error) {
-	rows, err := s.db.QueryContext(ctx, statement, args...)
-	if err != nil {
-		return nil, false, err
-	}
+// readBatch returns the first events of rows, which it closes.
+func readBatch(rows *sql.Rows, limit int) (batch []eventRow, more bool, err error) {
 	defer rows.Close()
 	for size := 0; rows.Next(); {
 		if len(batch) == limit || size >= batchBytes {

@@ -28,6 +28,8 @@ var ErrNewerSchema = errors.New("it was written by a newer magi; upgrade magi to
 // client can cause, such as an unknown id, are [*agentproto.Error].
 type Store struct {
 	db *sql.DB
+	// These two run for every frame of a stream, and cost more to parse than to run.
+	insertEvent, eventsAfter *sql.Stmt
 }
 
 // Open opens the database at path, creating or migrating it as needed.
@@ -71,11 +73,22 @@ func open(ctx context.Context, path string, migrations []string) (*Store, error)
 	}
 	db.SetMaxOpenConns(1)
 	store := &Store{db: db}
-	if err := store.migrate(ctx, migrations); err != nil {
+	if err = store.migrate(ctx, migrations); err == nil {
+		err = store.prepare(ctx)
+	}
+	if err != nil {
 		_ = db.Close()
 		return nil, err
 	}
 	return store, nil
+}
+
+// prepare makes the statements that last as long as the database is open.
+func (s *Store) prepare(ctx context.Context) (err error) {
+	if s.insertEvent, err = s.db.PrepareContext(ctx, insertEvent); err == nil {
+		s.eventsAfter, err = s.db.PrepareContext(ctx, eventsAfter)
+	}
+	return err
 }
 
 // Close closes the database.
