@@ -45,8 +45,20 @@ tasks:
       - go tool -modfile=tools/golangci-lint.mod golangci-lint run {{.CLI_ARGS}}
 
   bench:
-    desc: Run the benchmarks
+    desc: Measure magi beside the agents' own interfaces, and at ten times the size (Linux; one part - `task bench -- peers`)
+    deps: [agents]
+    env: { CGO_ENABLED: "0" }
+    cmds:
+      - go build -trimpath -ldflags '-s -w' -o bin/magi ./cmd/magi
+      - go run ./tools/bench bin/magi {{.CLI_ARGS}}
+
+  bench:go:
+    desc: Run the packages' own benchmarks
     cmd: go test -run '^$' -bench . -benchmem -p 1 ./... {{.CLI_ARGS}}
+
+  dist:
+    desc: Build the release archives into dist/ (one platform - `task dist -- linux/amd64`)
+    cmd: tools/dist/build {{.CLI_ARGS}}
 
   screenshot:
     desc: Draw docs/screen.svg from the real interface

@@ -3,6 +3,7 @@ package modelserver
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 )
 
 // responses is OpenAI's Responses API, which Codex speaks.
@@ -67,7 +68,10 @@ func (responses) parse(_ *http.Request, body []byte) (Request, error) {
 	return r, nil
 }
 
-func (responses) aside(Request) (Reply, bool) { return Reply{}, false }
+// Codex's own interface asks for a title.
+func (responses) aside(r Request) (Reply, bool) {
+	return Text(`{"title": "A title"}`), strings.HasPrefix(r.Last().Text, "Generate a concise, single-line task title")
+}
 
 func (responses) answer(out *stream, _ Request, reply Reply, calls []toolCall) {
 	id, index := newID("resp"), 0
