@@ -135,8 +135,9 @@ func (l *Log) insert(ctx context.Context, tx *sql.Tx, event agentproto.Event) er
 		return err
 	}
 	item, shown := placeInHistory(event.Data)
-	_, err = tx.StmtContext(ctx, l.store.insertEvent).ExecContext(ctx,
-		l.key, event.Pos, event.RunID, toMillis(event.At), event.Data.EventName(), item, string(data), shown)
+	insert := tx.StmtContext(ctx, l.store.insertEvent)
+	defer insert.Close() // the store's own stays prepared
+	_, err = insert.ExecContext(ctx, l.key, event.Pos, event.RunID, toMillis(event.At), event.Data.EventName(), item, string(data), shown)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -140,7 +141,7 @@ func (f family) kill() {
 func endDescendants() {
 	for {
 		descendants().kill()
-		if _, err := unix.Wait4(-1, nil, 0, nil); err == unix.ECHILD { //nolint:errorlint // a bare errno
+		if _, err := unix.Wait4(-1, nil, 0, nil); errors.Is(err, unix.ECHILD) {
 			return
 		}
 	}

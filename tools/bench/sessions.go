@@ -90,6 +90,15 @@ func (b bench) manySessions(t *trial, count int, record func(row string, sample 
 			}
 		}
 	}
+	w := t.startMagi(agents.Builtin)
+	for range b.runs * repeats {
+		start := time.Now()
+		w.Type(terminal.Ctrl('s'))
+		w.See("About topic")
+		record("Ctrl+S until the board is drawn, ms", ms(time.Since(start)))
+		w.Type(terminal.Esc)
+		w.Gone("About topic")
+	}
 }
 
 // store writes a session as a host would have, with some events after its settings.
