@@ -119,8 +119,8 @@ func (t *trial) storeMany(count int) {
 	defer store.Close()
 	for n := range count {
 		turn := storedTurn(n)
-		prompt, answer := turn[1], turn[len(turn)-2]
-		t.store(store, fmt.Sprintf("About topic%dx", n), prompt, answer)
+		prompt, answer, end := turn[1], turn[len(turn)-2], turn[len(turn)-1]
+		t.store(store, fmt.Sprintf("About topic%dx", n), prompt, answer, end)
 	}
 }
 
