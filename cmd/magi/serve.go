@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,10 @@ import (
 	"magi/internal/host"
 	"magi/internal/link"
 )
+
+// relayGCPercent is for a backend and a host, which keep little and pass much on. Go lets even an
+// empty heap grow to 4 MB before it collects; this halves that, and a collection there is cheap.
+const relayGCPercent = 50
 
 // untilSignalled returns a context that the usual signals end. A broken pipe
 // becomes an error of the write. Unlike ignored signals, none of this is
@@ -55,6 +60,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if !stdio {
 				return a.serveHTTP(ctx, web)
 			}
+			debug.SetGCPercent(relayGCPercent)
 			return backend.Serve(ctx, a.stdin, a.stdout, opts)
 		},
 	}
@@ -77,6 +83,7 @@ func (a *app) hostCommand() *cobra.Command {
 			}
 			ctx, stop := untilSignalled(cmd.Context())
 			defer stop()
+			debug.SetGCPercent(relayGCPercent)
 			return host.Run(ctx, opts)
 		},
 	}
