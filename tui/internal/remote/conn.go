@@ -22,9 +22,10 @@ import (
 )
 
 const (
-	// batchInterval is one frame at 60 Hz. The first event after a pause is
-	// drawn at once; those that follow wait at most this long.
-	batchInterval = 16 * time.Millisecond
+	// The first event after a pause is drawn at once; those that follow wait at
+	// most batchInterval. It is half a frame: a host already sends text once a
+	// frame, and a whole one here would make each batch wait a second time.
+	batchInterval = 8 * time.Millisecond
 
 	// A lost backend is started again at once, then ever less often. One that
 	// lived for steadyAfter counts as a fresh start.
