@@ -248,3 +248,8 @@ func detach(m *magitest.Magi, args ...string) string {
 func run(m *magitest.Magi, args ...string) magitest.Result {
 	return m.Run(append([]string{"run", "-m", m.Agent.Provider + "/" + m.Agent.Model}, args...)...)
 }
+
+// unsandbox turns off Codex's sandbox, whose pid namespace lets no process escape.
+func unsandbox(m *magitest.Magi) {
+	m.WriteConfig("[providers.codex]\nargs = ['-c', 'sandbox_mode=\"danger-full-access\"']")
+}

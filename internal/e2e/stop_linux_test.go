@@ -38,6 +38,7 @@ func escapes(m *magitest.Magi) (command string, all []sleeper) {
 
 // busySession has a background command, and a foreground one with escapees.
 func busySession(m *magitest.Magi) (*magitest.Client, []sleeper) {
+	unsandbox(m)
 	background := newSleeper()
 	command, all := escapes(m)
 	m.Model.Script(ms.Calls(ms.BackgroundShell(string(background))), ms.Text("Half an answer").ThenCalls(ms.Shell(command)))

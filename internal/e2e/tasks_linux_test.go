@@ -60,6 +60,7 @@ func TestATaskThatEndsByItself(t *testing.T) {
 
 func TestADetachedProcessIsListedAndWakesNothing(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		unsandbox(m)
 		m.WriteFile("daemon.sh", "echo listening; "+untilExists("go"))
 		m.WriteFile("launch.sh", "setsid nohup sh daemon.sh >daemon.log 2>&1 </dev/null & "+untilExists("daemon.log")+"; sleep 0.1")
 		m.Model.Script(ms.Calls(ms.Shell("sh launch.sh")), ms.Text("Launched."))
