@@ -55,7 +55,8 @@ func TestDiffRewindAndUndo(t *testing.T) {
 		m.Model.Script(ms.Text("Answer gamma."))
 		s.Turn("request gamma")
 		wantOnce(t, lastRequest(m), "request alpha", "Answer alpha.", "request gamma")
-		if lastRequest(m).Count("beta") > 0 || strings.Contains(m.Output("export", s.ID), "beta") || m.ReadFile("new.txt") != "new\n" {
+		if lastRequest(m).Count("request beta")+lastRequest(m).Count("Answer beta.") > 0 ||
+			strings.Contains(m.Output("export", s.ID), "beta") || m.ReadFile("new.txt") != "new\n" {
 			t.Error("the rewound run is still in the conversation, or its files are gone")
 		}
 

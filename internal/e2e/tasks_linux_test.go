@@ -67,7 +67,7 @@ func TestADetachedProcessIsListedAndWakesNothing(t *testing.T) {
 		s := autoSession(m)
 		s.Turn("launch it")
 		task := taskFor(s, "daemon.sh")
-		magitest.Next(s, func(t agentproto.Task) bool { return t.LastLine == "listening" })
+		s.Until("its output", func(state agentproto.State) bool { return state.Tasks[0].LastLine == "listening" })
 		if task.Kind != agentproto.TaskDetached {
 			t.Errorf("the task is %+v", task)
 		}
