@@ -123,7 +123,10 @@ type RewindResult struct {
 	Prompt string       `json:"prompt"`
 	Runs   int          `json:"runs"`
 	Files  []FileChange `json:"files"`
-	// EditedSince lists those of Files that changed outside any run.
+	// Unrecorded is set if the files stay as they are, for want of a checkpoint.
+	Unrecorded bool `json:"unrecorded,omitempty"`
+	// EditedSince lists those of Files that changed outside any run, or in one
+	// that crashed or waited out a limit.
 	EditedSince []string `json:"edited_since"`
 	// LeftAlone lists files that differ but that no checkpoint holds.
 	LeftAlone []string `json:"left_alone"`

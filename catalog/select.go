@@ -92,6 +92,9 @@ func (c *Catalog) Remember(used agentproto.Selection) {
 }
 
 func check(provider agentproto.Provider, wish Wish) error {
+	if provider.Availability == agentproto.Checking {
+		return agentproto.Errorf(agentproto.CodeProviderUnavailable, "%s is still being checked; try again in a moment", provider.ID)
+	}
 	if provider.Availability != agentproto.Available {
 		reason := cmp.Or(provider.Problem, string(provider.Availability))
 		if provider.Fix != "" {

@@ -66,7 +66,11 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 		if next.state.Pos-next.snapshotPos < snapshotEvery && !slices.ContainsFunc(events, isWhole) {
 			return nil
 		}
-		return next.snapshot(ctx, tx, events[len(events)-1].At)
+		var updatedAt time.Time
+		if slices.ContainsFunc(events, isNews) {
+			updatedAt = events[len(events)-1].At
+		}
+		return next.snapshot(ctx, tx, updatedAt)
 	})
 	if err != nil {
 		return agentproto.Errorf(agentproto.CodeStorageFailed, "the session cannot be saved: %v", err)
@@ -91,6 +95,12 @@ func isWhole(event agentproto.Event) bool {
 		return false
 	}
 	return true
+}
+
+// isNews keeps a task's chatter from making its session the latest.
+func isNews(event agentproto.Event) bool {
+	task, ok := event.Data.(agentproto.Task)
+	return !ok || task.State != agentproto.WorkRunning
 }
 
 // placeInHistory says whether history shows an event, and as part of which item.
@@ -164,13 +174,14 @@ func (l *Log) indexRun(ctx context.Context, tx *sql.Tx, event agentproto.Event) 
 	case agentproto.Limit:
 		if data.Class == agentproto.FailureUsageLimit {
 			exec(markLimited, data.Provider, toMillis(resetTime(&data)))
+			exec("UPDATE runs SET waited = 1 WHERE id = ?", event.RunID)
 		}
 	case agentproto.RunFinished:
 		exec("UPDATE runs SET last_pos = ? WHERE id = ?", event.Pos, event.RunID)
 		if data.Outcome == agentproto.Completed {
 			exec("DELETE FROM limits WHERE provider = ?", l.state.LastAgent)
-		} else if data.Failure != nil && data.Failure.Class == agentproto.FailureUsageLimit {
-			exec(markLimited, l.state.LastRun.Provider, toMillis(data.Failure.ResetAt))
+		} else if data.Failure != nil && data.Failure.Class == agentproto.FailureUsageLimit && !data.Failure.ResetAt.IsZero() {
+			exec(markLimited, l.state.Selection.Provider, toMillis(data.Failure.ResetAt))
 		}
 	}
 	return err
@@ -186,7 +197,7 @@ func (l *Log) snapshot(ctx context.Context, tx *sql.Tx, at time.Time) error {
 	}
 	l.snapshotPos = l.state.Pos
 	_, err = tx.ExecContext(ctx, `UPDATE sessions
-		SET title = ?, provider = ?, model = ?, activity = ?, tasks = ?, reset_at = ?, updated_at = ? WHERE key = ?`,
+		SET title = ?, provider = ?, model = ?, activity = ?, tasks = ?, reset_at = ?, updated_at = max(updated_at, ?) WHERE key = ?`,
 		l.state.Title, l.state.Selection.Provider, l.state.Selection.Model, string(l.state.Activity()),
 		len(l.state.RunningTasks()), toMillis(resetTime(l.state.Limit)), toMillis(at), l.key)
 	return err

@@ -17,12 +17,14 @@ type Run struct {
 	ID, SessionID string
 	First, Last   int64
 	Before, After string
+	// Waited is set if it met a usage limit.
+	Waited bool
 }
 
-const runColumns = "runs.id, sessions.id, first_pos, last_pos, before_commit, after_commit FROM runs JOIN sessions ON session = key"
+const runColumns = "runs.id, sessions.id, first_pos, last_pos, waited, before_commit, after_commit FROM runs JOIN sessions ON session = key"
 
 func scanRun(rows *sql.Rows) (run Run, err error) {
-	err = rows.Scan(&run.ID, &run.SessionID, &run.First, &run.Last, &run.Before, &run.After)
+	err = rows.Scan(&run.ID, &run.SessionID, &run.First, &run.Last, &run.Waited, &run.Before, &run.After)
 	return run, err
 }
 
@@ -104,16 +106,10 @@ func (s *Store) Result(ctx context.Context, run Run) (agentproto.RunResult, erro
 				if !data.ByPerson {
 					result.ToolCalls++
 				}
-			case agentproto.MessageDelta:
-				if data.Kind == agentproto.KindAnswer {
-					all = append(all, data.Text)
-				}
-			case agentproto.MessageReconcile:
-				if data.Kind == agentproto.KindAnswer && data.Text != "" {
-					all = append(all, data.Text)
-					if !data.Partial {
-						whole = append(whole, data.Text)
-					}
+			}
+			if text, final := answerIn(event.Data); text != "" {
+				if all = append(all, text); final {
+					whole = append(whole, text)
 				}
 			}
 		}
@@ -123,4 +119,19 @@ func (s *Store) Result(ctx context.Context, run Run) (agentproto.RunResult, erro
 	}
 	result.Text = strings.Join(all, "\n\n")
 	return result, nil
+}
+
+// answerIn returns the answer that an entry of the history holds, if any.
+func answerIn(data agentproto.Payload) (text string, final bool) {
+	switch data := data.(type) {
+	case agentproto.MessageDelta:
+		if data.Kind == agentproto.KindAnswer {
+			return data.Text, false
+		}
+	case agentproto.MessageReconcile:
+		if data.Kind == agentproto.KindAnswer {
+			return data.Text, !data.Partial
+		}
+	}
+	return "", false
 }

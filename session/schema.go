@@ -55,6 +55,7 @@ CREATE TABLE runs (
 	session       INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
 	first_pos     INTEGER NOT NULL,
 	last_pos      INTEGER NOT NULL DEFAULT 0,
+	waited        INTEGER NOT NULL DEFAULT 0,
 	before_commit TEXT NOT NULL DEFAULT '',
 	after_commit  TEXT NOT NULL DEFAULT ''
 ) STRICT;

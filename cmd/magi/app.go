@@ -40,6 +40,8 @@ type app struct {
 	dir     string // -C
 	backend string // --backend
 	home    config.Home
+	// serveFlags are for the backend that a client starts by default.
+	serveFlags []string
 	// parsed is set once the command line has been understood.
 	parsed bool
 }
@@ -122,7 +124,8 @@ func isTerminal(file *os.File) bool { return isatty.IsTerminal(file.Fd()) }
 func (a *app) connect(ctx context.Context) (*agentproto.Client, error) {
 	if a.backend == "" {
 		return agentproto.Spawn(ctx, &exec.Cmd{
-			Path: proc.Self(), Args: []string{"magi", "serve", "--stdio"}, SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+			Path: proc.Self(), Args: append([]string{"magi", "serve", "--stdio"}, a.serveFlags...),
+			SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 		})
 	}
 	// This one stays in our process group, where ssh can ask for a password. A

@@ -117,8 +117,8 @@ func TestMisuseAndFailure(t *testing.T) {
 	want(t, m.Run("run", "-m", "claude", "hi"), 1, "", "claude is not ready", "npm install")
 	m.Model.Script(ms.Text("Half").CutShort())
 	want(t, m.Run("run", "hi"), 1, "Half\n", "magi attach")
-	m.WriteConfig("\nmodle = 'openai'")
-	want(t, m.Run("ls"), 1, "", "magi: "+m.State+"/config.toml:2: modle: there is no such key")
+	m.WriteConfig("\nmodels = 'openai'")
+	want(t, m.Run("ls"), 1, "", "magi: "+m.State+"/config.toml:2: models: there is no such key")
 }
 
 func TestModelsAndDoctor(t *testing.T) {

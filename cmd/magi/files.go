@@ -95,7 +95,9 @@ func (a *app) previewRewind(params agentproto.RewindParams, plan agentproto.Rewi
 	for _, path := range plan.LeftAlone {
 		fmt.Fprintf(a.stdout, "  %-8s %s  (no checkpoint holds it)\n", "keep", line(path))
 	}
-	if len(plan.Files) == 0 {
+	if plan.Unrecorded {
+		fmt.Fprintln(a.stdout, "  The files were not recorded, so they stay as they are.")
+	} else if len(plan.Files) == 0 {
 		fmt.Fprintln(a.stdout, "  No file changes.")
 	}
 }

@@ -239,7 +239,9 @@ func TestPlainRefusals(t *testing.T) {
 
 	const nobody = "00000000-0000-4000-8000-000000000000"
 	good := c.selection("m1", `{"mode":"keep"}`)
-	stale := func(key string) string { return regexp.MustCompile(key+`":"[^"]*`).ReplaceAllString(good, key+`":"`+nobody) }
+	stale := func(key string) string {
+		return regexp.MustCompile(key+`":"[^"]*`).ReplaceAllString(good, key+`":"`+nobody)
+	}
 	refused("selection.set", stale("selection_revision"), agentproto.CodeStaleRevision)
 	refused("selection.set", stale("catalog_revision"), agentproto.CodeStaleRevision)
 	refused("selection.set", c.selection("m9", `{"mode":"keep"}`), agentproto.CodeUnknownModel)

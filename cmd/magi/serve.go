@@ -20,6 +20,10 @@ import (
 // empty heap grow to 4 MB before it collects; this halves that, and a collection there is cheap.
 const relayGCPercent = 50
 
+// despiteConfigFlag is for the backend of `magi stop`, which a mistake in the
+// config must not disable.
+const despiteConfigFlag = "despite-config"
+
 // untilSignalled returns a context that the usual signals end. A broken pipe
 // becomes an error of the write. Unlike ignored signals, none of this is
 // inherited by the agents.
@@ -29,7 +33,7 @@ func untilSignalled(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	var stdio, trust bool
+	var stdio, trust, despiteConfig bool
 	var web httpFlags
 	cmd := &cobra.Command{
 		Use:   "serve (--stdio | --http HOST:PORT)",
@@ -44,7 +48,7 @@ func (a *app) serveCommand() *cobra.Command {
 				return misusef("--redis and --allow-remote go with --http")
 			}
 			opts := backend.Options{Home: a.home, Version: version()}
-			if opts.Config, err = config.Load(a.home.ConfigFile); err != nil {
+			if opts.Config, err = config.Load(a.home.ConfigFile); err != nil && !despiteConfig {
 				return err
 			}
 			if opts.Folder, err = folder(); err != nil {
@@ -65,6 +69,8 @@ func (a *app) serveCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&stdio, "stdio", false, "serve the protocol on stdin and stdout")
+	cmd.Flags().BoolVar(&despiteConfig, despiteConfigFlag, false, "")
+	_ = cmd.Flags().MarkHidden(despiteConfigFlag) // the flag exists
 	web.add(cmd)
 	cmd.Flags().BoolVar(&trust, "trust", false, "let agents load this folder's own hooks and MCP servers, from now on")
 	return cmd

@@ -75,10 +75,11 @@ A match has all the words, in any case. Quotes and operators are just text.`,
 
 func (a *app) stopCommand() *cobra.Command {
 	return a.hostClient(&cobra.Command{
-		Use:   "stop ID",
-		Short: "Stop a session's turn, tasks and processes",
-		Long:  "Stop a session's turn, its scheduled resume, and every task and process. It returns once they are gone.",
-		Args:  cobra.ExactArgs(1),
+		Use:    "stop ID",
+		Short:  "Stop a session's turn, tasks and processes",
+		Long:   "Stop a session's turn, its scheduled resume, and every task and process. It returns once they are gone.",
+		PreRun: func(*cobra.Command, []string) { a.serveFlags = []string{"--" + despiteConfigFlag} },
+		Args:   cobra.ExactArgs(1),
 	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
 		result, err := agentproto.TurnCancel.Call(ctx, c, agentproto.RunParams{SessionID: args[0]})
 		if err != nil {

@@ -14,6 +14,10 @@ import (
 	"magi/session"
 )
 
+// probeWaitInTurn bounds the wait for a provider's answer during a turn, when a
+// Stop may be behind the request.
+const probeWaitInTurn = time.Second
+
 // defaultSelection returns what a new session would use. Unless it may wait
 // for providers, it goes by the cache.
 func (b *backend) defaultSelection(ctx context.Context, wait bool) agentproto.Selection {
@@ -98,6 +102,7 @@ func (b *backend) setSelection(ctx context.Context, p agentproto.SelectionSetPar
 	}
 	var to target
 	current := agentproto.Selection{Revision: b.revision}
+	patience := time.Minute
 	switch {
 	case !b.isDraft(p.SessionID):
 		if to, err = b.target(ctx, p.SessionID); err != nil {
@@ -107,14 +112,18 @@ func (b *backend) setSelection(ctx context.Context, p agentproto.SelectionSetPar
 		if err != nil {
 			return result, err
 		}
-		current = state.Selection
+		if current = state.Selection; state.Activity() == agentproto.Running {
+			patience = probeWaitInTurn
+		}
 	case p.Provider == "" || p.Effort == nil || p.Effort.Mode == agentproto.EffortKeep:
 		current = b.defaultSelection(ctx, p.Provider == "")
 	}
 	if err := b.checkRevisions(ctx, p, current); err != nil {
 		return result, err
 	}
-	selection, err := b.choose(ctx, p, current)
+	choosing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	selection, err := b.choose(choosing, p, current)
 	if err != nil {
 		return result, err
 	}

@@ -37,6 +37,9 @@ func Rewind(ctx context.Context, store *session.Store, state agentproto.State, p
 	if r.target != "" {
 		err = r.repo.Restore(ctx, r.event.Saved, r.target)
 	}
+	if err != nil { // the run must stay, for the next try to find it
+		r.event.Conversation, r.event.Cuts = false, r.last.Cuts
+	}
 	return r.result, &r.event, err
 }
 
@@ -75,7 +78,12 @@ func (r *rewinder) aimAtRun(ctx context.Context, params agentproto.RewindParams)
 		if r.target = run.Before; r.target == "" && !params.Conversation {
 			return errNone
 		}
+		r.result.Unrecorded = r.target == ""
 		for j, later := range r.runs[i:] {
+			// In a run that waited or crashed, the person's edits cannot be told from the agent's.
+			if later.Waited || later.After == "" {
+				later.After = later.Before
+			}
 			r.pauses = append(r.pauses, [2]string{later.After, firstBefore(r.runs[i+j+1:])})
 		}
 	}

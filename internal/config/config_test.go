@@ -28,7 +28,7 @@ command = "goose"
 args = ["acp"]
 `
 
-func load(t testing.TB, text string) (Config, error) {
+func load(t *testing.T, text string) (Config, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "config.toml")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
@@ -55,7 +55,7 @@ func TestLoadHoweverItWasSaved(t *testing.T) {
 
 func TestAMistakeNamesTheFileLineAndKey(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nmodle = 'claude'":                               "config.toml:2: modle: there is no such key",
+		"\nmodels = 'claude'":                              "config.toml:2: models: there is no such key",
 		"mode = 'yolo'":                                    `config.toml:1: mode: "yolo" is not plan`,
 		"\n\nmodel = 'opus'":                               `config.toml:3: model: there is no provider "opus"`,
 		"mode = 'ask'\nmodel = claude\n":                   "config.toml:2: model: ",

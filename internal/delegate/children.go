@@ -140,11 +140,8 @@ func (c *child) watch(ctx context.Context, prompt string) machine.ChildEnded {
 // done reports whether a child has nothing more to say. A shell that it left
 // running may never end, so that is not waited for.
 func done(child agentproto.State) bool {
-	thinking := func(task agentproto.Task) bool {
-		return task.Kind == agentproto.TaskDelegated || task.Kind == agentproto.TaskSubagent
-	}
 	return child.Run == nil && !child.Stopping && (len(child.Queue) == 0 || child.QueueHeld) &&
-		!slices.ContainsFunc(child.RunningTasks(), thinking)
+		!slices.ContainsFunc(child.RunningTasks(), machine.IsAgentTask)
 }
 
 func (c *child) follow(ctx context.Context) (agentproto.State, error) {
@@ -152,15 +149,37 @@ func (c *child) follow(ctx context.Context) (agentproto.State, error) {
 	for _, approval := range state.Approvals {
 		c.mirror(approval)
 	}
-	for err == nil && !done(state) {
+	for mayWake := false; err == nil && (!done(state) || mayWake); {
 		var events []agentproto.Event
-		events, err = c.link.Next(ctx, state.Pos)
+		events, err = c.next(ctx, state)
+		mayWake = mayWake && len(events) > 0
 		for _, event := range events {
 			state.Apply(event)
 			c.mirror(event.Data)
+			switch data := event.Data.(type) {
+			case agentproto.Task:
+				mayWake = mayWake || machine.MayWake(data)
+			case agentproto.RunStarted:
+				mayWake = false
+			}
 		}
 	}
 	return state, err
+}
+
+// next waits for a child's events. If it looks done, then only for as long as
+// its agent may yet wake.
+func (c *child) next(ctx context.Context, state agentproto.State) ([]agentproto.Event, error) {
+	if !done(state) {
+		return c.link.Next(ctx, state.Pos)
+	}
+	grace, cancel := context.WithTimeout(ctx, machine.WakeGrace)
+	defer cancel()
+	events, err := c.link.Next(grace, state.Pos)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = nil
+	}
+	return events, err
 }
 
 // mirror passes a child's approvals to its parent's person, and shows its work

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"magi/agentproto"
 	"magi/internal/testkit/magitest"
@@ -66,6 +67,19 @@ func TestDiffRewindAndUndo(t *testing.T) {
 			t.Errorf("after rm:\n%s", refs)
 		}
 	})
+}
+
+func TestRewindPointsOutEditsMadeDuringALimit(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Model.Script(limited(m, time.Hour), ms.Text("Done."))
+	s := m.Session()
+	s.Prompt("go")
+	magitest.Next[agentproto.Limit](s)
+	m.WriteFile("notes.txt", "my own edit\n")
+	resume(s)
+	s.Completed()
+	wantContains(t, m.Run("rewind", s.ID).Stdout, "notes.txt  (you edited it since)")
 }
 
 func TestATurnRunsWhenGitFails(t *testing.T) {

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -120,7 +121,7 @@ func processes() (list []process) {
 	for _, dir := range dirs {
 		command, _ := os.ReadFile(dir + "/cmdline") // empty for a zombie, and for one just gone
 		stat, _ := os.ReadFile(dir + "/stat")
-		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 		if len(command) == 0 || len(fields) < 2 {
 			continue
 		}
@@ -150,7 +151,7 @@ func wantGone(t *testing.T, all ...sleeper) {
 }
 
 // hostPid returns the pid of a session's host, which this test started.
-func hostPid(t testing.TB, m *magitest.Magi, sessionID string) int {
+func hostPid(t *testing.T, m *magitest.Magi, sessionID string) int {
 	t.Helper()
 	ours := m.HostPids()
 	for _, p := range processes() {
@@ -177,7 +178,7 @@ func agentPid(t *testing.T, m *magitest.Magi, sessionID string) int {
 	return 0
 }
 
-func signal(t testing.TB, pid int, sig syscall.Signal) {
+func signal(t *testing.T, pid int, sig syscall.Signal) {
 	t.Helper()
 	if err := syscall.Kill(pid, sig); err != nil {
 		t.Fatal(err)
@@ -228,9 +229,9 @@ type listed struct {
 	Unarmed   bool
 }
 
-func list(t *testing.T, m *magitest.Magi, flags ...string) (sessions []listed) {
+func list(t *testing.T, m *magitest.Magi) (sessions []listed) {
 	t.Helper()
-	for line := range strings.Lines(m.Output(append([]string{"ls", "--json"}, flags...)...)) {
+	for line := range strings.Lines(m.Output("ls", "--json")) {
 		var session listed
 		if err := json.Unmarshal([]byte(line), &session); err != nil {
 			t.Fatal(err)

@@ -105,7 +105,9 @@ func TestStopWhileIdleKillsTheTasksAndLeavesTheRun(t *testing.T) {
 			t.Errorf("ls says %+v", sessions[0])
 		}
 
+		m.WriteConfig("a mistake, which must not disable Stop")
 		wantContains(t, m.Run("stop", s.ID[:8]).Stderr, "Stopped.", string(server))
+		m.WriteConfig("")
 		wantGone(t, server)
 		if got := ended(s, task); got.State != agentproto.WorkStopped {
 			t.Errorf("the task ended as %s", got.State)

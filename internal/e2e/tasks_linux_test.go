@@ -88,7 +88,7 @@ func TestTaskOutputIsStoredAndCapped(t *testing.T) {
 	})
 	id := s.State.Tasks[0].TaskID
 	read := magitest.Call(s, agentproto.TaskRead, agentproto.TaskReadParams{SessionID: s.ID, TaskID: id})
-	if !strings.HasSuffix(read.Text, "999999\n1000000\n") || read.Skipped == 0 {
+	if !strings.HasSuffix(read.Text, "999999\n1000000\n") || len(read.Text) > 1<<20 || read.Skipped+int64(len(read.Text)) != read.Next {
 		t.Errorf("read %d bytes, skipped %d", len(read.Text), read.Skipped)
 	}
 	if info, err := os.Stat(config.Home{StateDir: m.State}.TaskOutput(s.ID, id)); err != nil || info.Size() > 1<<20+8 {

@@ -132,11 +132,11 @@ func tool(call agentproto.Tool) string {
 	if call.Kind == agentproto.ToolCommand {
 		return fmt.Sprintf("**Command** (%s)\n\n%s", outcome, fence("console", "$ "+call.Subject+"\n"+call.Output))
 	}
-	text := fmt.Sprintf("**%s** %s (%s)\n", cmp.Or(call.Name, string(call.Kind)), code(call.Subject), outcome)
+	blocks := []string{fmt.Sprintf("**%s** %s (%s)\n", cmp.Or(call.Name, string(call.Kind)), code(call.Subject), outcome)}
 	for _, change := range call.Changes {
-		text += "\n" + fence("diff", "--- "+change.Path+"\n+++ "+change.Path+"\n"+change.Diff)
+		blocks = append(blocks, fence("diff", "--- "+change.Path+"\n+++ "+change.Path+"\n"+change.Diff))
 	}
-	return text
+	return strings.Join(blocks, "\n")
 }
 
 func remark(data agentproto.Payload) string {

@@ -82,7 +82,7 @@ func (d *door) stop(signal syscall.Signal) {
 type reply struct {
 	*http.Response
 	t    *testing.T
-	next func() (sse.Event, error, bool) //nolint:staticcheck // the shape that iter.Pull2 gives
+	next func() (sse.Event, error, bool)
 }
 
 // request sends header as names and values in turn.

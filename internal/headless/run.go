@@ -41,11 +41,9 @@ func (e *FailedError) Error() string {
 		return "rate-limited: " + text + "\nWith --wait, magi sits it out."
 	case agentproto.FailureInterrupted:
 		return "interrupted: " + text
+	default:
+		return strings.TrimSpace(text + "\n" + e.Advice)
 	}
-	if e.Advice != "" {
-		text += "\n" + e.Advice
-	}
-	return text
 }
 
 func outcomeError(outcome agentproto.Outcome, failure *agentproto.Failure) error {
@@ -54,8 +52,9 @@ func outcomeError(outcome agentproto.Outcome, failure *agentproto.Failure) error
 		return nil
 	case agentproto.Cancelled:
 		return ErrStopped
+	default:
+		return &FailedError{*cmp.Or(failure, &agentproto.Failure{Class: agentproto.FailureOther})}
 	}
-	return &FailedError{*cmp.Or(failure, &agentproto.Failure{Class: agentproto.FailureOther})}
 }
 
 // Options describe one turn.
@@ -187,8 +186,8 @@ func (f *follower) handle(ctx context.Context, event agentproto.Event) (done boo
 		if data.MessageID == f.messageID {
 			return true, fmt.Errorf("%w: somebody took the prompt back", ErrStopped)
 		}
-	case agentproto.StopStarted, agentproto.QueueHeld, agentproto.RunFinished:
-		if f.runID == "" && f.heldBy(data) {
+	case agentproto.QueueHeld:
+		if data.Held && slices.ContainsFunc(f.state.Queue, func(q agentproto.InputQueued) bool { return q.MessageID == f.messageID }) {
 			return true, fmt.Errorf("%w: the prompt is held in the queue; `magi attach %s` shows it", ErrUnfinished, f.sessionID)
 		}
 	}
@@ -210,20 +209,6 @@ func (f *follower) handle(ctx context.Context, event agentproto.Event) (done boo
 		return true, f.finished(data)
 	}
 	return false, cmp.Or(err, f.printer.err)
-}
-
-// heldBy reports whether an event has held our queued prompt.
-func (f *follower) heldBy(data agentproto.Payload) bool {
-	if !slices.ContainsFunc(f.state.Queue, func(q agentproto.InputQueued) bool { return q.MessageID == f.messageID }) {
-		return false
-	}
-	switch data := data.(type) {
-	case agentproto.QueueHeld:
-		return data.Held
-	case agentproto.RunFinished:
-		return data.Outcome == agentproto.Failed
-	}
-	return true
 }
 
 func (f *follower) finished(end agentproto.RunFinished) error {

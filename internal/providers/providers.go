@@ -99,11 +99,12 @@ func driverFor(kind config.Type, spec agent.Spec) agent.Driver {
 		return acp.NewGemini(spec)
 	case config.ACP:
 		return acp.New(spec)
+	default:
+		if spec.BaseURL == "" {
+			spec.Name = string(kind) // which says where the endpoint is to be found
+		}
+		return builtin.New(spec)
 	}
-	if spec.BaseURL == "" {
-		spec.Name = string(kind) // which says where the endpoint is to be found
-	}
-	return builtin.New(spec)
 }
 
 // Driver returns a provider's driver, if it may be started for a session.

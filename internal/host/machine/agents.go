@@ -10,8 +10,12 @@ import (
 	"magi/internal/plaintext"
 )
 
-// agentIDBytes keeps ids short, and apart from those of the session's earlier hosts.
-const agentIDBytes = 8
+const (
+	// agentIDBytes keeps ids short, and apart from those of the session's earlier hosts.
+	agentIDBytes = 8
+	// maxPostponedOutput keeps a flood from piling up while a checkpoint is taken.
+	maxPostponedOutput = 128
+)
 
 // instance is an agent that has been started.
 type instance struct {
@@ -91,7 +95,7 @@ func (m *Machine) releaseAgents() {
 	if len(m.postponed) > 0 {
 		return // they may tell of new work
 	}
-	resting := m.canResume() && (m.resumeTime().IsZero() || m.resumeTime().Sub(m.Now()) > longWait)
+	resting := m.canResume() && m.wakes.owed == 0 && (m.resumeTime().IsZero() || m.resumeTime().Sub(m.Now()) > longWait)
 	for _, a := range slices.Backward(m.agents) {
 		if a.provider != "" && (a.id != m.current || resting) && !m.hasTasks(a.id) {
 			m.dropAgent(a.id, agentproto.WorkStopped)
@@ -135,11 +139,24 @@ func (m *Machine) exited(from instance, err error) {
 // Report takes what an agent emitted.
 func (m *Machine) Report(from AgentID, data agentproto.Payload) {
 	defer m.settle()
-	if m.betweenRuns() {
+	output, open := m.isOutput(from, data)
+	switch {
+	case !m.betweenRuns() || open:
+		m.apply(report{from, data})
+	case !output || len(m.postponed) < maxPostponedOutput:
 		m.postponed = append(m.postponed, report{from, data})
-		return
 	}
-	m.apply(report{from, data})
+}
+
+// isOutput reports whether data is a command's output, and that of one already open.
+func (m *Machine) isOutput(from AgentID, data agentproto.Payload) (output, open bool) {
+	switch data := data.(type) {
+	case agentproto.ToolOutput:
+		return true, m.tool(Qualify(from, data.ToolID)) != nil
+	case agent.TaskOutput:
+		return true, m.task(Qualify(from, data.TaskID)) != nil
+	}
+	return false, false
 }
 
 func (m *Machine) apply(r report) {
@@ -200,14 +217,20 @@ func (m *Machine) applyConversation(from instance, data agentproto.Payload) {
 		}
 	case agentproto.Retry:
 		if m.phase == working {
-			data.Reason = plaintext.Head(data.Reason, failureBytes)
+			data.Reason, data.RetryAt = plaintext.Head(data.Reason, failureBytes), m.plausible(data.RetryAt)
 			m.emit(data)
 		}
 	case agentproto.CommandsChanged:
 		if !slices.Equal(data.Commands, m.state.Commands) {
 			m.emit(data)
 		}
-	case agentproto.Todos, agentproto.Usage, agentproto.Handoff:
+	case agentproto.Usage:
+		data.Windows = slices.Clone(data.Windows)
+		for i, window := range data.Windows {
+			data.Windows[i].ResetAt = m.plausible(window.ResetAt)
+		}
+		m.emit(data)
+	case agentproto.Todos, agentproto.Handoff:
 		m.emit(data)
 	}
 }

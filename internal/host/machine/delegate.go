@@ -13,6 +13,11 @@ const (
 	maxDelegatedTasks  = 4
 )
 
+// IsAgentTask reports whether a task is an agent at work, and not just a process.
+func IsAgentTask(task agentproto.Task) bool {
+	return task.Kind == agentproto.TaskDelegated || task.Kind == agentproto.TaskSubagent
+}
+
 // Delegate adds a delegated task, if one more is allowed. It calls create to
 // store the child's session, and returns the task's id.
 func (m *Machine) Delegate(from AgentID, prompt string, create func() (childID string, err error)) (string, error) {

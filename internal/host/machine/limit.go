@@ -27,7 +27,8 @@ const (
 	// tomorrow's, is taken for today's. Texts drop the seconds, so they are early.
 	lingerWindow = 30 * time.Minute
 	// longWait is one that is not worth an agent's memory.
-	longWait = 5 * time.Minute
+	longWait      = 5 * time.Minute
+	farthestReset = 400 * 24 * time.Hour
 )
 
 // streak is the limits that a run has met since it last made progress.
@@ -51,13 +52,19 @@ type Candidate struct {
 func (m *Machine) failed(provider string, failure agentproto.Failure) {
 	usage := failure.Class == agentproto.FailureUsageLimit
 	passing := failure.Class == agentproto.FailureOverloaded || failure.Class == agentproto.FailureConnection
-	failure.Message = plaintext.Head(failure.Message, failureBytes)
+	failure.Message, failure.ResetAt = plaintext.Head(failure.Message, failureBytes), m.plausible(failure.ResetAt)
 	if !usage && (!passing || m.limit.attempts >= maxRetries) {
 		m.fail(failure)
 		return
 	}
 
 	limit := m.schedule(provider, failure)
+	if provider != m.state.Selection.Provider { // the person has picked another meanwhile
+		m.emit(limit)
+		m.limit = streak{}
+		m.resume()
+		return
+	}
 	// A run that may not wait takes a limit of unknown length for a long one.
 	long := limitEnd(limit).Sub(m.limit.since) > m.FallbackAfter || m.policy().NoWait && limit.ResetAt.IsZero()
 	m.limit.choosing = usage && m.Fallback && long
@@ -73,6 +80,15 @@ func (m *Machine) failed(provider string, failure agentproto.Failure) {
 	if m.limit.choosing {
 		m.do(FindFallbacks{RunID: m.state.Run.RunID})
 	}
+}
+
+// plausible drops a time that no reset has, such as milliseconds read as
+// seconds. Past the year 9999 it could not even be stored.
+func (m *Machine) plausible(t time.Time) time.Time {
+	if t.Sub(m.Now()).Abs() > farthestReset {
+		return time.Time{}
+	}
+	return t
 }
 
 // schedule works out when to try again.

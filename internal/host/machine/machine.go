@@ -55,6 +55,7 @@ type Machine struct {
 	turn  turn                   // while working
 	end   agentproto.RunFinished // while finishing
 	limit streak
+	wakes wakes
 
 	// agents are those that run, oldest first, and current has the conversation.
 	agents  []instance
@@ -96,7 +97,7 @@ func (m *Machine) Pending() (some, urgent bool) {
 // waits for a person needs none.
 func (m *Machine) Busy() bool {
 	resuming := m.phase == waiting && (m.limit.choosing || !m.state.Limit.ResumeAt.IsZero())
-	return m.phase != idle && m.phase != waiting || resuming || m.state.Stopping || m.rewinding ||
+	return m.phase != idle && m.phase != waiting || resuming || m.state.Stopping || m.rewinding || m.wakes.owed > 0 ||
 		len(m.tasks) > 0 || len(m.tools) > 0 || len(m.state.Approvals) > 0
 }
 
@@ -110,6 +111,7 @@ func (m *Machine) NextTick() time.Time {
 	}
 	consider(m.resumeTime())
 	consider(m.turn.giveUpAt)
+	consider(m.wakes.by)
 	for _, tool := range m.tools {
 		consider(tool.pace.due)
 	}
@@ -165,6 +167,7 @@ func (m *Machine) settle() {
 	if m.phase == idle && !m.state.Stopping && !m.rewinding {
 		m.startQueued()
 	}
+	m.awaitWakes()
 	m.releaseAgents()
 }
 
@@ -190,6 +193,9 @@ func (m *Machine) Select(selection agentproto.Selection) {
 func (m *Machine) BeginRewind() error {
 	if m.phase != idle || m.state.Stopping || m.rewinding {
 		return agentproto.Errorf(agentproto.CodeBusy, "a run is open; wait for it or stop it, then rewind")
+	}
+	if slices.ContainsFunc(m.state.RunningTasks(), IsAgentTask) {
+		return agentproto.Errorf(agentproto.CodeBusy, "another agent is at work on these files; wait for its task or kill it, then rewind")
 	}
 	m.rewinding = true
 	return nil

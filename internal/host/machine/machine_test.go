@@ -330,3 +330,74 @@ func TestTheQueueIsBounded(t *testing.T) {
 		t.Errorf("%d queued: %v", len(b.State().Queue), err)
 	}
 }
+
+func TestTheHostStaysForTheWakeThatFollowsATask(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	b.report(agentproto.Task{TaskID: "build", Kind: agentproto.TaskShell, State: agentproto.WorkRunning})
+	b.report(agent.TurnEnded{TurnID: b.turn.id, Outcome: agentproto.Completed})
+	b.report(agentproto.Task{TaskID: "build", Kind: agentproto.TaskShell, State: agentproto.WorkCompleted})
+	if !b.Busy() {
+		t.Fatal("the host would exit before the agent wakes")
+	}
+	if wait := b.waitOut(); wait != WakeGrace || b.Busy() || !b.NextTick().IsZero() {
+		t.Errorf("with no wake, it stays for %v", wait)
+	}
+}
+
+func TestALimitDoesNotHoldUpAProviderPickedMeanwhile(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	b.Select(agentproto.Selection{Provider: "second"})
+	if effects := b.failTurn(agentproto.FailureUsageLimit, b.now.Add(time.Hour)); !has[Send](effects) || b.State().Limit != nil {
+		t.Errorf("effects %+v", effects)
+	}
+}
+
+func TestAResetInMillisecondsIsNoTime(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	b.failTurn(agentproto.FailureUsageLimit, time.Unix(b.now.UnixMilli(), 0))
+	if wait := b.waitOut(); wait != firstLimitWait {
+		t.Errorf("the wait is %v", wait)
+	}
+}
+
+func TestAFloodBetweenRunsDoesNotPileUp(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	b.report(agentproto.Task{TaskID: "old", State: agentproto.WorkRunning})
+	b.Report(b.current, agent.TurnEnded{TurnID: b.turn.id, Outcome: agentproto.Completed})
+	for range 1000 {
+		b.Report(b.current, agent.TaskOutput{TaskID: "old", Text: "y\n"})
+		b.Report(b.current, agentproto.ToolOutput{ToolID: "new", Text: "y\n"})
+	}
+	if len(b.postponed) > maxPostponedOutput || b.State().Tasks[0].LastLine != "y" {
+		t.Errorf("%d reports wait", len(b.postponed))
+	}
+}
+
+func TestInterruptSparesThePersonsCommandDuringARun(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	_ = b.RunShell("npm run dev")
+	b.Interrupt()
+	if slices.Contains(slices.DeleteFunc(b.run(), func(e Effect) bool { return !has[Interrupt]([]Effect{e}) }), Effect(Interrupt{Agent: Shell})) {
+		t.Error("the command was interrupted")
+	}
+}
+
+func TestEachHoldIsAnnounced(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	for range 2 {
+		b.startTurn(agentproto.Policy{})
+		b.Interrupt()
+	}
+	if b.run(); len(logged[agentproto.QueueHeld](b)) != 2 {
+		t.Errorf("the holds are %+v", logged[agentproto.QueueHeld](b))
+	}
+}
+
+func TestNoRewindUnderAnAgentAtWork(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	b.report(agentproto.Task{TaskID: "helper", Kind: agentproto.TaskSubagent, State: agentproto.WorkRunning})
+	b.report(agent.TurnEnded{TurnID: b.turn.id, Outcome: agentproto.Completed})
+	if err := b.BeginRewind(); agentproto.CodeOf(err) != agentproto.CodeBusy {
+		t.Errorf("the rewind: %v", err)
+	}
+}

@@ -260,7 +260,7 @@ func (w *world) surroundings() map[string]func(*rapid.T) {
 		},
 		"end a task": func(t *rapid.T) {
 			a := w.pick(t, func(a *fakeAgent) bool { return len(a.tasks) > 0 })
-			a.reports = append(a.reports, agentproto.Task{TaskID: a.tasks[0], State: agentproto.WorkCompleted})
+			a.reports = append(a.reports, agentproto.Task{TaskID: a.tasks[0], Kind: agentproto.TaskShell, State: agentproto.WorkCompleted})
 			a.tasks, a.woken = a.tasks[1:], true
 		},
 		"wake": func(t *rapid.T) {

@@ -109,13 +109,14 @@ func (m *Machine) startQueued() {
 func (m *Machine) hold() { m.holdIf(func(agentproto.InputQueued) bool { return true }) }
 
 func (m *Machine) holdIf(match func(agentproto.InputQueued) bool) {
+	before := len(m.held)
 	for _, entry := range m.state.Queue {
 		if match(entry) && !slices.Contains(m.held, entry.MessageID) {
 			m.held = append(m.held, entry.MessageID)
 			m.unsteer(entry.MessageID)
 		}
 	}
-	if len(m.held) > 0 && !m.state.QueueHeld {
+	if len(m.held) > before {
 		m.emit(agentproto.QueueHeld{Held: true})
 	}
 }

@@ -15,8 +15,7 @@ func New(config Config, state agentproto.State, recent []agentproto.Event) *Mach
 	m.withdraw(agentproto.Abandoned, func(agentproto.Approval) bool { return true })
 	m.closeLeftovers(recent)
 	m.recoverTasks()
-	// The notice of a delegated task is still owed to the agent, unless a person held it.
-	m.holdIf(func(entry agentproto.InputQueued) bool { return state.QueueHeld || entry.TaskID == "" })
+	m.recoverQueue()
 
 	if state.Stopping { // the keepers finished the job
 		m.emit(agentproto.StopFinished{Stopped: []string{}, Survivors: []agentproto.Process{}})
@@ -56,6 +55,21 @@ func (m *Machine) closeLeftovers(recent []agentproto.Event) {
 		}
 	}
 	m.closeWork(agentproto.WorkInterrupted, func(string) bool { return true })
+}
+
+func (m *Machine) recoverQueue() {
+	switch {
+	case m.state.QueueHeld:
+		for _, entry := range m.state.Queue {
+			m.held = append(m.held, entry.MessageID)
+			m.unsteer(entry.MessageID)
+		}
+	case m.state.Limit != nil && m.state.Limit.ResumeAt.IsZero() && !m.policy().NoWait:
+		// The run waits for a person, and the queue with it.
+	default:
+		// The notice of a delegated task is still owed to the agent.
+		m.holdIf(func(entry agentproto.InputQueued) bool { return entry.TaskID == "" })
+	}
 }
 
 // recoverTasks ends the tasks that died with the host. A delegated session has

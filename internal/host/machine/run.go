@@ -2,12 +2,10 @@ package machine
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	"magi/internal/plaintext"
 )
 
 // interruptTimeout is how long an agent may take to honour an interrupt before
@@ -90,26 +88,6 @@ func (m *Machine) dispatch() {
 		send.Handoff = &agentproto.Handoff{From: last, To: selection.Provider}
 	}
 	m.do(send)
-}
-
-// woke handles a turn that an agent began by itself.
-func (m *Machine) woke(from instance, woke agent.Woke) {
-	switch {
-	case from.id != m.current:
-		// It was left running for its tasks' sake; the conversation has moved on.
-		m.do(Interrupt{Agent: from.id})
-		return
-	case m.phase == idle:
-		m.startRun(agentproto.RunStarted{Cause: agentproto.CauseWake, Reason: woke.Reason, Provider: from.provider, Policy: m.policy()})
-	case m.phase == waiting:
-		m.emit(agentproto.RunResumed{Provider: from.provider})
-	default:
-		return // our own turn joins it
-	}
-	m.phase, m.turn = working, turn{id: woke.TurnID, agent: from.id, heard: true}
-	for _, entry := range m.steers() {
-		m.do(Steer{Agent: from.id, TurnID: woke.TurnID, Message: entry.Message})
-	}
 }
 
 // policy is that of the open run or, for work that outlives it, the last.
@@ -196,8 +174,9 @@ func adviceFor(class agentproto.FailureClass) string {
 		return "The conversation is too large for this model. Compact it, /rewind, or pick another with /model."
 	case agentproto.FailureConnection:
 		return "Check the network and the provider's address. " + kept + "."
+	default:
+		return kept + "."
 	}
-	return kept + "."
 }
 
 func (m *Machine) finish(outcome agentproto.Outcome, failure *agentproto.Failure) {
@@ -217,7 +196,8 @@ func finished(outcome agentproto.Outcome, failure *agentproto.Failure) agentprot
 func (m *Machine) Interrupt() {
 	defer m.settle()
 	m.hold()
-	if _, ok := m.agent(Shell); ok {
+	// During a run, a command of the person's is a task like any other.
+	if _, ok := m.agent(Shell); ok && m.phase == idle {
 		m.do(Interrupt{Agent: Shell})
 	}
 	if m.state.Stopping || m.turn.interrupted {
@@ -240,6 +220,7 @@ func (m *Machine) Interrupt() {
 		}
 		m.turn.giveUpAt = m.Now().Add(interruptTimeout)
 		m.do(Interrupt{Agent: from.id})
+	case idle, finishing:
 	}
 }
 
@@ -256,49 +237,3 @@ func (m *Machine) Resume() error {
 	}
 	return nil
 }
-
-// Stop ends the turn, the resume, every task and every process, and holds the
-// queue. From here on, whatever the agents report is ignored.
-func (m *Machine) Stop() {
-	m.hold()
-	if m.state.Stopping {
-		return
-	}
-	m.emit(agentproto.StopStarted{})
-	m.stopped = m.runningWork()
-	m.closeMessages(true)
-	m.withdraw(agentproto.Withdrawn, func(agentproto.Approval) bool { return true })
-	m.sync()
-	m.turn, m.agents, m.current, m.postponed = turn{}, nil, "", nil
-	m.do(StopAll{})
-}
-
-// runningWork names the commands and tasks that are running.
-func (m *Machine) runningWork() []string {
-	names := []string{}
-	for _, tool := range m.tools {
-		asking := slices.ContainsFunc(m.state.Approvals, func(a agentproto.Approval) bool { return a.ToolID == tool.ToolID })
-		if tool.Kind == agentproto.ToolCommand && !asking && !m.isTask(tool.ToolID) {
-			names = append(names, plaintext.Head(tool.Subject, commandBytes))
-		}
-	}
-	for _, task := range m.tasks {
-		names = append(names, task.Command)
-	}
-	return names
-}
-
-// Stopped reports a StopAll.
-func (m *Machine) Stopped(survivors []agentproto.Process) agentproto.StopFinished {
-	defer m.settle()
-	m.closeWork(agentproto.WorkStopped, func(string) bool { return true })
-	done := agentproto.StopFinished{Stopped: m.stopped, Survivors: append([]agentproto.Process{}, survivors...)}
-	m.emit(done)
-	if m.phase != idle && m.phase != finishing {
-		m.finish(agentproto.Cancelled, nil)
-	}
-	return done
-}
-
-// Stopping reports whether a Stop, or the end of a run, is still under way.
-func (m *Machine) Stopping() bool { return m.state.Stopping || m.phase == finishing }

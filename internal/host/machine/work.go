@@ -126,6 +126,9 @@ func (m *Machine) updateTask(from AgentID, update agentproto.Task) {
 		m.emit(update)
 	} else {
 		m.endTask(task, update.State)
+		if from == m.current && MayWake(task.Task) {
+			m.wakes = wakes{owed: m.wakes.owed + 1}
+		}
 	}
 }
 

@@ -83,10 +83,12 @@ func (s *Stack) UndoRewind() {
 
 func effects(r agentproto.RewindResult, width int) (lines []string) {
 	if len(r.EditedSince) > 0 {
-		warning := text.Count(len(r.EditedSince), "file") + " changed outside any run. Those edits would go too, until you undo this."
+		warning := text.Count(len(r.EditedSince), "file") + " may have edits of yours. Those would go too, until you undo this."
 		lines = widget.Paragraph(warning, theme.Warning, width)
 	}
-	if len(r.Files) == 0 {
+	if r.Unrecorded {
+		lines = append(lines, theme.Muted.Render("The files were not recorded, so they stay as they are."))
+	} else if len(r.Files) == 0 {
 		lines = append(lines, theme.Muted.Render("No files would change."))
 	}
 	for _, f := range r.Files {
