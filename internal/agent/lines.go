@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"magi/internal/proc"
@@ -64,10 +63,4 @@ func closeAfterExit(process *proc.Process, finished <-chan struct{}) {
 	case <-finished:
 	}
 	_ = process.Stdout.Close()
-}
-
-// WriteLine writes a frame as one line. Writes to a pipe made by os.Pipe do not
-// interleave, so it may be called from several goroutines.
-func WriteLine(w io.Writer, frame any) error {
-	return json.NewEncoder(w).Encode(frame)
 }

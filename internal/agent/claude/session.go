@@ -21,7 +21,7 @@ const abortWait = 100 * time.Millisecond
 // session is a running CLI.
 type session struct {
 	process *proc.Process
-	outbox  *outbox
+	outbox  *agent.Outbox[any]
 	running sync.WaitGroup
 	ended   chan struct{} // closed when stdout has ended
 	err     error         // why; set before ended closes
@@ -40,9 +40,9 @@ func (d driver) open(ctx context.Context, opts agent.Options, args ...string) (*
 	if err != nil {
 		return nil, greeting{}, err
 	}
-	s := &session{process: process, outbox: newOutbox(), ended: make(chan struct{}), model: opts.Settings.Model}
-	s.t = newTranslator(d.spec, opts, s.outbox.put)
-	s.running.Go(func() { s.outbox.writeTo(process.Stdin, s.ended) })
+	s := &session{process: process, outbox: agent.NewOutbox[any](), ended: make(chan struct{}), model: opts.Settings.Model}
+	s.t = newTranslator(d.spec, opts, s.outbox.Put)
+	s.running.Go(func() { s.outbox.Drain(process.Stdin, s.ended) })
 	s.running.Go(s.read)
 
 	body, err := s.call(ctx, request{Subtype: "initialize", Hooks: hooks(), SpareTasks: true})

@@ -121,7 +121,7 @@ func (s *server) greet(ctx context.Context) (installation, error) {
 	}
 	_, version, _ := strings.Cut(hello.UserAgent, "/")
 	found.version, _, _ = strings.Cut(version, " ")
-	s.outbox.put(outgoing{Method: "initialized"})
+	s.outbox.Put(outgoing{Method: "initialized"})
 
 	account, err := ask[accountResult](ctx, s, "account/read", struct{}{})
 	if err != nil {

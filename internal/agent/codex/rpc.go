@@ -2,11 +2,7 @@ package codex
 
 import (
 	"encoding/json"
-	"io"
 	"strconv"
-	"sync"
-
-	"magi/internal/agent"
 )
 
 // incoming is a reply, a request or a notification. Each side counts its own
@@ -73,47 +69,4 @@ func (r *rpc) settle(reply incoming) {
 		return
 	}
 	done(reply.Result, nil)
-}
-
-// outbox holds frames until Codex reads them.
-type outbox struct {
-	filled chan struct{}
-
-	mu     sync.Mutex
-	frames []outgoing
-}
-
-func newOutbox() *outbox { return &outbox{filled: make(chan struct{}, 1)} }
-
-func (o *outbox) put(frame outgoing) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.frames = append(o.frames, frame)
-	select {
-	case o.filled <- struct{}{}:
-	default:
-	}
-}
-
-func (o *outbox) take() []outgoing {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	frames := o.frames
-	o.frames = nil
-	return frames
-}
-
-func (o *outbox) drain(w io.Writer, stop <-chan struct{}) {
-	for {
-		select {
-		case <-stop:
-			return
-		case <-o.filled:
-		}
-		for _, frame := range o.take() {
-			if agent.WriteLine(w, frame) != nil {
-				return // the reader reports why Codex has gone
-			}
-		}
-	}
 }

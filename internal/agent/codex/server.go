@@ -20,7 +20,7 @@ const receiptGrace = time.Second
 type server struct {
 	process *proc.Process
 	cwd     string
-	outbox  *outbox
+	outbox  *agent.Outbox[outgoing]
 	running sync.WaitGroup
 
 	ended chan struct{} // closed when nothing more will be read
@@ -37,11 +37,11 @@ func launch(spec agent.Spec, opts agent.Options) (*server, error) {
 		return nil, err
 	}
 	s := &server{
-		process: process, cwd: opts.Cwd, outbox: newOutbox(), ended: make(chan struct{}),
+		process: process, cwd: opts.Cwd, outbox: agent.NewOutbox[outgoing](), ended: make(chan struct{}),
 	}
-	s.conversation = newConversation(opts.Emit, s.outbox.put, placeholdersIn(opts.Cwd).remove, spec.Getenv("SHELL"))
+	s.conversation = newConversation(opts.Emit, s.outbox.Put, placeholdersIn(opts.Cwd).remove, spec.Getenv("SHELL"))
 	s.running.Go(s.read)
-	s.running.Go(func() { s.outbox.drain(process.Stdin, s.ended) })
+	s.running.Go(func() { s.outbox.Drain(process.Stdin, s.ended) })
 	return s, nil
 }
 
