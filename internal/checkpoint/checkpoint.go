@@ -121,25 +121,3 @@ func firstBefore(runs []session.Run) string {
 	}
 	return ""
 }
-
-// Forget removes a session's checkpoints and, unless another session works in
-// it, its worktree.
-func Forget(ctx context.Context, store *session.Store, state agentproto.State, force bool) error {
-	repo, err := workspace.Open(ctx, state.Origin.Folder)
-	if err != nil {
-		return nil //nolint:nilerr // the repository is gone, and the checkpoints with it
-	}
-	if worktree, err := workspace.Open(ctx, state.Origin.Cwd); err == nil && state.Origin.Worktree != "" {
-		shared, err := store.SharesCwd(ctx, state.SessionID, worktree.Root())
-		if err == nil && !shared {
-			err = repo.RemoveWorktree(ctx, worktree.Root(), force)
-		}
-		if errors.Is(err, workspace.ErrDirty) {
-			return agentproto.Errorf(agentproto.CodeUncommittedWork, "the worktree %s has uncommitted work", worktree.Root())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return repo.DeleteRefs(ctx, state.SessionID)
-}

@@ -105,7 +105,11 @@ func TestWorktree(t *testing.T) {
 	}
 	wantContains(t, m.Git("branch"), "magi/trial")
 
-	if result := m.Run("rm", session.SessionID); result.Code != 1 || !strings.Contains(result.Stderr, "uncommitted work") || len(list(t, m)) != 1 {
+	m.Model.Script(ms.Text("Never.").HeldAt(ms.NewGate(), 0))
+	detach(m, "--session", session.SessionID, "go on")
+	m.Model.Wait(t, 2)
+	result := m.Run("rm", session.SessionID)
+	if result.Code != 1 || !strings.Contains(result.Stderr, "uncommitted work") || list(t, m)[0].State != agentproto.Running {
 		t.Fatalf("rm: %+v", result)
 	}
 	m.Output("rm", "--force", session.SessionID)

@@ -189,11 +189,16 @@ func (h *host) rewind(ctx context.Context, p agentproto.RewindParams) (agentprot
 }
 
 func (h *host) delete(ctx context.Context, p agentproto.DeleteParams) error {
+	if !p.Force { // a refusal must not have stopped the run
+		if err := checkpoint.CheckClean(ctx, h.store, h.SessionID, h.origin); err != nil {
+			return err
+		}
+	}
 	if _, err := h.stop(func() (bool, error) { return h.machine.Busy() || len(h.workers) > 0, nil }); err != nil {
 		return err
 	}
 	return h.tell(func() error {
-		if err := checkpoint.Forget(ctx, h.store, h.machine.State(), p.Force); err != nil {
+		if err := checkpoint.Forget(ctx, h.store, h.SessionID, h.origin, p.Force); err != nil {
 			return err
 		}
 		if err := h.store.Delete(ctx, h.SessionID); err != nil {

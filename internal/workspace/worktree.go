@@ -65,7 +65,7 @@ func (r *Repo) RemoveWorktree(ctx context.Context, dir string, force bool) error
 	args := []string{"worktree", "remove", tree.root}
 	if force {
 		args = append(args, "--force")
-	} else if err := tree.checkClean(ctx); err != nil {
+	} else if err := tree.CheckClean(ctx); err != nil {
 		return err
 	}
 	branch, _ := tree.git().run(ctx, "branch", "--show-current") // without it, no branch is deleted
@@ -94,7 +94,8 @@ func (r *Repo) linked(ctx context.Context, dir string) (*Repo, error) {
 	return tree, nil
 }
 
-func (r *Repo) checkClean(ctx context.Context) error {
+// CheckClean returns ErrDirty if removing this working tree would lose work.
+func (r *Repo) CheckClean(ctx context.Context) error {
 	changed, err := r.git().run(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
 	if err != nil {
 		return err

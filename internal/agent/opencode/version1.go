@@ -14,7 +14,11 @@ import (
 	"magi/internal/proc"
 )
 
-const testedVersion1 = "1.19.5"
+const (
+	testedVersion1 = "1.19.5"
+	// noModel is what version 1 offers when it has no provider.
+	noModel = "unknown/unknown"
+)
 
 func (d driver) overACP(env ...string) agent.Driver {
 	spec := d.spec
@@ -25,6 +29,7 @@ func (d driver) overACP(env ...string) agent.Driver {
 func (d driver) probeVersion1(ctx context.Context, group *proc.Group, dir, version string) agentproto.Provider {
 	provider := d.overACP().Probe(ctx, group, dir)
 	provider.Name, provider.Version = displayName, version
+	provider.Models = slices.DeleteFunc(provider.Models, func(m agentproto.Model) bool { return m.ID == noModel })
 	switch {
 	case provider.Availability == agentproto.Broken && ctx.Err() != nil:
 		provider.Fix = askAgainCommand

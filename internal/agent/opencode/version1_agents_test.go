@@ -23,6 +23,16 @@ func TestVersion1IsProbed(t *testing.T) {
 	}
 }
 
+func TestVersion1WithNoProviderIsLoggedOut(t *testing.T) {
+	r := newRig(t, agents.OpenCode1)
+	r.group = proc.NewGroup(nil)
+	spec := r.spec()
+	spec.Env = append(spec.Env, configVariable+`={"enabled_providers":[]}`)
+	if provider := New(spec).Probe(r.ctx, r.group, t.TempDir()); provider.Availability != agentproto.LoggedOut || provider.Fix == "" {
+		t.Errorf("the probe found %+v", provider)
+	}
+}
+
 func TestVersion1AsksAndKeepsThePersonsRules(t *testing.T) {
 	r := newRig(t, agents.OpenCode1)
 	r.configure(`"permission": {"bash": {"echo *": "allow", "rm *": "deny"}}, "agent": {"build": {"permission": {"edit": "allow"}}}`)
