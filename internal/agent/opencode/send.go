@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"magi/agentproto"
@@ -17,6 +18,10 @@ import (
 
 // titleLength is about what OpenCode's list of sessions shows.
 const titleLength = 60
+
+// toolsDelay outlasts the 100 ms for which the server sits on a new MCP server's
+// tools. It sends no word when they are in, and a prompt before that lacks them.
+const toolsDelay = 300 * time.Millisecond
 
 // input is a prompt or, with a Name, a slash command.
 type input struct {
@@ -103,7 +108,11 @@ func (s *session) prepare(ctx context.Context, turn agent.Turn) error {
 		}
 		s.model, s.contextWindow = model, s.offer.contextWindow(model)
 	}
-	return s.setPersona(ctx, turn.Settings.Plan)
+	if err := s.setPersona(ctx, turn.Settings.Plan); err != nil {
+		return err
+	}
+	s.await(ctx, time.Until(s.toolsReadyAt), func() bool { return false })
+	return nil
 }
 
 func titleOf(turn agent.Turn) string {
@@ -129,7 +138,7 @@ func (s *session) addTools(ctx context.Context) error {
 	}
 	request.Config.Type, request.Config.Command = "local", s.tools.Command
 	err := s.server.call(ctx, http.MethodPut, s.server.here("/api/experimental/mcp/"+agent.ToolServerName), request, nil)
-	s.toolsAdded = err == nil
+	s.toolsAdded, s.toolsReadyAt = err == nil, time.Now().Add(toolsDelay)
 	return err
 }
 

@@ -29,10 +29,11 @@ type session struct {
 	// canShelter says that the server has room for a sheltered session's subagents; see shelter.go.
 	canShelter, sheltered bool
 	// toolsAdded, model and persona are what the server is known to be set to.
-	toolsAdded bool
-	model      modelRef
-	persona    string
-	plan       bool
+	toolsAdded   bool
+	toolsReadyAt time.Time
+	model        modelRef
+	persona      string
+	plan         bool
 	// lastEvent is when the newest event happened.
 	lastEvent int64
 

@@ -3,6 +3,7 @@
 package opencode
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -26,9 +27,8 @@ func TestVersion1IsProbed(t *testing.T) {
 func TestVersion1WithNoProviderIsLoggedOut(t *testing.T) {
 	r := newRig(t, agents.OpenCode1)
 	r.group = proc.NewGroup(nil)
-	spec := r.spec()
-	spec.Env = append(spec.Env, configVariable+`={"enabled_providers":[]}`)
-	if provider := New(spec).Probe(r.ctx, r.group, t.TempDir()); provider.Availability != agentproto.LoggedOut || provider.Fix == "" {
+	r.check(os.Remove(filepath.Join(r.Home, ".config", "opencode", "opencode.json")))
+	if provider := New(r.spec()).Probe(r.ctx, r.group, t.TempDir()); provider.Availability != agentproto.LoggedOut || provider.Fix == "" {
 		t.Errorf("the probe found %+v", provider)
 	}
 }

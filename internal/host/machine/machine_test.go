@@ -401,3 +401,12 @@ func TestNoRewindUnderAnAgentAtWork(t *testing.T) {
 		t.Errorf("the rewind: %v", err)
 	}
 }
+
+func TestACommandKilledByAnInterruptHasNotFailed(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	b.Interrupt()
+	b.report(agentproto.Tool{ToolID: "t", State: agentproto.WorkFailed, ExitCode: new(137)})
+	if state := logged[agentproto.Tool](b)[0].State; state != agentproto.WorkStopped {
+		t.Errorf("the call is %s", state)
+	}
+}

@@ -49,6 +49,10 @@ func (m *Machine) isTask(toolID string) bool {
 func (m *Machine) updateTool(from AgentID, update agentproto.Tool) {
 	update.ToolID, update.ParentID = Qualify(from, update.ToolID), Qualify(from, update.ParentID)
 	update.Subject, update.Changes = plaintext.Head(update.Subject, subjectBytes), clipChanges(update.Changes)
+	// An agent that kills a command for an interrupt may report just its exit code.
+	if update.State == agentproto.WorkFailed && m.turn.interrupted && m.turn.agent == from {
+		update.State = agentproto.WorkStopped
+	}
 	output := update.Output
 	update.Output = ""
 	m.progress(from, update.State != agentproto.WorkRunning)
