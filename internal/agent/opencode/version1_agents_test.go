@@ -27,7 +27,7 @@ func TestVersion1IsProbed(t *testing.T) {
 func TestVersion1WithNoProviderIsLoggedOut(t *testing.T) {
 	r := newRig(t, agents.OpenCode1)
 	r.group = proc.NewGroup(nil)
-	r.check(os.Remove(filepath.Join(r.Home, ".config", "opencode", "opencode.json")))
+	r.check(os.WriteFile(filepath.Join(r.Home, ".config", "opencode", "opencode.json"), []byte(`{"enabled_providers":["none"]}`), 0o600))
 	if provider := New(r.spec()).Probe(r.ctx, r.group, t.TempDir()); provider.Availability != agentproto.LoggedOut || provider.Fix == "" {
 		t.Errorf("the probe found %+v", provider)
 	}
