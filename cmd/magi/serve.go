@@ -81,7 +81,7 @@ func (a *app) hostCommand() *cobra.Command {
 		Use: link.HostCommand + " SESSION", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			opts := host.Options{SessionID: args[0], Home: a.home, Version: version()}
-			if opts.Listener, err = link.Inherit(); err != nil {
+			if opts.Listener, opts.Lock, err = link.Inherit(); err != nil {
 				return err
 			}
 			if opts.Config, err = config.Load(a.home.ConfigFile); err != nil {

@@ -145,12 +145,13 @@ func TestKillingTheHostLeavesNoProcess(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
 		s, all := busySession(m)
 		crash(t, m, s.ID)
-		awaitGone(m, all...)
 
-		// The backend starts another host, which closes what was open.
+		// The backend starts another host, which closes what was open. That must
+		// wait even for the processes that take a second to die.
 		if end := s.Finished(agentproto.Failed); *end.ErrorCode != agentproto.FailureInterrupted {
 			t.Errorf("the run failed with %s", *end.ErrorCode)
 		}
+		wantGone(t, all...)
 		for _, task := range s.State.Tasks {
 			if task.State == agentproto.WorkRunning {
 				t.Errorf("still running: %+v", task)

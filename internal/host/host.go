@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -51,8 +52,11 @@ type Options struct {
 	Home      config.Home
 	Config    config.Config
 	Version   string
-	// Listener is the session's socket. The caller holds the session's lock.
+	// Listener is the session's socket.
 	Listener net.Listener
+	// Lock is the session's. The keepers share it, so that after a crash the next
+	// host never meets this one's agents, which may still have the conversation open.
+	Lock *os.File
 }
 
 type host struct {

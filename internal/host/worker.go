@@ -131,6 +131,7 @@ func (h *host) emit(w *worker, data agentproto.Payload) {
 
 func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 	w := &worker{id: start.Agent, provider: start.Provider, group: proc.NewGroup(h.Config.Spare), gone: make(chan struct{})}
+	w.group.Lock = h.Lock
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	emit := func(data agentproto.Payload) { h.emit(w, data) }
 	switch w.id {

@@ -27,7 +27,7 @@ const (
 	lockFD     = 3
 	listenerFD = 4
 
-	// connectTimeout outlasts a host that is ending its agent on the way out.
+	// connectTimeout outlasts a host, or a dead one's keepers, ending its agents.
 	connectTimeout = 20 * time.Second
 	retryInterval  = 10 * time.Millisecond
 	// maxStarts gives up on a host that dies as it starts.
@@ -148,15 +148,14 @@ func spawn(home config.Home, id string, lock, socket *os.File) error {
 	return nil
 }
 
-// Inherit returns, in a host, the socket that it was started with. The
-// session's lock is held until the process ends.
-func Inherit() (net.Listener, error) {
+// Inherit returns, in a host, the socket and the session's lock that it was started with.
+func Inherit() (net.Listener, *os.File, error) {
 	syscall.CloseOnExec(lockFD)
 	socket := os.NewFile(listenerFD, "listener")
 	defer socket.Close()
 	listener, err := net.FileListener(socket)
 	if err != nil {
-		return nil, fmt.Errorf("a host is started by magi itself: %w", err)
+		return nil, nil, fmt.Errorf("a host is started by magi itself: %w", err)
 	}
-	return listener, nil
+	return listener, os.NewFile(lockFD, "lock"), nil
 }

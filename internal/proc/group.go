@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync"
 )
@@ -16,6 +17,10 @@ var ErrStopped = errors.New("its process group was stopped")
 
 // A Group is everything that one agent started. Its methods are safe for concurrent use.
 type Group struct {
+	// Lock, if set before the first Start, is a file that each keeper holds open.
+	// A flock on it then outlasts a killed owner until its processes are gone.
+	Lock *os.File
+
 	spare spareList
 
 	mu        sync.Mutex // held across a Start, so that Stop misses none
@@ -34,7 +39,7 @@ func (g *Group) Start(c Command) (*Process, error) {
 	if g.stopped {
 		return nil, fmt.Errorf("start %s: %w", c.Path, ErrStopped)
 	}
-	p, err := start(c, g.spare)
+	p, err := g.start(c)
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Path, err)
 	}

@@ -66,6 +66,9 @@ func (l launch) start() (identity, error) {
 	if l.Hold {
 		syscall.CloseOnExec(holdFD)
 	}
+	if l.Lock {
+		syscall.CloseOnExec(lockFD) // a spared daemon would hold it for ever
+	}
 	stdin, stdout, stderr := os.NewFile(stdinFD, "stdin"), os.NewFile(stdoutFD, "stdout"), os.NewFile(stderrFD, "stderr")
 	defer closeFiles(stdin, stdout, stderr)
 

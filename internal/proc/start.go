@@ -36,7 +36,7 @@ type Command struct {
 	MergeStderr bool
 }
 
-func (c Command) launch(spare spareList) launch {
+func (c Command) launch(g *Group) launch {
 	env := c.Env
 	if env == nil {
 		env = os.Environ()
@@ -44,7 +44,7 @@ func (c Command) launch(spare spareList) launch {
 	return launch{
 		Path: []byte(c.Path), Dir: []byte(c.Dir),
 		Args: convert[[]byte](c.Args), Env: convert[[]byte](env),
-		Spare: spare, Hold: c.Stdin,
+		Spare: g.spare, Hold: c.Stdin, Lock: g.Lock != nil,
 	}
 }
 
@@ -101,13 +101,13 @@ func duplicate(file *os.File) (*os.File, error) {
 }
 
 // start runs a keeper and has it run c.
-func start(c Command, spare spareList) (*Process, error) {
+func (g *Group) start(c Command) (*Process, error) {
 	ours, theirs, err := c.plumb()
 	keeper := &exec.Cmd{
 		Path:        Self(),
 		Args:        []string{"magi", KeeperCommand},
 		Env:         keeperEnv,
-		ExtraFiles:  []*os.File{theirs.control, theirs.stdin, theirs.stdout, theirs.stderr, theirs.hold},
+		ExtraFiles:  []*os.File{theirs.control, theirs.stdin, theirs.stdout, theirs.stderr, theirs.hold, g.Lock},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of any terminal's reach
 	}
 	if c.Output != nil {
@@ -125,7 +125,7 @@ func start(c Command, spare spareList) (*Process, error) {
 	in := json.NewDecoder(ours.control)
 	var l launched
 	_ = ours.control.SetDeadline(time.Now().Add(launchTimeout))
-	if err = json.NewEncoder(ours.control).Encode(c.launch(spare)); err == nil {
+	if err = json.NewEncoder(ours.control).Encode(c.launch(g)); err == nil {
 		err = in.Decode(&l)
 	}
 	_ = ours.control.SetDeadline(time.Time{})
@@ -138,7 +138,7 @@ func start(c Command, spare spareList) (*Process, error) {
 		}
 		return nil, &launchError{text: l.Error, cause: l.Errno}
 	}
-	return newProcess(keeper, identity{pid: l.Pid, start: l.Start}, spare, ours, in), nil
+	return newProcess(keeper, identity{pid: l.Pid, start: l.Start}, g.spare, ours, in), nil
 }
 
 // launchError carries a keeper's failure to start the command, so that

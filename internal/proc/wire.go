@@ -13,6 +13,8 @@ const (
 	// It keeps a crash of the owner from reading as the end of input, which an
 	// agent would answer by carrying on alone until its keeper stopped it.
 	holdFD
+	// lockFD is the Group's Lock, if it has one.
+	lockFD
 )
 
 // launch is the owner's first message. The command travels here and not in the
@@ -23,6 +25,7 @@ type launch struct {
 	Args, Env [][]byte
 	Spare     spareList
 	Hold      bool // there is a holdFD
+	Lock      bool // there is a lockFD
 }
 
 // launched answers a launch.
