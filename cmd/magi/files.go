@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"magi/agentproto"
-	"magi/internal/headless"
 	"magi/internal/plaintext"
 )
 
@@ -80,7 +79,7 @@ func (a *app) previewRewind(params agentproto.RewindParams, plan agentproto.Rewi
 	case params.Undo:
 		fmt.Fprintln(a.stdout, "Take back the last rewind.")
 	case params.Conversation:
-		fmt.Fprintf(a.stdout, "Go back to before %.80q, and leave %s out of the conversation.\n", line(plan.Prompt), headless.Count(plan.Runs, "run"))
+		fmt.Fprintf(a.stdout, "Go back to before %.80q, and leave %s out of the conversation.\n", line(plan.Prompt), plaintext.Count(plan.Runs, "run"))
 	default:
 		fmt.Fprintf(a.stdout, "Put the files back as they were before %.80q.\n", line(plan.Prompt))
 	}

@@ -14,6 +14,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/headless"
+	"magi/internal/plaintext"
 )
 
 // modelLine is a line of `magi models --json`. A provider that has no models
@@ -101,7 +102,7 @@ func (a *app) writeHealth(providers []agentproto.Provider) {
 		case provider.Problem != "":
 			mark = "!"
 		default:
-			facts[1] = cmp.Or(provider.Caveat, "ready, "+headless.Count(len(provider.Models), "model"))
+			facts[1] = cmp.Or(provider.Caveat, "ready, "+plaintext.Count(len(provider.Models), "model"))
 		}
 		facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
 		fmt.Fprintf(a.stdout, "%s %-*s  %s\n", mark, width, line(provider.ID), line(strings.Join(facts, ": ")))

@@ -111,7 +111,7 @@ func (s sessionLine) describe(now time.Time) string {
 		text += " (attach to resume)"
 	}
 	if s.Tasks > 0 {
-		text += ", " + headless.Count(s.Tasks, "task")
+		text += ", " + plaintext.Count(s.Tasks, "task")
 	}
 	return text
 }

@@ -177,7 +177,7 @@ func describe(data agentproto.Payload) string {
 			for i, file := range data.Files {
 				paths[i] = file.Path
 			}
-			return fmt.Sprintf("Changed %s: %s", Count(len(paths), "file"), short(strings.Join(paths, ", ")))
+			return fmt.Sprintf("Changed %s: %s", plaintext.Count(len(paths), "file"), short(strings.Join(paths, ", ")))
 		}
 	case agentproto.StopFinished:
 		return DescribeStop(data)
@@ -208,12 +208,4 @@ func Clock(t, now time.Time) string {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format("Jan 2 15:04")
-}
-
-// Count gives a number of things in words, as "1 task" or "2 tasks".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 )
 
 const (
@@ -213,7 +214,7 @@ func (f *follower) handle(ctx context.Context, event agentproto.Event) (done boo
 
 func (f *follower) finished(end agentproto.RunFinished) error {
 	if tasks := len(f.state.RunningTasks()); tasks > 0 {
-		f.printer.say(fmt.Sprintf("Still running: %s. `magi stop %s` ends them.", Count(tasks, "task"), f.sessionID))
+		f.printer.say(fmt.Sprintf("Still running: %s. `magi stop %s` ends them.", plaintext.Count(tasks, "task"), f.sessionID))
 	}
 	if end.Failure == nil && end.ErrorCode != nil {
 		end.Failure = &agentproto.Failure{Class: *end.ErrorCode}

@@ -57,3 +57,18 @@ func FuzzStripper(f *testing.F) {
 		}
 	})
 }
+
+func TestReveal(t *testing.T) {
+	t.Parallel()
+	const in, want = "rm\u202e \u200bé\t\r\n\x1b[m\xff\u00a0", "rm‹U+202E› ‹U+200B›é\t‹CR›\n‹ESC›[m‹0xFF›‹U+00A0›"
+	if got := Reveal(in); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestCount(t *testing.T) {
+	t.Parallel()
+	if got := Count(0, "file") + ", " + Count(1, "file") + ", " + Count(2, "file"); got != "0 files, 1 file, 2 files" {
+		t.Error(got)
+	}
+}
