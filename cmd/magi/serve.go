@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -16,9 +17,14 @@ import (
 	"magi/internal/link"
 )
 
-// relayGCPercent is for a backend and a host, which keep little and pass much on. Go lets even an
-// empty heap grow to 4 MB before it collects; this halves that, and a collection there is cheap.
-const relayGCPercent = 50
+// tuneAsRelay is for a backend and a host, which keep little and pass much on.
+func tuneAsRelay() {
+	// Go lets even an empty heap grow to 4 MB before it collects. This halves that,
+	// and a collection there is cheap.
+	debug.SetGCPercent(50)
+	// Handing each event to another thread costs more than dealing with it.
+	runtime.GOMAXPROCS(1)
+}
 
 // despiteConfigFlag is for the backend of `magi stop`, which a mistake in the
 // config must not disable.
@@ -64,7 +70,7 @@ func (a *app) serveCommand() *cobra.Command {
 			if !stdio {
 				return a.serveHTTP(ctx, web)
 			}
-			debug.SetGCPercent(relayGCPercent)
+			tuneAsRelay()
 			return backend.Serve(ctx, a.stdin, a.stdout, opts)
 		},
 	}
@@ -89,7 +95,7 @@ func (a *app) hostCommand() *cobra.Command {
 			}
 			ctx, stop := untilSignalled(cmd.Context())
 			defer stop()
-			debug.SetGCPercent(relayGCPercent)
+			tuneAsRelay()
 			return host.Run(ctx, opts)
 		},
 	}

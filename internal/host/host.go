@@ -34,8 +34,8 @@ import (
 
 const (
 	// commitInterval gathers the pieces of a fast stream into one commit. It is
-	// a frame, so nobody can see the wait.
-	commitInterval = 16 * time.Millisecond
+	// half a frame, so nobody can see the wait.
+	commitInterval = 8 * time.Millisecond
 	// storeRetryInterval is how often a full disk is tried again.
 	storeRetryInterval = time.Second
 	// longestSleep has the wall clock read again soon after a laptop wakes:

@@ -21,7 +21,7 @@ const (
 	stallTimeout = 10 * time.Minute
 	// lingerTimeout is how long the end of the body is awaited after the end of
 	// the reply, for the sake of reusing the connection.
-	lingerTimeout = 20 * time.Millisecond
+	lingerTimeout = 2 * readInterval
 	// maxErrorBytes holds any real error, and cuts a gateway's web page short.
 	maxErrorBytes = 4 << 10
 	// maxListBytes is several times OpenRouter's list of models.
@@ -70,6 +70,7 @@ type Client struct {
 // NewClient returns a client for the API under base. The key may be empty.
 func NewClient(base *url.URL, key string) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.DialContext = paceReads(transport.DialContext)
 	return &Client{base: base, key: key, http: http.Client{Transport: transport}}
 }
 
