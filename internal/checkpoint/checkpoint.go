@@ -3,11 +3,14 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"magi/agentproto"
+	"magi/internal/config"
 	"magi/internal/workspace"
 	"magi/session"
 )
@@ -19,45 +22,47 @@ const maxListedFiles = 1000
 type Recorder struct {
 	SessionID, Cwd string
 
+	// repo and before are of the run last begun.
 	repo   *workspace.Repo
-	before string // of the run last begun
+	before string
 }
 
 // Before records the files at the start of a run. Outside a repository it
 // returns nil.
 func (r *Recorder) Before(ctx context.Context, runID string) (*agentproto.Checkpoint, error) {
-	var err error
-	r.before = ""
-	if r.repo, err = workspace.Open(ctx, r.Cwd); err != nil {
+	r.repo, r.before = nil, ""
+	repo, err := workspace.Open(ctx, r.Cwd)
+	if err == nil {
+		err = spareHome(repo)
+	}
+	if err != nil {
 		return nil, ignoreNoRepo(err)
 	}
-	taken, err := r.repo.Checkpoint(ctx, r.SessionID, runID+"-before")
+	taken, err := repo.Checkpoint(ctx, r.SessionID, runID+"-before")
 	if err != nil {
 		return nil, err
 	}
-	r.before = taken.Commit
+	r.repo, r.before = repo, taken.Commit
 	return &agentproto.Checkpoint{Before: taken.Commit}, nil
 }
 
 // After records the files at the end of a run. Before is the checkpoint of its
 // start, if an earlier host took that. Without one it returns nil.
 func (r *Recorder) After(ctx context.Context, runID, before string) (_ *agentproto.Checkpoint, err error) {
-	if before == "" {
-		before = r.before
-	}
-	if r.before = ""; before == "" {
+	repo, before := r.repo, cmp.Or(before, r.before)
+	if r.repo, r.before = nil, ""; before == "" {
 		return nil, nil //nolint:nilnil // nothing to record is no error
 	}
-	if r.repo == nil {
-		if r.repo, err = workspace.Open(ctx, r.Cwd); err != nil {
-			return nil, ignoreNoRepo(err)
+	if repo == nil {
+		if repo, err = openAt(ctx, r.Cwd, before); err != nil {
+			return nil, err
 		}
 	}
-	taken, err := r.repo.Checkpoint(ctx, r.SessionID, runID+"-after")
+	taken, err := repo.Checkpoint(ctx, r.SessionID, runID+"-after")
 	if err != nil {
 		return nil, err
 	}
-	files, err := r.repo.Changes(ctx, before, taken.Commit)
+	files, err := repo.Changes(ctx, before, taken.Commit)
 	return &agentproto.Checkpoint{Before: before, After: taken.Commit, Files: first(files), Skipped: first(taken.Skipped)}, err
 }
 
@@ -70,9 +75,33 @@ func ignoreNoRepo(err error) error {
 	return err
 }
 
+// spareHome keeps a rewind away from files that running programs depend on: magi's own
+// database, if that is in the working tree, and a whole home folder, which is a repository
+// for the sake of a few dotfiles and counts as none.
+func spareHome(repo *workspace.Repo) error {
+	home, _ := config.FindHome(os.Getenv) // no session runs without one
+	if repo.Holds(os.Getenv("HOME")) || !repo.Spare(home.StateDir) {
+		return workspace.ErrNoRepo
+	}
+	return nil
+}
+
+// openAt opens the working tree in which a checkpoint was taken.
+func openAt(ctx context.Context, cwd, commit string) (*workspace.Repo, error) {
+	repo, err := workspace.OpenAt(ctx, cwd, commit)
+	if err == nil {
+		err = spareHome(repo)
+	}
+	if errors.Is(err, workspace.ErrNoRepo) {
+		err = agentproto.Errorf(agentproto.CodeNotFound,
+			"the repository that held the checkpoints of %s is gone or has moved; put it back, or rewind only the conversation", cwd)
+	}
+	return repo, err
+}
+
 var errNone = &agentproto.Error{
 	Code:    agentproto.CodeNotFound,
-	Message: "there is no checkpoint of that; files are recorded only in a git repository",
+	Message: "there is no checkpoint of that; files are recorded only in a git repository other than the home folder",
 }
 
 // Diff returns what a run changed or, if ref is empty, all the session's runs.
@@ -94,7 +123,7 @@ func Diff(ctx context.Context, store *session.Store, state agentproto.State, ref
 	if from == "" {
 		return diff, errNone
 	}
-	repo, err := workspace.Open(ctx, state.Origin.Cwd)
+	repo, err := openAt(ctx, state.Origin.Cwd, from)
 	if err != nil {
 		return diff, err
 	}

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
 	"magi/agentproto"
 	"magi/internal/workspace"
@@ -11,7 +12,7 @@ import (
 
 // Forget removes a session's checkpoints and its own worktree.
 func Forget(ctx context.Context, store *session.Store, id string, origin agentproto.SessionCreated, force bool) error {
-	repo, err := workspace.Open(ctx, origin.Folder)
+	repo, err := workspace.OpenNearest(ctx, origin.Folder)
 	if err != nil {
 		return nil // the repository is gone, and the checkpoints with it
 	}
@@ -32,16 +33,17 @@ func inOwnWorktree(ctx context.Context, store *session.Store, id string, origin 
 	if origin.Worktree == "" {
 		return nil
 	}
-	tree, err := workspace.Open(ctx, origin.Cwd)
-	if err != nil {
+	tree, err := workspace.OpenNearest(ctx, origin.Cwd)
+	if err != nil || filepath.Base(tree.Root()) != origin.Worktree {
 		return nil // it was removed by hand
 	}
 	shared, err := store.SharesCwd(ctx, id, tree.Root())
 	if err != nil || shared {
 		return err
 	}
-	if err = do(tree); errors.Is(err, workspace.ErrDirty) {
-		return agentproto.Errorf(agentproto.CodeUncommittedWork, "the worktree %s has uncommitted work", tree.Root())
+	err = do(tree)
+	if dirty, ok := errors.AsType[*workspace.DirtyError](err); ok {
+		return agentproto.Errorf(agentproto.CodeUncommittedWork, "%v", dirty)
 	}
 	return err
 }

@@ -2,8 +2,8 @@ package checkpoint
 
 import (
 	"context"
-	"fmt"
 	"slices"
+	"time"
 
 	"magi/agentproto"
 	"magi/internal/workspace"
@@ -20,9 +20,11 @@ func Rewind(ctx context.Context, store *session.Store, state agentproto.State, p
 	if r.runs, err = store.Runs(ctx, state.SessionID); err != nil {
 		return r.result, nil, err
 	}
-	if r.last, r.lastPos, err = store.LastRewind(ctx, state.SessionID); err != nil {
+	last, _, err := store.LastRewind(ctx, state.SessionID)
+	if err != nil {
 		return r.result, nil, err
 	}
+	r.cuts = last.Cuts
 	if params.Undo {
 		err = r.aimAtUndo(ctx)
 	} else {
@@ -38,17 +40,19 @@ func Rewind(ctx context.Context, store *session.Store, state agentproto.State, p
 		err = r.repo.Restore(ctx, r.event.Saved, r.target)
 	}
 	if err != nil { // the run must stay, for the next try to find it
-		r.event.Conversation, r.event.Cuts = false, r.last.Cuts
+		r.event.Conversation, r.event.Cuts = false, r.cuts
+		if params.Undo { // and so must the rewind
+			return r.result, nil, err
+		}
 	}
 	return r.result, &r.event, err
 }
 
 type rewinder struct {
-	store   *session.Store
-	state   agentproto.State
-	runs    []session.Run
-	last    agentproto.Rewound
-	lastPos int64
+	store *session.Store
+	state agentproto.State
+	runs  []session.Run
+	cuts  []agentproto.Span // in force
 
 	repo   *workspace.Repo
 	target string // the checkpoint to restore, if any
@@ -70,9 +74,9 @@ func (r *rewinder) aimAtRun(ctx context.Context, params agentproto.RewindParams)
 	}
 	run := r.runs[i]
 	r.result = agentproto.RewindResult{RunID: run.ID, Runs: len(r.runs) - i}
-	r.event = agentproto.Rewound{ToRunID: run.ID, Conversation: params.Conversation, Cuts: r.last.Cuts}
+	r.event = agentproto.Rewound{ToRunID: run.ID, Conversation: params.Conversation, Cuts: r.cuts}
 	if params.Conversation {
-		r.event.Cuts = append(slices.Clip(r.last.Cuts), agentproto.Span{From: run.First, To: r.state.Pos + 1})
+		r.event.Cuts = append(slices.Clip(r.cuts), agentproto.Span{From: run.First, To: r.state.Pos + 1})
 	}
 	if params.Files {
 		if r.target = run.Before; r.target == "" && !params.Conversation {
@@ -98,25 +102,51 @@ func (r *rewinder) aimAtRun(ctx context.Context, params agentproto.RewindParams)
 }
 
 func (r *rewinder) aimAtUndo(ctx context.Context) error {
-	if r.lastPos == 0 || r.last.Undone || len(r.runs) > 0 && r.runs[len(r.runs)-1].First > r.lastPos {
+	standing, err := r.standing(ctx)
+	if err != nil {
+		return err
+	}
+	if len(standing) == 0 {
 		return agentproto.Errorf(agentproto.CodeNotFound, "there is no rewind to undo; one can be undone until the next run starts")
 	}
-	r.result = agentproto.RewindResult{RunID: r.last.ToRunID}
-	r.event = agentproto.Rewound{ToRunID: r.last.ToRunID, Conversation: r.last.Conversation, Cuts: r.last.Cuts, Undone: true}
-	if r.last.Conversation {
-		r.event.Cuts = r.last.Cuts[:len(r.last.Cuts)-1]
+	last := standing[len(standing)-1]
+	r.result = agentproto.RewindResult{RunID: last.ToRunID}
+	r.event = agentproto.Rewound{ToRunID: last.ToRunID, Conversation: last.Conversation, Cuts: r.cuts, Undone: true}
+	if last.Conversation {
+		r.event.Cuts = r.cuts[:len(r.cuts)-1]
 	}
-	r.target = r.last.Saved
-	run, err := r.store.Run(ctx, r.last.ToRunID)
+	r.target = last.Saved
+	run, err := r.store.Run(ctx, last.ToRunID)
 	r.pauses = [][2]string{{run.Before, ""}}
 	return err
 }
 
+// standing returns the rewinds since the latest run that have not been undone, oldest first.
+func (r *rewinder) standing(ctx context.Context) (rewinds []agentproto.Rewound, err error) {
+	if r.state.LastRun == nil {
+		return nil, nil
+	}
+	run, err := r.store.Run(ctx, r.state.LastRun.RunID)
+	for pos, more := run.Last, true; more && err == nil; {
+		var events []agentproto.Event
+		events, more, err = r.store.Events(ctx, r.state.SessionID, pos)
+		for _, event := range events {
+			pos = event.Pos
+			if rewound, ok := event.Data.(agentproto.Rewound); ok && rewound.Undone {
+				rewinds = rewinds[:max(0, len(rewinds)-1)]
+			} else if ok {
+				rewinds = append(rewinds, rewound)
+			}
+		}
+	}
+	return rewinds, err
+}
+
 func (r *rewinder) planFiles(ctx context.Context, preview bool) (err error) {
-	if r.repo, err = workspace.Open(ctx, r.state.Origin.Cwd); err != nil {
+	if r.repo, err = openAt(ctx, r.state.Origin.Cwd, r.target); err != nil {
 		return err
 	}
-	name := fmt.Sprintf("rewind-%d", r.state.Pos)
+	name := "rewind-" + time.Now().UTC().Format("20060102T150405.000Z")
 	if preview {
 		name = "now"
 	}

@@ -13,6 +13,7 @@ import (
 	"magi/internal/config"
 	"magi/internal/host/machine"
 	"magi/internal/link"
+	"magi/internal/plaintext"
 	"magi/session"
 )
 
@@ -29,10 +30,10 @@ type Children struct {
 	// Emit takes their output and approvals, and a machine.ChildEnded for each.
 	Emit func(agentproto.Payload)
 
-	watchers sync.WaitGroup
-	mu       sync.Mutex
-	children []*child
-	stopped  []agentproto.Process // the survivors of those that were stopped
+	watchers  sync.WaitGroup
+	mu        sync.Mutex
+	children  []*child
+	survivors []agentproto.Process // of the children stopped since the last Stop
 }
 
 type child struct {
@@ -106,7 +107,11 @@ func (c *Children) Stop() []agentproto.Process {
 		each.cancel(errStop)
 	}
 	c.watchers.Wait()
-	return c.stopped
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	survivors := c.survivors
+	c.survivors = nil // the next Stop must not name them again, long after they have gone
+	return survivors
 }
 
 func (c *child) watch(ctx context.Context, prompt string) machine.ChildEnded {
@@ -194,6 +199,9 @@ func (c *child) mirror(data agentproto.Payload) {
 		data.TaskID, data.ToolID = c.task.TaskID, ""
 		c.Emit(data)
 	case agentproto.ApprovalResolved:
+		c.mu.Lock()
+		c.asked = slices.DeleteFunc(c.asked, func(id string) bool { return id == data.ApprovalID })
+		c.mu.Unlock()
 		c.Emit(agentproto.ApprovalResolved{ApprovalID: data.ApprovalID, Answer: agentproto.Answer{Decision: agentproto.Withdrawn}})
 	case agentproto.MessageDelta:
 		if data.Kind == agentproto.KindAnswer {
@@ -215,9 +223,9 @@ func (c *child) stop(ctx context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err == nil {
-		c.stopped = append(c.stopped, result.Host.Survivors...)
+		c.survivors = append(c.survivors, result.Host.Survivors...)
 	} else if ctx.Err() != nil {
-		c.stopped = append(c.stopped, agentproto.Process{Command: "the delegated session " + c.task.ChildID + ", which does not answer"})
+		c.survivors = append(c.survivors, agentproto.Process{Command: "the delegated session " + c.task.ChildID + ", which does not answer"})
 	}
 }
 
@@ -232,7 +240,7 @@ func (c *child) result(ctx context.Context, state agentproto.State) machine.Chil
 	// What it left running would be out of its parent's sight, and of its Stop.
 	if left := state.RunningTasks(); len(left) > 0 {
 		c.stop(ctx)
-		text += fmt.Sprintf("\n\n(The %d background commands that it left running were stopped.)", len(left))
+		text += fmt.Sprintf("\n\n(Stopped: %s that it left running.)", plaintext.Count(len(left), "background command"))
 	}
 	switch run := state.LastRun; {
 	case run.Outcome == agentproto.Completed:

@@ -117,3 +117,53 @@ func TestWorktree(t *testing.T) {
 		t.Error("the worktree is still there")
 	}
 }
+
+func TestRewindsAreUndoneOneByOne(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Model.Script(ms.Calls(ms.Shell("echo one >notes.txt")), ms.Text("One."), ms.Calls(ms.Shell("echo two >notes.txt")), ms.Text("Two."))
+	s := autoSession(m)
+	s.Turn("first")
+	s.Turn("second")
+	m.WriteFile("notes.txt", "my own edit\n")
+	for _, step := range [][2]string{
+		{"--files", "one\n"}, {"--files", "one\n"}, {"--to=2", "one\n"}, {"--to=1", "original\n"},
+		{"--undo", "one\n"}, {"--undo", "one\n"}, {"--undo", "one\n"}, {"--undo", "my own edit\n"},
+	} {
+		if m.Output("rewind", s.ID, "--yes", step[0]); m.ReadFile("notes.txt") != step[1] {
+			t.Fatalf("after %q the file is %q", step, m.ReadFile("notes.txt"))
+		}
+	}
+	wantContains(t, m.Output("export", s.ID), "One.", "Two.")
+	wantContains(t, m.Run("rewind", s.ID, "--yes", "--undo").Stderr, "no rewind to undo")
+}
+
+func TestRewindBringsBackTheSessionsOwnFolder(t *testing.T) {
+	m := onBuiltin(t)
+	m.WriteFile("sub/work.txt", "mine\n")
+	initRepo(m)
+	m.Model.Script(ms.Calls(ms.Shell("cd .. && rm -r sub")), ms.Text("Gone."))
+	m.Output("run", "-C", "sub", "--mode", "auto", "go")
+	id := strings.Fields(strings.Split(m.Output("ls", "--all"), "\n")[1])[0]
+	wantContains(t, m.Output("diff", id), "-mine")
+	if m.Output("rewind", id, "--yes"); m.ReadFile("sub/work.txt") != "mine\n" {
+		t.Error("the folder did not come back")
+	}
+}
+
+func TestCheckpointsSpareHomes(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("Done.") })
+	m.State = m.Path("state")
+	m.Setenv("MAGI_HOME", m.State)
+	m.Output("run", "go")
+	refs := m.Git("for-each-ref", "--format=%(refname)", "refs/magi")
+	if held := m.Git("ls-tree", "--name-only", strings.Fields(refs)[0]); held != ".gitignore\nnotes.txt\n" {
+		t.Errorf("with magi's own files in the project, a checkpoint holds %q", held)
+	}
+	m.Setenv("HOME", m.Dir)
+	if m.Output("run", "go"); m.Git("for-each-ref", "--format=%(refname)", "refs/magi") != refs {
+		t.Error("the home folder was recorded")
+	}
+}

@@ -16,10 +16,17 @@ type Checkpoint struct {
 	Skipped []string
 }
 
-// A checkpoint's commit message lists what existed but was left out, one quoted
-// path after this prefix on each line. Without it, a file that was ignored then and is
-// not now would look new, and Restore would delete it.
-const leftOutPrefix = "left out: "
+// notes are what a checkpoint's commit message says, each on a line of its own
+// as a label and a quoted path.
+type notes struct {
+	// folder is the one that it was taken from, as a Repo's prefix.
+	folder string
+	// leftOut is what existed but is not held. Without it, a file that was ignored then
+	// and is not now would look new, and Restore would delete it.
+	leftOut pathSet
+}
+
+const folderLabel, leftOutLabel = "folder", "left out"
 
 // Checkpoint records the working tree, byte for byte, as refs/magi/<session>/<name>.
 func (r *Repo) Checkpoint(ctx context.Context, session, name string) (Checkpoint, error) {
@@ -40,9 +47,9 @@ func (r *Repo) Checkpoint(ctx context.Context, session, name string) (Checkpoint
 	}
 
 	var message strings.Builder
-	message.WriteString("magi checkpoint\n\n")
+	fmt.Fprintf(&message, "magi checkpoint\n\n%s: %+q\n", folderLabel, r.prefix)
 	for _, p := range slices.Concat(snap.skipped, snap.ignored) {
-		message.WriteString(leftOutPrefix + strconv.QuoteToASCII(p) + "\n")
+		fmt.Fprintf(&message, "%s: %+q\n", leftOutLabel, p)
 	}
 	commit, err := store.git.with(message.String()).run(ctx, "commit-tree", snap.tree)
 	if err != nil {
@@ -82,18 +89,21 @@ func (s pathSet) cover(p string) string {
 	return ""
 }
 
-// leftOut reads what existed when a checkpoint was taken, but is not in it.
-func (r *Repo) leftOut(ctx context.Context, commit string) (pathSet, error) {
+func (r *Repo) readNotes(ctx context.Context, commit string) (notes, error) {
 	text, err := r.git().run(ctx, "cat-file", "commit", "--end-of-options", commit)
 	if err != nil {
-		return nil, fmt.Errorf("checkpoint %s is not in this repository: %w", commit, err)
+		return notes{}, fmt.Errorf("checkpoint %s is not in this repository: %w", commit, err)
 	}
-	set := pathSet{}
+	read := notes{leftOut: pathSet{}}
 	for line := range strings.SplitSeq(text, "\n") {
-		quoted, ok := strings.CutPrefix(line, leftOutPrefix)
-		if p, err := strconv.Unquote(quoted); ok && err == nil {
-			set[strings.TrimSuffix(p, "/")] = true
+		label, quoted, _ := strings.Cut(line, ": ")
+		switch p, err := strconv.Unquote(quoted); {
+		case err != nil:
+		case label == folderLabel:
+			read.folder = p
+		case label == leftOutLabel:
+			read.leftOut[strings.TrimSuffix(p, "/")] = true
 		}
 	}
-	return set, nil
+	return read, nil
 }

@@ -252,6 +252,14 @@ func TestChangesAndDiff(t *testing.T) {
 		t.Errorf("diff:\n%s", diff)
 	}
 
+	p.write(tree{"latin": "caf\xe9\n"})
+	diff, err = p.Diff(t.Context(), second, p.checkpoint())
+	p.must(err)
+	if !strings.Contains(diff, "+caf\uFFFD\n[Bytes that are not UTF-8") {
+		t.Errorf("diff:\n%s", diff)
+	}
+	p.delete("latin")
+
 	p.write(tree{"long": strings.Repeat("line\n", maxDiffBytes)})
 	diff, err = p.Diff(t.Context(), second, p.checkpoint())
 	p.must(err)

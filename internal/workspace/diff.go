@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"magi/agentproto"
 )
@@ -50,11 +51,11 @@ func (c change) fileChange() agentproto.FileChange {
 }
 
 func (r *Repo) compare(ctx context.Context, from, to string) ([]change, error) {
-	fromLeft, err := r.leftOut(ctx, from)
+	fromNotes, err := r.readNotes(ctx, from)
 	if err != nil {
 		return nil, err
 	}
-	toLeft, err := r.leftOut(ctx, to)
+	toNotes, err := r.readNotes(ctx, to)
 	if err != nil {
 		return nil, err
 	}
@@ -74,9 +75,9 @@ func (r *Repo) compare(ctx context.Context, from, to string) ([]change, error) {
 		c.added, _ = strconv.Atoi(count[0]) // a binary file has "-"
 		c.removed, _ = strconv.Atoi(count[1])
 		if !c.from.exists() {
-			c.unheld = fromLeft.cover(c.path)
+			c.unheld = fromNotes.leftOut.cover(c.path)
 		} else if !c.to.exists() {
-			c.unheld = toLeft.cover(c.path)
+			c.unheld = toNotes.leftOut.cover(c.path)
 		}
 		changes[i] = c
 	}
@@ -101,8 +102,8 @@ func (r *Repo) Changes(ctx context.Context, from, to string) ([]agentproto.FileC
 	return files, err
 }
 
-// Diff is the unified diff between two checkpoints. A very long one ends early, with
-// a note that gives the command for all of it.
+// Diff is the unified diff between two checkpoints. If it is too long, or not all UTF-8,
+// its last line is a note in square brackets that gives the command for the exact patch.
 func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
 	changes, err := r.compare(ctx, from, to)
 	if err != nil || len(changes) == 0 {
@@ -133,6 +134,10 @@ func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
 	}
 	if err := cmd.Wait(); err != nil {
 		return "", explain(ctx, cmd, "diff-tree", err)
+	}
+	if !utf8.Valid(patch) { // a frame cannot carry it
+		return fmt.Sprintf("%s[Bytes that are not UTF-8 are replaced. For the exact patch, run: git diff %s %s]\n",
+			bytes.ToValidUTF8(patch, []byte("\uFFFD")), from, to), nil
 	}
 	return string(patch), nil
 }

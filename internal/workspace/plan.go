@@ -43,10 +43,10 @@ func (r *Repo) plan(ctx context.Context, from, to string) (steps []change, kept 
 	if err != nil {
 		return nil, nil, err
 	}
-	p := planner{repo: r, folders: newFolders(r.root), replaced: pathSet{}}
+	p := planner{repo: r, folders: newFolders(r.root), replaced: pathSet{}, folded: map[string]string{}}
 	for _, c := range changes {
 		if c.from.exists() && c.unheld == "" && p.matches(c.path, c.from) {
-			p.replaced[c.path] = true
+			p.replaced[c.path], p.folded[strings.ToLower(c.path)] = true, c.path
 		}
 	}
 	for _, c := range changes {
@@ -67,7 +67,20 @@ func (r *Repo) plan(ctx context.Context, from, to string) (steps []change, kept 
 type planner struct {
 	repo     *Repo
 	folders  folders
-	replaced pathSet // files that a checkpoint holds as they are, and that will go
+	replaced pathSet           // files that a checkpoint holds as they are, and that will go
+	folded   map[string]string // the same, by their names in lower case
+}
+
+// goes reports whether the file on disk is one of those replaced. Where names ignore
+// case, as on macOS, a file that was renamed from "A" to "a" answers to both.
+func (p planner) goes(name string) bool {
+	twin, ok := p.folded[strings.ToLower(name)]
+	if !ok || p.replaced[name] {
+		return ok
+	}
+	a, errA := os.Lstat(filepath.Join(p.repo.root, name))
+	b, errB := os.Lstat(filepath.Join(p.repo.root, twin))
+	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
 // matches reports whether the file on disk has exactly this version's bytes.
@@ -82,12 +95,12 @@ func (p planner) matches(name string, v version) bool {
 // vacant reports whether nothing will be in the way of a new file, once the replaced ones have gone.
 func (p planner) vacant(name string) bool {
 	if obstacle := p.folders.obstacle(path.Dir(name)); obstacle != "" {
-		return p.replaced[obstacle]
+		return p.goes(obstacle)
 	}
 	vacant := true
 	full := filepath.Join(p.repo.root, name)
 	_ = filepath.WalkDir(full, func(found string, entry fs.DirEntry, err error) error { // the callback returns no error
-		if errors.Is(err, fs.ErrNotExist) || err == nil && (entry.IsDir() || p.replaced[name+found[len(full):]]) {
+		if errors.Is(err, fs.ErrNotExist) || err == nil && (entry.IsDir() || p.goes(name+found[len(full):])) {
 			return nil
 		}
 		vacant = false

@@ -7,16 +7,12 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 )
 
 // ErrNoRepo reports a folder that is not in a git working tree, or a machine without git.
@@ -29,6 +25,7 @@ type Repo struct {
 	gitDir    string // this working tree's own git directory
 	commonDir string // the git directory that all working trees share
 	format    string // the object format: sha1 or sha256
+	spared    string // a folder that checkpoints leave out: "" or "a/b"
 }
 
 // Open finds the working tree that holds dir.
@@ -46,6 +43,62 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("%w that magi can use: it needs git 2.32 or later, and no line break in the path %q", ErrNoRepo, dir)
 	}
 	return &Repo{root: lines[0], prefix: lines[1], gitDir: lines[2], commonDir: lines[3], format: lines[4]}, nil
+}
+
+// OpenNearest is Open for a folder that may have been deleted.
+func OpenNearest(ctx context.Context, dir string) (*Repo, error) {
+	if _, err := os.Stat(dir + "/"); err == nil || filepath.Dir(dir) == dir {
+		return Open(ctx, dir)
+	}
+	repo, err := OpenNearest(ctx, filepath.Dir(dir))
+	if err == nil {
+		repo.prefix += filepath.Base(dir) + "/"
+	}
+	return repo, err
+}
+
+// OpenAt finds the working tree in which a checkpoint was taken from dir. That is not
+// always the one that holds dir now: a run can delete its own folder, or make a
+// repository of it.
+func OpenAt(ctx context.Context, dir, checkpoint string) (*Repo, error) {
+	for at, below := dir, ""; ; {
+		repo, err := OpenNearest(ctx, at)
+		if err != nil {
+			return nil, err
+		}
+		repo.prefix += below
+		if notes, err := repo.readNotes(ctx, checkpoint); err == nil && notes.folder == repo.prefix {
+			return repo, nil
+		}
+		if at, below = filepath.Dir(repo.root), filepath.Base(repo.root)+"/"+repo.prefix; at == repo.root {
+			return nil, ErrNoRepo
+		}
+	}
+}
+
+// Holds reports whether dir is the top of the working tree, or in it.
+func (r *Repo) Holds(dir string) bool { return r.relative(dir) != "" }
+
+// Spare keeps dir out of checkpoints, and so out of a Restore's reach, if it is below the
+// top of the working tree. It reports false if dir is that top. Call it before the Repo is shared.
+func (r *Repo) Spare(dir string) bool {
+	r.spared = r.relative(dir)
+	return r.spared != "."
+}
+
+// relative returns the path of dir in the working tree, or "" if it is not there.
+func (r *Repo) relative(dir string) string {
+	if !filepath.IsAbs(dir) {
+		return ""
+	}
+	dir, err := filepath.EvalSymlinks(dir)
+	if err == nil {
+		dir, err = filepath.Rel(r.root, dir)
+	}
+	if err != nil || !filepath.IsLocal(dir) {
+		return ""
+	}
+	return dir
 }
 
 // Root is the top folder of the working tree.
@@ -80,76 +133,6 @@ func Branch(dir string) string {
 		}
 		dir = filepath.Dir(dir)
 	}
-}
-
-// pipeDelay is how long to wait for a child of git that still holds its pipes.
-const pipeDelay = time.Second
-
-// git says where and how to run the git program.
-type git struct {
-	dir   string
-	env   []string
-	input string
-}
-
-func (g git) with(input string) git {
-	g.input = input
-	return g
-}
-
-// command prepares git so that it runs none of the project's hooks or monitors.
-func (g git) command(ctx context.Context, args ...string) *exec.Cmd {
-	quiet := []string{"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.quotePath=false"}
-	cmd := exec.CommandContext(ctx, "git", append(quiet, args...)...)
-	cmd.Dir = g.dir
-	cmd.Env = slices.Concat(slices.DeleteFunc(os.Environ(), redirectsGit), g.env,
-		[]string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0"})
-	cmd.Stdin = strings.NewReader(g.input)
-	cmd.Stderr = new(bytes.Buffer)
-	cmd.WaitDelay = pipeDelay
-	return cmd
-}
-
-// redirectsGit reports whether a variable would point git at other files than the
-// folder's own, as those that git sets for hooks and aliases do.
-func redirectsGit(variable string) bool {
-	name, _, _ := strings.Cut(variable, "=")
-	switch name {
-	case "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE", "GIT_DIFF_OPTS":
-		return true
-	}
-	return strings.HasSuffix(name, "_PATHSPECS")
-}
-
-// run returns what git prints, less the last newline.
-func (g git) run(ctx context.Context, args ...string) (string, error) {
-	var out strings.Builder
-	cmd := g.command(ctx, args...)
-	cmd.Stdout = &out
-	if err := cmd.Run(); err != nil {
-		return "", explain(ctx, cmd, args[0], err)
-	}
-	return strings.TrimSuffix(out.String(), "\n"), nil
-}
-
-// list runs a command that prints records ended by NUL.
-func (g git) list(ctx context.Context, args ...string) ([]string, error) {
-	out, err := g.run(ctx, args...)
-	if out == "" {
-		return nil, err
-	}
-	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00"), nil
-}
-
-// explain puts git's own words in place of its exit status.
-func explain(ctx context.Context, cmd *exec.Cmd, name string, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if said := strings.TrimSpace(fmt.Sprint(cmd.Stderr)); said != "" {
-		return fmt.Errorf("git %s: %s", name, strings.TrimPrefix(said, "fatal: "))
-	}
-	return fmt.Errorf("git %s: %w", name, err)
 }
 
 // maxNameBytes keeps a name well inside the limit on a file's name.

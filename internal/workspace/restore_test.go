@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"testing"
@@ -129,4 +130,63 @@ func TestRestoreKeepsTheSessionsFolder(t *testing.T) {
 	p.write(tree{"sub/a": "1"})
 	p.rewind(first)
 	equal(t, p.read(p.path("sub")), tree{})
+}
+
+func TestRestoreAfterTheSessionsFolderIsGone(t *testing.T) {
+	t.Parallel()
+	files := tree{"top": "1", "a/b/c": "2"}
+	for name, harm := range map[string]func(project){
+		"deleted":     func(p project) { p.delete("a") },
+		"made a file": func(p project) { p.delete("a"); p.write(tree{"a": "3"}) },
+		"made a repository": func(p project) {
+			p.run("init", "--quiet", "a")
+			p.write(tree{"top": "3"})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, files)
+			before := p.at("a/b").checkpoint()
+			harm(p)
+			repo, err := OpenAt(t.Context(), p.path("a/b"), before)
+			p.must(err)
+			equal(t, []string{repo.root, repo.prefix}, []string{p.root, "a/b/"})
+			project{t, repo}.rewind(before)
+			p.wantFiles(files)
+		})
+	}
+}
+
+// A worktree shares its objects with the tree around it, which must not be rewound in its place.
+func TestOpenAtTakesNoOtherWorkingTree(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, tree{"a": "1"}).commit()
+	p.run("worktree", "add", "--quiet", "inner")
+	before := p.at("inner").checkpoint()
+	p.delete("inner")
+	if repo, err := OpenAt(t.Context(), p.path("inner"), before); !errors.Is(err, ErrNoRepo) {
+		t.Errorf("got %+v, %v", repo, err)
+	}
+}
+
+func TestRestoreLeavesASparedFolderAlone(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, tree{"state/db": "1", "stateful": "1"})
+	p.Spare(p.path("state"))
+	before := p.checkpoint()
+	p.write(tree{"state/db": "2", "state/new": "2", "stateful": "2"})
+	p.rewind(before)
+	p.wantFiles(tree{"state/db": "2", "state/new": "2", "stateful": "1"})
+}
+
+func TestRestoreUndoesARenameWhereNamesIgnoreCase(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, tree{"Readme": "1"})
+	before := p.checkpoint()
+	p.must(os.Rename(p.path("Readme"), p.path("README")))
+	p.write(tree{"README": "2"})
+	now := p.checkpoint()
+	_ = os.Link(p.path("README"), p.path("Readme")) // where case counts, this gives it both names
+	p.must(p.Restore(t.Context(), now, before))
+	p.wantFiles(tree{"Readme": "1"})
 }

@@ -73,10 +73,14 @@ func (s *store) update(ctx context.Context) (snapshot, error) {
 		fresh[p] = false
 	}
 	c := chooser{folders: newFolders(s.repo.root), snapshot: snapshot{ignored: withoutListedFolders(v.ignored)}}
+	spared := s.repo.spared + "/"
+	if s.repo.spared != "" {
+		c.ignored = append(c.ignored, spared)
+	}
 	keep := make(map[string]bool, len(v.wanted))
 	for _, entry := range v.wanted {
 		p := entry[len("H "):]
-		if _, seen := keep[p]; !seen {
+		if _, seen := keep[p]; !seen && !strings.HasPrefix(p, spared) {
 			keep[p] = fresh[p] || c.choose(p, entry[0] != '?')
 		}
 	}

@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 )
 
-// ErrDirty reports a worktree with work that removing it would lose.
-var ErrDirty = errors.New("the worktree has uncommitted work")
+// DirtyError reports a worktree with work that removing it would lose.
+type DirtyError struct{ root, has string }
+
+func (e *DirtyError) Error() string { return fmt.Sprintf("the worktree %s has %s", e.root, e.has) }
 
 const branchPrefix = "magi/"
 
@@ -51,14 +52,10 @@ func (r *Repo) Worktree(ctx context.Context, name, parentDir string) (string, er
 }
 
 // RemoveWorktree removes a worktree, ignored files and all. Unless forced, it returns
-// ErrDirty if that would lose work. The branch goes too, but only if it is merged.
+// a DirtyError if that would lose work. The branch goes too, but only if it is merged.
 func (r *Repo) RemoveWorktree(ctx context.Context, dir string, force bool) error {
 	common := git{dir: r.commonDir} // r may be the worktree that is about to go
 	tree, err := r.linked(ctx, dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		_, _ = common.run(ctx, "worktree", "remove", "--", dir) // git may have forgotten it too
-		return nil
-	}
 	if err != nil {
 		return err
 	}
@@ -94,7 +91,7 @@ func (r *Repo) linked(ctx context.Context, dir string) (*Repo, error) {
 	return tree, nil
 }
 
-// CheckClean returns ErrDirty if removing this working tree would lose work.
+// CheckClean returns a DirtyError if removing this working tree would lose work.
 func (r *Repo) CheckClean(ctx context.Context) error {
 	changed, err := r.git().run(ctx, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
 	if err != nil {
@@ -105,8 +102,14 @@ func (r *Repo) CheckClean(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if changed != "" || adrift != "" {
-		return fmt.Errorf("%w: commit it to a branch in %s first", ErrDirty, r.root)
+	_, noModules := os.Stat(filepath.Join(r.gitDir, "modules"))
+	switch {
+	case changed != "":
+		return &DirtyError{r.root, "uncommitted work"}
+	case adrift != "":
+		return &DirtyError{r.root, "commits that are on no branch"}
+	case noModules == nil:
+		return &DirtyError{r.root, "its own clones of submodules, whose commits may be nowhere else"}
 	}
 	return nil
 }

@@ -8,6 +8,11 @@ import (
 	"testing"
 )
 
+func dirty(err error) bool {
+	_, is := errors.AsType[*DirtyError](err)
+	return is
+}
+
 func TestWorktreeLife(t *testing.T) {
 	t.Parallel()
 	p, parent := newProject(t, tree{"sub/a": "1"}).commit(), t.TempDir()
@@ -21,7 +26,7 @@ func TestWorktreeLife(t *testing.T) {
 
 	w.write(tree{"b": "2"})
 	want := tree{"sub/a": "1", "b": "2"}
-	if err := p.RemoveWorktree(t.Context(), w.root, false); !errors.Is(err, ErrDirty) {
+	if err := p.RemoveWorktree(t.Context(), w.root, false); !dirty(err) {
 		t.Errorf("with an untracked file: %v", err)
 	}
 	open().wantFiles(want)
@@ -37,7 +42,6 @@ func TestWorktreeLife(t *testing.T) {
 	open().wantFiles(want)
 
 	p.run("merge", "magi/fix")
-	p.must(p.RemoveWorktree(t.Context(), w.root, false))
 	p.must(p.RemoveWorktree(t.Context(), w.root, false))
 	equal(t, p.run("branch", "--format=%(refname:short)"), "main")
 }
@@ -71,7 +75,12 @@ func TestWorktreeRefusals(t *testing.T) {
 	w.write(tree{"b": "2"})
 	w.commit()
 	equal(t, Branch(dir), "")
-	if err := p.RemoveWorktree(t.Context(), dir, false); !errors.Is(err, ErrDirty) {
+	if err := p.RemoveWorktree(t.Context(), dir, false); !dirty(err) {
 		t.Errorf("with a commit on no branch: %v", err)
+	}
+	w.run("switch", "--create", "with-a-submodule")
+	w.run("-c", "protocol.file.allow=always", "submodule", "add", p.root, "module")
+	if err := w.commit().CheckClean(t.Context()); !dirty(err) {
+		t.Errorf("with a submodule: %v", err)
 	}
 }
