@@ -16,6 +16,7 @@ func init() {
 	register[RunStarted]()
 	register[Limit]()
 	register[RunResumed]()
+	register[ResumeCancelled]()
 	register[Checkpoint]()
 	register[RunFinished]()
 	register[StopStarted]()
@@ -80,6 +81,9 @@ func (Limit) EventName() string { return "run.limited" }
 
 // EventName implements [Payload].
 func (RunResumed) EventName() string { return "run.resumed" }
+
+// EventName implements [Payload].
+func (ResumeCancelled) EventName() string { return "resume.cancelled" }
 
 // EventName implements [Payload].
 func (Checkpoint) EventName() string { return "run.checkpoint" }

@@ -82,6 +82,10 @@ type RunResumed struct {
 	Provider string `json:"provider"`
 }
 
+// ResumeCancelled ends a [Limit] for good. The run's own end follows, once its
+// files are recorded.
+type ResumeCancelled struct{}
+
 // Retry is a wait of the agent's own, within its turn. The next sign of
 // progress ends it. RetryAt is zero if the agent does not say how long.
 type Retry struct {

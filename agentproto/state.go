@@ -6,8 +6,13 @@ import (
 	"time"
 )
 
-// keptFinishedTasks bounds State.Tasks in a session that runs all day.
-const keptFinishedTasks = 20
+const (
+	// keptFinishedTasks bounds State.Tasks in a session that runs all day.
+	keptFinishedTasks = 20
+	// keptUnsent bounds what failed runs pass on. An agent learns of older
+	// messages from its brief.
+	keptUnsent = 16
+)
 
 // Activity is what a session is doing.
 type Activity string
@@ -146,7 +151,7 @@ func (s *State) applyRun(e Event) {
 		}
 	case Limit:
 		s.Limit, s.Retry = &data, nil
-	case RunResumed:
+	case RunResumed, ResumeCancelled:
 		s.Limit = nil
 	case Retry:
 		s.Retry = &data
@@ -183,6 +188,10 @@ func (s *State) applyInput(e Event) {
 		s.QueueHeld = data.Held
 	case InputPersisted:
 		dequeue(data.MessageID)
+		if !data.Steered { // it begins a run; the same text again is another try, not another request
+			s.Unsent = without(s.Unsent, func(m Message) bool { return m.Text == data.Text })
+			s.Unsent = s.Unsent[max(0, len(s.Unsent)-keptUnsent):]
+		}
 		s.Unsent = append(slices.Clip(s.Unsent), data.Message)
 		if s.Run == nil { // a plain backend sends no run.started
 			s.Run = &Run{RunID: e.RunID, StartedAt: e.At}

@@ -81,7 +81,7 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 
 func mustSync(event agentproto.Event) bool {
 	switch event.Data.(type) {
-	case agentproto.InputPersisted, agentproto.InputQueued, agentproto.RunFinished, agentproto.Limit,
+	case agentproto.InputPersisted, agentproto.InputQueued, agentproto.RunFinished, agentproto.Limit, agentproto.ResumeCancelled,
 		agentproto.SelectionChanged, agentproto.ModeChanged, agentproto.Rewound:
 		return true
 	}
@@ -119,7 +119,7 @@ func placeInHistory(data agentproto.Payload) (item sql.NullString, shown bool) {
 		return part("t" + data.ToolID)
 	case agentproto.Task:
 		return item, data.State != agentproto.WorkRunning
-	case agentproto.AgentSynced, agentproto.Usage, agentproto.CommandsChanged, agentproto.Retry,
+	case agentproto.AgentSynced, agentproto.Usage, agentproto.CommandsChanged, agentproto.Retry, agentproto.ResumeCancelled,
 		agentproto.InputQueued, agentproto.InputRemoved, agentproto.QueueHeld:
 		return item, false
 	}

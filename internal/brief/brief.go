@@ -46,7 +46,7 @@ func Build(ctx context.Context, store *session.Store, r Request) (string, error)
 		return "", err
 	}
 	var entries []string // newest first
-	conversation, cut := first != "", false
+	var conversation, cut bool
 	room := budgetBytes - len(first)
 	q := session.HistoryQuery{AsOf: r.Through, After: min(r.Knows.Seen, r.Knows.Told), Newest: true, Limit: pageEntries}
 	for more := true; more && !cut; {
@@ -57,6 +57,9 @@ func Build(ctx context.Context, store *session.Store, r Request) (string, error)
 		for _, event := range slices.Backward(events) {
 			q.Before = event.Pos
 			entry, spoken := r.describe(event)
+			if !conversation && r.triesAgain(event) {
+				continue
+			}
 			if event.Pos == firstPos {
 				entry, first = first, ""
 			} else if room -= len(entry); room < 0 {
@@ -69,10 +72,16 @@ func Build(ctx context.Context, store *session.Store, r Request) (string, error)
 		}
 	}
 	if cut {
-		entries = append(entries, "[Earlier work is left out here.]", first)
+		entries, conversation = append(entries, "[Earlier work is left out here.]", first), conversation || first != ""
 	}
 	slices.Reverse(entries)
 	return r.frame(strings.TrimSpace(strings.Join(entries, "\n\n")), conversation), nil
+}
+
+// triesAgain reports whether an event is a prompt whose text is being sent once more.
+func (r Request) triesAgain(event agentproto.Event) bool {
+	input, ok := event.Data.(agentproto.InputPersisted)
+	return ok && slices.ContainsFunc(r.Sending, func(m agentproto.Message) bool { return m.Text == input.Text })
 }
 
 // firstRequest returns the entry for the first prompt that the agent has not seen.

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -60,4 +61,23 @@ func TestHandOffToEveryAgentWhileLimited(t *testing.T) {
 		}
 		wantOnce(t, lastRequest(m), "count the zebras")
 	})
+}
+
+func TestAPromptTriedAgainReachesTheModelOnce(t *testing.T) {
+	m := onBuiltin(t)
+	s := m.Session()
+	move := func(from, to string) {
+		if err := os.Rename(from, to); err != nil {
+			t.Fatal(err)
+		}
+	}
+	move(m.Dir, m.Dir+"-away") // so that no agent can start
+	for _, prompt := range []string{"count the zebras", "count the zebras", "and the lions", "and the lions"} {
+		s.Prompt(prompt)
+		s.Finished(agentproto.Failed)
+	}
+	move(m.Dir+"-away", m.Dir)
+	m.Model.Script(ms.Text("Three."))
+	s.Turn("and the lions")
+	wantOnce(t, lastRequest(m), "count the zebras", "and the lions")
 }

@@ -67,12 +67,16 @@ func (b *bench) run() (others []Effect) {
 	return others
 }
 
-func (b *bench) startTurn(policy agentproto.Policy) *bench {
-	_ = b.Prompt(agentproto.Message{MessageID: b.NewID(), Text: "go"}, agentproto.TurnOptions{Policy: policy}, func(events []agentproto.Event) error {
+func (b *bench) prompt(text string, policy agentproto.Policy) {
+	_ = b.Prompt(agentproto.Message{MessageID: b.NewID(), Text: text}, agentproto.TurnOptions{Policy: policy}, func(events []agentproto.Event) error {
 		b.log = append(b.log, events...)
 		return nil
 	})
 	b.run()
+}
+
+func (b *bench) startTurn(policy agentproto.Policy) *bench {
+	b.prompt("go", policy)
 	b.report(Ready{})
 	return b
 }
@@ -408,5 +412,32 @@ func TestACommandKilledByAnInterruptHasNotFailed(t *testing.T) {
 	b.report(agentproto.Tool{ToolID: "t", State: agentproto.WorkFailed, ExitCode: new(137)})
 	if state := logged[agentproto.Tool](b)[0].State; state != agentproto.WorkStopped {
 		t.Errorf("the call is %s", state)
+	}
+}
+
+func TestACancelledResumeStaysCancelledAfterACrash(t *testing.T) {
+	for name, cancel := range map[string]func(*bench){
+		"Esc":  func(b *bench) { b.Interrupt() },
+		"Stop": func(b *bench) { b.Stop(); b.Stopped(nil) },
+	} {
+		b := newBench().startTurn(agentproto.Policy{})
+		b.failTurn(agentproto.FailureUsageLimit, b.now.Add(time.Hour))
+		cancel(b)
+		b.drain() // the checkpoint is asked for, and never reported
+		b.restart()
+		if b.state.Run != nil || !b.NextTick().IsZero() {
+			t.Errorf("after %s and a crash, the run is %+v and the next tick at %v", name, b.state.Run, b.NextTick())
+		}
+	}
+}
+
+func TestPromptsThatNoAgentTookAreBounded(t *testing.T) {
+	b := newBench()
+	for i := range 100 {
+		b.prompt(fmt.Sprint("try ", i), agentproto.Policy{})
+		b.report(agent.Exited{Err: errors.New("it does not start")})
+	}
+	if unsent := b.state.Unsent; len(unsent) > 20 || unsent[len(unsent)-1].Text != "try 99" {
+		t.Errorf("%d messages wait: %+v", len(unsent), unsent)
 	}
 }

@@ -180,6 +180,9 @@ func adviceFor(class agentproto.FailureClass) string {
 }
 
 func (m *Machine) finish(outcome agentproto.Outcome, failure *agentproto.Failure) {
+	if m.state.Limit != nil { // or a crash during the checkpoint would arm it again
+		m.emit(agentproto.ResumeCancelled{})
+	}
 	m.phase, m.end = finishing, finished(outcome, failure)
 	m.do(TakeCheckpoint{RunID: m.state.Run.RunID, After: true, Before: m.state.Run.Before})
 }
