@@ -78,7 +78,7 @@ func (s *Store) migrate(ctx context.Context, migrations []string) error {
 	}
 	switch {
 	case version > len(migrations):
-		return ErrNewerSchema
+		return errNewerSchema
 	case version == len(migrations):
 		return nil
 	}

@@ -251,7 +251,7 @@ func TestANewerDatabaseIsRefusedUntouched(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sessions.db")
 	_ = must(open(t.Context(), path, append(slices.Clip(migrations), addition))).Close()
 	before := must(os.ReadFile(path))
-	if _, err := Open(t.Context(), path); !errors.Is(err, ErrNewerSchema) || !bytes.Equal(before, must(os.ReadFile(path))) {
+	if _, err := Open(t.Context(), path); !errors.Is(err, errNewerSchema) || !bytes.Equal(before, must(os.ReadFile(path))) {
 		t.Errorf("opening it: %v", err)
 	}
 }

@@ -21,8 +21,7 @@ import (
 	"magi/agentproto"
 )
 
-// ErrNewerSchema says that a database was written by a newer magi.
-var ErrNewerSchema = errors.New("it was written by a newer magi; upgrade magi to open it")
+var errNewerSchema = errors.New("it was written by a newer magi; upgrade magi to open it")
 
 // Store is an open database. It is safe for concurrent use. Errors that a
 // client can cause, such as an unknown id, are [*agentproto.Error].

@@ -35,6 +35,7 @@ type Options struct {
 type backend struct {
 	Options
 	server  *agentproto.Server
+	routes  map[string]route
 	store   *session.Store
 	catalog *catalog.Catalog
 
@@ -68,6 +69,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	b := &backend{
 		Options: opts,
 		server:  agentproto.NewServer(in, out),
+		routes:  allRoutes(),
 		store:   store,
 		catalog: providers.New(opts.Home, opts.Config, providers.Environ()).Catalog(),
 	}

@@ -3,7 +3,6 @@ package backend
 import (
 	"context"
 	"encoding/json"
-	"slices"
 
 	"magi/agentproto"
 )
@@ -11,6 +10,7 @@ import (
 // route is a method and its handler.
 type route struct {
 	name   string
+	plain  bool // it needs no magi.host
 	handle func(b *backend, ctx context.Context, request *agentproto.Request) (any, error)
 }
 
@@ -21,7 +21,7 @@ func on[P, R any](method agentproto.Method[P, R], handle func(*backend, context.
 
 // onAny routes a method whose handler may also give a later, a laterInOrder or a thenEmit.
 func onAny[P, R any](method agentproto.Method[P, R], handle func(*backend, context.Context, P) (any, error)) route {
-	return route{string(method), func(b *backend, ctx context.Context, request *agentproto.Request) (any, error) {
+	return route{name: string(method), handle: func(b *backend, ctx context.Context, request *agentproto.Request) (any, error) {
 		var params P
 		if err := request.Decode(&params); err != nil {
 			return nil, err
@@ -79,20 +79,31 @@ func hostRoutes() []route {
 	}
 }
 
+func allRoutes() map[string]route {
+	routes := map[string]route{}
+	for _, r := range plainRoutes() {
+		r.plain = true
+		routes[r.name] = r
+	}
+	for _, r := range hostRoutes() {
+		routes[r.name] = r
+	}
+	return routes
+}
+
 func (b *backend) handle(ctx context.Context, request *agentproto.Request) (any, error) {
 	if request.Refusal != nil {
 		return nil, request.Refusal
 	}
-	routes := append(plainRoutes(), hostRoutes()...)
-	switch i := slices.IndexFunc(routes, func(r route) bool { return r.name == request.Method }); {
-	case i < 0:
+	switch route, known := b.routes[request.Method]; {
+	case !known:
 		return nil, agentproto.Errorf(agentproto.CodeUnknownMethod, "magi %s has no method %q", b.Version, request.Method)
-	case !b.extended && i >= len(plainRoutes()):
+	case !b.extended && !route.plain:
 		return nil, agentproto.Errorf(agentproto.CodeUnsupportedCapability, "%s needs magi.host", request.Method)
 	case !b.extended && hasHostParams(request):
 		return nil, agentproto.Errorf(agentproto.CodeInvalidParams, "host params need magi.host")
 	default:
-		return routes[i].handle(b, ctx, request)
+		return route.handle(b, ctx, request)
 	}
 }
 

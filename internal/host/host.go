@@ -19,6 +19,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -64,8 +65,10 @@ type host struct {
 	origin    agentproto.SessionCreated
 	store     *session.Store
 	providers *providers.Set
-	catalog   func() *catalog.Catalog // opened when first needed
 	inbox     *inbox
+	// catalog sets openCatalog at its first call. Most hosts never need it.
+	catalog     func() *catalog.Catalog
+	openCatalog atomic.Pointer[catalog.Catalog]
 	// background counts the goroutines that must end before the host does.
 	background sync.WaitGroup
 
@@ -108,7 +111,10 @@ func Run(ctx context.Context, opts Options) error {
 	h.origin = h.log.State().Origin
 	h.recorder = checkpoint.Recorder{SessionID: h.SessionID, Cwd: h.origin.Cwd}
 	h.providers = providers.New(opts.Home, opts.Config, h.environ())
-	h.catalog = sync.OnceValue(h.providers.Catalog)
+	h.catalog = sync.OnceValue(func() *catalog.Catalog {
+		h.openCatalog.Store(h.providers.Catalog())
+		return h.openCatalog.Load()
+	})
 
 	recent, err := h.recentHistory(ctx)
 	if err != nil {
@@ -314,5 +320,7 @@ func (h *host) shutDown(cancel context.CancelFunc) {
 	}
 	cancel()
 	h.background.Wait()
-	h.catalog().Close()
+	if opened := h.openCatalog.Load(); opened != nil {
+		opened.Close()
+	}
 }
