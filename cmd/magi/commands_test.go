@@ -99,24 +99,35 @@ func TestMisuseAndFailure(t *testing.T) {
 	t.Parallel()
 	m := magitest.New(t, agents.Builtin)
 	for args, says := range map[string]string{
-		"run":                      "there is no prompt",
-		"run --bogus hi":           "magi run --help",
-		"run --mode yolo hi":       "plan, ask, edits or auto",
-		"run -m nobody hi":         `no provider "nobody"`,
-		"run -e heroic hi":         "it has default, low, medium, high",
-		"run -c --session abc hi":  "none of the others",
-		"result":                   "accepts 1 arg",
-		"ls -C /no/such/directory": "no such file",
-		"attach abc":               "needs a terminal",
-		"serve":                    "--stdio",
+		"run":                       "there is no prompt",
+		"run --bogus hi":            "magi run --help",
+		"run --mode yolo hi":        "plan, ask, edits or auto",
+		"run -m nobody hi":          `no provider "nobody"`,
+		"run -e heroic hi":          "it has default, low, medium, high",
+		"run -c --session abc hi":   "none of the others",
+		"result":                    "give a session's id",
+		"stop abc def":              "takes one session",
+		"rm":                        "give a session's id",
+		"search":                    "the words to search for",
+		"rewind abc --undo --files": "none of the others",
+		"docter":                    `did you mean "magi doctor"`,
+		"list":                      `did you mean "magi ls"`,
+		"run -":                     "there is no prompt",
+		"ls -C /no/such/directory":  "no such file",
+		"attach abc":                "needs a terminal",
+		"serve":                     "--stdio",
 	} {
 		want(t, m.Run(strings.Fields(args)...), 2, "", says)
 	}
+	want(t, m.Run("result", ""), 2, "", "give a session's id")
+	want(t, m.Run("run", "- a list"), 2, "", "put -- before")
 	want(t, m.Run("result", "abc"), 1, "", `no session "abc"`)
 	want(t, m.Run("run", "-c", "hi"), 1, "", "no session to continue")
 	want(t, m.Run("run", "-m", "claude", "hi"), 1, "", "claude is not ready", "npm install")
 	m.Model.Script(ms.Text("Half").CutShort())
-	want(t, m.Run("run", "hi"), 1, "Half\n", "magi attach")
+	want(t, m.Run("run", "hi"), 1, "Half\n", "the stream ended before the answer did")
+	m.Model.Script(ms.Error(402, "{}"))
+	want(t, m.Run("run", "hi"), 1, "", "/resume", "Those commands are for `magi attach ")
 	m.WriteConfig("\nmodels = 'openai'")
 	want(t, m.Run("ls"), 1, "", "magi: "+m.State+"/config.toml:2: models: there is no such key")
 }
@@ -131,7 +142,9 @@ func TestModelsAndDoctor(t *testing.T) {
 	wantIn(t, m.Output("completion", "bash"), "__start_magi")
 
 	bare := magitest.New(t)
-	wantIn(t, bare.Output("run", "hello"), "no model")
+	for _, args := range [][]string{{"hello"}, {"do"}, {"--", "docter"}, {"list", "them"}} {
+		wantIn(t, bare.Output(args...), "no model")
+	}
 }
 
 func TestListSearchExportAndRemove(t *testing.T) {

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,14 +21,22 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff ID",
 		Short: "Show what a session changed",
 		Long:  "Show what a session, or one of its runs, changed in a git repository.",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneSession,
 	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
 		diff, err := agentproto.RunDiff.Call(ctx, c, agentproto.RunParams{SessionID: args[0], RunID: run})
-		if isTerminal(a.stdout) { // anywhere else it must stay a patch that applies
-			diff.Patch = plaintext.Strip(diff.Patch)
+		if err != nil {
+			return err
 		}
-		fmt.Fprint(a.stdout, diff.Patch)
-		return err
+		// Only the note on a patch that is not exact starts with a bracket.
+		patch, note, inexact := strings.Cut(diff.Patch, "\n[")
+		if inexact {
+			patch, err = patch+"\n", errors.New(strings.TrimSuffix(note, "]\n"))
+		}
+		if isTerminal(a.stdout) { // anywhere else it must stay a patch that applies
+			patch = plaintext.Strip(patch)
+		}
+		_, unwritten := io.WriteString(a.stdout, patch)
+		return cmp.Or(unwritten, err)
 	})
 	cmd.Flags().StringVar(&run, "run", "", "only this `RUN`: its id, or its number from 1")
 	return cmd
@@ -39,7 +50,7 @@ func (a *app) rewindCommand() *cobra.Command {
 		Short: "Go back to before a run",
 		Long: `Put the files and the conversation back as they were before a run: by default, the
 last. It shows what would change and asks first, and it can be undone.`,
-		Args: cobra.ExactArgs(1),
+		Args: oneSession,
 	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
 		if !params.Files && !params.Conversation {
 			params.Files, params.Conversation = true, true
@@ -68,9 +79,11 @@ last. It shows what would change and asks first, and it can be undone.`,
 	flags.StringVar(&params.RunID, "to", "", "go back to before this `RUN`: its id, or its number from 1")
 	flags.BoolVar(&params.Files, "files", false, "rewind only the files")
 	flags.BoolVar(&params.Conversation, "conversation", false, "rewind only the conversation")
-	flags.BoolVar(&params.Undo, "undo", false, "take back the last rewind")
+	flags.BoolVar(&params.Undo, "undo", false, "take back the last rewind that still stands")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not ask")
-	cmd.MarkFlagsMutuallyExclusive("undo", "to")
+	for _, other := range []string{"to", "files", "conversation"} {
+		cmd.MarkFlagsMutuallyExclusive("undo", other)
+	}
 	return cmd
 }
 

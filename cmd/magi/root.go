@@ -28,11 +28,12 @@ Without a terminal, magi acts as "magi run".`,
   magi -c                            continue this folder's latest session
   magi -m claude/opus -e high        pick the agent, model and effort
   git diff | magi run "review this"  one turn, for scripts`,
-		Args:              cobra.ArbitraryArgs,
-		Version:           version(),
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: a.prepare,
+		Args:                       notAMistypedCommand,
+		SuggestionsMinimumDistance: 1,
+		Version:                    version(),
+		SilenceErrors:              true,
+		SilenceUsage:               true,
+		PersistentPreRunE:          a.prepare,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
 				return a.run(cmd.Context(), flags, headless.Options{}, args)
@@ -40,7 +41,8 @@ Without a terminal, magi acts as "magi run".`,
 			return a.interact(cmd, flags, strings.Join(args, " "))
 		},
 	}
-	root.SetVersionTemplate("magi {{.Version}}\n")
+	root.SetVersionTemplate("magi {{.Version}} " + platform() + "\n")
+	root.SetFlagErrorFunc(explainFlagError)
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "work in `DIR`")
 	flags.add(root)
 	a.backendFlag(root)
@@ -99,7 +101,7 @@ func (a *app) attachCommand() *cobra.Command {
 		Use:   "attach ID",
 		Short: "Open the interface on a session",
 		Long:  "Open the interface on a session. Here and everywhere, any unique prefix of an id will do.",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneSession,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
 				return misusef("attach needs a terminal; without one, try `magi result %s --wait`", args[0])

@@ -22,7 +22,7 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Run one turn. Piped input joins the prompt. The answer streams to stdout, and all
 else goes to stderr. Ctrl+C is Stop.
 
-Nobody is asked for approval: what --mode does not allow is declined.
+What --mode does not allow is asked if stdin and stderr are a terminal, and else declined.
 
 Exit codes: 0 done, 1 failed, 2 misuse, 75 rate-limited, 130 stopped.`,
 		Example: `  magi run "what does this project do?"
@@ -47,7 +47,7 @@ func (a *app) run(ctx context.Context, flags sessionFlags, opts headless.Options
 	if opts.Prompt, err = a.prompt(args); err != nil {
 		return err
 	}
-	opts.Stdout, opts.Stderr, opts.Ticking = a.stdout, a.stderr, isTerminal(a.stderr)
+	opts.Stdin, opts.Stdout, opts.Stderr = a.stdin, a.stdout, a.stderr
 
 	interrupted, restore := signal.NotifyContext(ctx, os.Interrupt)
 	defer restore()
@@ -62,6 +62,9 @@ func (a *app) run(ctx context.Context, flags sessionFlags, opts headless.Options
 // prompt joins the arguments and whatever is piped in.
 func (a *app) prompt(args []string) (string, error) {
 	prompt := strings.Join(args, " ")
+	if prompt == "-" { // the usual name of the piped input, which is read anyway
+		prompt = ""
+	}
 	if !isTerminal(a.stdin) {
 		piped, err := headless.ReadPrompt(a.stdin)
 		if err != nil {
@@ -86,7 +89,7 @@ func (a *app) resultCommand() *cobra.Command {
 		Long: `Print the answer of a session's last run, the same on every call.
 
 Exit codes: 0 done, 1 failed, 3 not finished yet, 75 rate-limited, 130 stopped.`,
-		Args: cobra.ExactArgs(1),
+		Args: oneSession,
 	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
 		return headless.Result(ctx, c, args[0], wait, a.stdout)
 	})

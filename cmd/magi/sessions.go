@@ -18,7 +18,7 @@ import (
 func (a *app) listCommand() *cobra.Command {
 	var all, asJSON bool
 	cmd := a.client(&cobra.Command{
-		Use: "ls", Short: "List this folder's sessions", Args: cobra.NoArgs,
+		Use: "ls", Short: "List this folder's sessions", Args: cobra.NoArgs, SuggestFor: []string{"list", "sessions"},
 	}, func(ctx context.Context, c *agentproto.Client, _ []string) error {
 		var params agentproto.SessionListParams
 		if c.Extended() {
@@ -57,7 +57,12 @@ func (a *app) searchCommand() *cobra.Command {
 		Short: "Search the text of every conversation",
 		Long: `Search the titles, prompts, answers and commands of every session, in every folder.
 A match has all the words, in any case. Quotes and operators are just text.`,
-		Args: cobra.MinimumNArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if strings.TrimSpace(strings.Join(args, "")) == "" {
+				return errors.New("give the words to search for")
+			}
+			return nil
+		},
 	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
 		found, err := agentproto.SessionSearch.Call(ctx, c, agentproto.SearchParams{Query: strings.Join(args, " "), Limit: limit})
 		if err != nil {
@@ -79,7 +84,7 @@ func (a *app) stopCommand() *cobra.Command {
 		Short:  "Stop a session's turn, tasks and processes",
 		Long:   "Stop a session's turn, its scheduled resume, and every task and process. It returns once they are gone.",
 		PreRun: func(*cobra.Command, []string) { a.serveFlags = []string{"--" + despiteConfigFlag} },
-		Args:   cobra.ExactArgs(1),
+		Args:   oneSession,
 	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
 		result, err := agentproto.TurnCancel.Call(ctx, c, agentproto.RunParams{SessionID: args[0]})
 		if err != nil {
@@ -99,7 +104,7 @@ func (a *app) removeCommand() *cobra.Command {
 		Use:   "rm ID...",
 		Short: "Stop and delete sessions",
 		Long:  "Stop and delete sessions, with their checkpoints and worktrees. The agents keep their own histories.",
-		Args:  cobra.MinimumNArgs(1),
+		Args:  someSessions,
 	}, func(ctx context.Context, c *agentproto.Client, ids []string) (failed error) {
 		for _, id := range ids {
 			_, err := agentproto.SessionDelete.Call(ctx, c, agentproto.DeleteParams{SessionID: id, Force: force})
@@ -107,14 +112,14 @@ func (a *app) removeCommand() *cobra.Command {
 				if a.confirm(err.Error() + ". Delete it all the same?") {
 					_, err = agentproto.SessionDelete.Call(ctx, c, agentproto.DeleteParams{SessionID: id, Force: true})
 				} else {
-					err = fmt.Errorf("%w; commit it, or lose it with --force", err)
+					err = fmt.Errorf("%w; --force deletes it all the same", err)
 				}
 			}
 			failed = errors.Join(failed, err)
 		}
 		return failed
 	})
-	cmd.Flags().BoolVarP(&force, "force", "f", false, "also delete a worktree that has uncommitted work")
+	cmd.Flags().BoolVarP(&force, "force", "f", false, "also delete a worktree that has work which is nowhere else")
 	return cmd
 }
 
@@ -132,7 +137,7 @@ func (a *app) confirm(question string) bool {
 func (a *app) exportCommand() *cobra.Command {
 	var asJSON bool
 	cmd := a.hostClient(&cobra.Command{
-		Use: "export ID", Short: "Print a conversation as Markdown or JSON", Args: cobra.ExactArgs(1),
+		Use: "export ID", Short: "Print a conversation as Markdown or JSON", Args: oneSession,
 	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
 		conversation, err := export.Read(ctx, c, args[0])
 		if err != nil {

@@ -3,6 +3,7 @@ package headless
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -18,7 +19,9 @@ type printer struct {
 	stdout, stderr io.Writer
 	// quiet leaves out the answer and the tool calls, which JSON carries.
 	quiet bool
-	err   error
+	// shared says that stdout and stderr are the same terminal or file.
+	shared bool
+	err    error
 
 	// printed is the text so far of each answer, and current the last to grow.
 	printed  map[string]*strings.Builder
@@ -27,6 +30,12 @@ type printer struct {
 	stripper plaintext.Stripper
 	midLine  bool
 	ticked   bool
+}
+
+func newPrinter(stdout, stderr *os.File, quiet bool) printer {
+	out, _ := stdout.Stat() // nil is the same as no other
+	other, _ := stderr.Stat()
+	return printer{stdout: stdout, stderr: stderr, quiet: quiet, shared: os.SameFile(out, other)}
 }
 
 func (p *printer) print(data agentproto.Payload) {
@@ -106,18 +115,23 @@ func (p *printer) endLine() {
 	}
 }
 
-// say writes a line to stderr. On a terminal it must not run into the answer.
-func (p *printer) say(text string) {
+// makeRoom keeps what is next written to stderr from running into the answer.
+func (p *printer) makeRoom() {
 	p.untick()
-	if p.midLine {
-		text = "\n" + text
+	if p.midLine && p.shared {
+		p.write("\n")
 	}
+}
+
+// say writes a line to stderr.
+func (p *printer) say(text string) {
+	p.makeRoom()
 	fmt.Fprintln(p.stderr, plaintext.Strip(text))
 }
 
 // tick draws a line that the next output replaces.
 func (p *printer) tick(text string) {
-	p.untick()
+	p.makeRoom()
 	fmt.Fprint(p.stderr, text)
 	p.ticked = true
 }
@@ -157,7 +171,14 @@ func describe(data agentproto.Payload) string {
 	switch data := data.(type) {
 	case agentproto.ApprovalResolved:
 		if data.Decision == agentproto.Decline {
-			return fmt.Sprintf("Declined %s: %s\n  %s --mode says what needs no approval.", data.Kind, short(data.Subject), data.Reason)
+			text := fmt.Sprintf("Declined %s: %s", data.Kind, short(data.Subject))
+			if data.Automatic {
+				text += "\n  " + data.Reason
+			}
+			if data.Automatic && data.Kind != agentproto.AskQuestion {
+				text += " --mode says what needs no approval."
+			}
+			return text
 		}
 	case agentproto.Limit:
 		text := fmt.Sprintf("%s is limited: %s", data.Provider, short(data.Message))

@@ -51,7 +51,7 @@ func Result(ctx context.Context, c *agentproto.Client, id string, wait bool, std
 			return err
 		}
 	}
-	return outcomeError(result.Outcome, result.Failure)
+	return outcomeError(id, result.Outcome, result.Failure)
 }
 
 func unfinished(state agentproto.State) bool {

@@ -6,10 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"os"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/mattn/go-isatty"
 
 	"magi/agentproto"
 	"magi/internal/plaintext"
@@ -23,50 +24,14 @@ const (
 	resumeMargin, resumeInterval = 2 * time.Second, time.Minute
 )
 
-// ErrStopped is a run that was stopped, and ErrUnfinished one that goes on.
-var (
-	ErrStopped    = errors.New("stopped")
-	ErrUnfinished = errors.New("not finished yet")
-)
-
-// FailedError is a run that failed.
-type FailedError struct{ agentproto.Failure }
-
-func (e *FailedError) Error() string {
-	text := cmp.Or(e.Message, "the run failed: "+string(e.Class))
-	switch e.Class {
-	case agentproto.FailureUsageLimit, agentproto.FailureOverloaded:
-		if now := time.Now(); e.ResetAt.After(now) {
-			text += fmt.Sprintf("\nThe limit resets at %s, in %s.", Clock(e.ResetAt, now), e.ResetAt.Sub(now).Round(time.Second))
-		}
-		return "rate-limited: " + text + "\nWith --wait, magi sits it out."
-	case agentproto.FailureInterrupted:
-		return "interrupted: " + text
-	default:
-		return strings.TrimSpace(text + "\n" + e.Advice)
-	}
-}
-
-func outcomeError(outcome agentproto.Outcome, failure *agentproto.Failure) error {
-	switch outcome {
-	case agentproto.Completed:
-		return nil
-	case agentproto.Cancelled:
-		return ErrStopped
-	default:
-		return &FailedError{*cmp.Or(failure, &agentproto.Failure{Class: agentproto.FailureOther})}
-	}
-}
-
 // Options describe one turn.
 type Options struct {
 	Setup
 	Prompt             string
 	JSON, Wait, Detach bool
 
-	Stdout, Stderr io.Writer
-	// Ticking says that Stderr is a terminal, where a countdown can be redrawn.
-	Ticking bool
+	// If Stdin and Stderr are a terminal, approvals are asked there.
+	Stdin, Stdout, Stderr *os.File
 }
 
 // Run sends a prompt and follows its run to the end. If ctx ends, it stops the
@@ -80,7 +45,10 @@ func Run(ctx context.Context, connect func(context.Context) (*agentproto.Client,
 	if opts.Detach && !c.Extended() {
 		return fmt.Errorf("--detach needs a backend that has %s", agentproto.CapabilityHost)
 	}
-	f := &follower{Options: opts, client: c, printer: printer{stdout: opts.Stdout, stderr: opts.Stderr, quiet: opts.JSON}}
+	f := &follower{Options: opts, client: c, printer: newPrinter(opts.Stdout, opts.Stderr, opts.JSON)}
+	if f.ticking = isatty.IsTerminal(opts.Stderr.Fd()); f.ticking && attended(opts.Stdin) {
+		f.asker = &asker{keys: keyboard{opts.Stdin}, out: opts.Stderr}
+	}
 	if f.sessionID, err = opts.attach(ctx, c); err != nil {
 		return err
 	}
@@ -108,16 +76,19 @@ type follower struct {
 	client  *agentproto.Client
 	printer printer
 	state   agentproto.State
+	ticking bool   // stderr is a terminal, where a countdown can be redrawn
+	asker   *asker // nil with nobody to ask
 
 	sessionID, messageID string
 	runID                string // empty while the prompt is queued
 	limitedAt            time.Time
+	answered             string // an approval that stays in state until its event arrives
 }
 
 func (f *follower) send(ctx context.Context) error {
 	params := agentproto.TurnStartParams{SessionID: f.sessionID, Prompt: f.Prompt}
 	if f.client.Extended() {
-		params.Host = &agentproto.TurnOptions{Queue: true, Policy: agentproto.Policy{NoWait: !f.Wait && !f.Detach, Unattended: !f.Detach}}
+		params.Host = &agentproto.TurnOptions{Queue: true, Policy: agentproto.Policy{NoWait: !f.Wait && !f.Detach, Unattended: !f.Detach && f.asker == nil}}
 	} else if limit := f.client.Info().Limits.PromptBytes; limit > 0 && len(f.Prompt) > limit {
 		return agentproto.Errorf(agentproto.CodeLimitExceeded, "the prompt has %d bytes, and this backend takes %d", len(f.Prompt), limit)
 	}
@@ -145,12 +116,19 @@ func (f *follower) follow(ctx context.Context) error {
 	}
 }
 
-// next waits for events. During a limit it returns each second, having counted down.
+// next waits for events, and meanwhile does what the run is waiting for.
 func (f *follower) next(ctx context.Context) ([]agentproto.Event, error) {
-	limit := f.state.Limit
-	if limit == nil || !f.Wait {
-		return f.client.Next(ctx)
+	switch open := f.state.Approvals; {
+	case f.runID != "" && len(open) > 0 && open[0].ApprovalID != f.answered && (f.asker != nil || !f.client.Extended()):
+		return f.answer(ctx, open[0])
+	case f.state.Limit != nil && f.Wait:
+		return f.countDown(ctx, f.state.Limit)
 	}
+	return f.client.Next(ctx)
+}
+
+// countDown returns within a second, having shown how long the limit will last.
+func (f *follower) countDown(ctx context.Context, limit *agentproto.Limit) ([]agentproto.Event, error) {
 	resumeAt := limit.ResumeAt
 	if resumeAt.IsZero() {
 		if resumeAt = f.limitedAt.Add(resumeInterval); !limit.ResetAt.IsZero() {
@@ -160,7 +138,7 @@ func (f *follower) next(ctx context.Context) ([]agentproto.Event, error) {
 			_, _ = agentproto.TurnResume.Call(ctx, f.client, agentproto.SessionParams{SessionID: f.sessionID}) // if it fails, the events say why
 		}
 	}
-	if f.Ticking {
+	if f.ticking {
 		f.printer.tick(fmt.Sprintf("Resuming in %s", max(0, time.Until(resumeAt)).Round(time.Second)))
 	}
 	second, cancel := context.WithTimeout(ctx, time.Second)
@@ -201,13 +179,8 @@ func (f *follower) handle(ctx context.Context, event agentproto.Event) (done boo
 		err = json.NewEncoder(f.Stdout).Encode(event)
 	}
 	f.printer.print(event.Data)
-	switch data := event.Data.(type) {
-	case agentproto.Approval: // from a plain backend; a host has declined it already
-		_, err = agentproto.ApprovalAnswer.Call(ctx, f.client, agentproto.ApprovalAnswerParams{
-			SessionID: f.sessionID, RunID: f.runID, ApprovalID: data.ApprovalID, Answer: agentproto.Answer{Decision: agentproto.Decline},
-		})
-	case agentproto.RunFinished:
-		return true, f.finished(data)
+	if end, ok := event.Data.(agentproto.RunFinished); ok {
+		return true, f.finished(end)
 	}
 	return false, cmp.Or(err, f.printer.err)
 }
@@ -219,18 +192,14 @@ func (f *follower) finished(end agentproto.RunFinished) error {
 	if end.Failure == nil && end.ErrorCode != nil {
 		end.Failure = &agentproto.Failure{Class: *end.ErrorCode}
 	}
-	err := outcomeError(end.Outcome, end.Failure)
-	if failed, ok := errors.AsType[*FailedError](err); ok {
-		// Advice speaks of the interface's slash commands.
-		failed.Advice = strings.TrimSpace(failed.Advice + fmt.Sprintf(" (in `magi attach %s`)", f.sessionID))
-	}
-	return err
+	return outcomeError(f.sessionID, end.Outcome, end.Failure)
 }
 
 // stop stops the session, and prints what is left of the run.
 func (f *follower) stop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
+	f.asker = nil
 	params := agentproto.RunParams{SessionID: f.sessionID}
 	if !f.client.Extended() {
 		params.RunID = f.runID

@@ -1,5 +1,7 @@
 // Package headless runs a turn without the interface, for `magi run` and
 // `magi result`. Like the interface, it speaks only the protocol.
+//
+// While the person is being asked, one goroutine reads on, to see whether another client answers.
 package headless
 
 import (
