@@ -48,6 +48,10 @@ type Binding struct {
 	// that up to which it knows what the person ran and stopped meanwhile.
 	Seen int64 `json:"seen,omitempty"`
 	Told int64 `json:"told,omitempty"`
+	// Mark, if set, is the driver's name for the place in that session which
+	// answers to Seen. With Fork, what follows that place was rewound.
+	Mark string `json:"mark,omitempty"`
+	Fork bool   `json:"fork,omitempty"`
 }
 
 // Rewound records a rewind or its undoing. If Conversation is set, clients
@@ -61,6 +65,9 @@ type Rewound struct {
 	Saved string `json:"saved,omitempty"`
 	// Cuts are all the parts of the log that history leaves out from now on.
 	Cuts []Span `json:"cuts,omitempty"`
+	// Agents and LastAgent replace those of the [State], if Conversation is set.
+	Agents    map[string]Binding `json:"agents,omitempty"`
+	LastAgent string             `json:"last_agent,omitempty"`
 }
 
 // Span is the log positions from From up to but not including To.

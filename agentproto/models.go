@@ -94,6 +94,8 @@ type Traits struct {
 	// TasksWake is set if a task that ends by itself starts a turn.
 	TasksWake bool `json:"tasks_wake"`
 	Cost      bool `json:"cost"`
+	// Forks is set if it keeps its own history through a rewind, and needs no brief.
+	Forks bool `json:"forks"`
 }
 
 // Command is one of an agent's own slash commands, sent as a prompt.

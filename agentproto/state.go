@@ -134,7 +134,7 @@ func (s *State) applySession(e Event) {
 		s.Unsent = without(s.Unsent, func(m Message) bool { return slices.Contains(data.Taken, m.MessageID) })
 	case Rewound:
 		if data.Conversation {
-			s.Agents, s.Unsent, s.Todos = nil, nil, nil
+			s.Agents, s.LastAgent, s.Unsent, s.Todos = data.Agents, data.LastAgent, nil, nil
 		}
 	}
 }

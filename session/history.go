@@ -141,16 +141,3 @@ func compact(id string, opener eventRow, rows []eventRow) []agentproto.Event {
 	}
 	return events
 }
-
-// LastRewind returns the session's latest [agentproto.Rewound] and its
-// position, which is 0 if there is none.
-func (s *Store) LastRewind(ctx context.Context, id string) (agentproto.Rewound, int64, error) {
-	rows, err := query(ctx, s.db, scanEvent,
-		"SELECT "+eventColumns+` FROM events INDEXED BY events_rewound
-		WHERE session = (SELECT key FROM sessions WHERE id = ?) AND name = 'session.rewound' ORDER BY pos DESC LIMIT 1`, id)
-	if len(rows) == 0 {
-		return agentproto.Rewound{}, 0, err
-	}
-	rewound, _ := rows[0].event(id).Data.(agentproto.Rewound)
-	return rewound, rows[0].pos, nil
-}

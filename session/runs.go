@@ -44,9 +44,7 @@ func (s *Store) Run(ctx context.Context, runID string) (Run, error) {
 func (s *Store) Runs(ctx context.Context, id string) ([]Run, error) {
 	runs, err := query(ctx, s.db, scanRun, "SELECT "+runColumns+" WHERE sessions.id = ? ORDER BY first_pos", id)
 	rewound, _, rewindErr := s.LastRewind(ctx, id)
-	return slices.DeleteFunc(runs, func(run Run) bool {
-		return slices.ContainsFunc(rewound.Cuts, func(cut agentproto.Span) bool { return cut.From <= run.First && run.First < cut.To })
-	}), errors.Join(err, rewindErr)
+	return slices.DeleteFunc(runs, func(run Run) bool { return isCut(rewound.Cuts, run.First) }), errors.Join(err, rewindErr)
 }
 
 // RunOf returns the run that took a message, or "" if none has.

@@ -64,6 +64,10 @@ type Options struct {
 	Dir string
 	// Resume is the token of the last Bound, or empty for a new conversation.
 	Resume string
+	// ForkAt, if set, is a Mark in that conversation. The agent goes on in a copy
+	// that ends there, with a Bound of its own, and leaves the original whole. If
+	// it cannot, the error is ErrSessionLost.
+	ForkAt string
 	// Settings are those of the first turn.
 	Settings Settings
 	// Tools are magi's own. The agent may call them without an approval.

@@ -22,6 +22,9 @@ type TurnEnded struct {
 	TurnID  string
 	Outcome agentproto.Outcome
 	Failure *agentproto.Failure
+	// Mark names the end of this turn in the conversation that is bound, for a
+	// later Options.ForkAt. An agent with the trait Forks sets it on a completed turn.
+	Mark string
 }
 
 // TaskOutput is more of a task's output. The host stores it, capped.

@@ -81,3 +81,44 @@ func TestAPromptTriedAgainReachesTheModelOnce(t *testing.T) {
 	s.Turn("and the lions")
 	wantOnce(t, lastRequest(m), "count the zebras", "and the lions")
 }
+
+func TestARewoundAgentKeepsItsOwnHistoryIfItCanFork(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		s := m.Session()
+		forks := s.Provider(m.Agent.Provider).Traits.Forks
+		// turn checks which earlier turns the model is sent, and that their answers are its own words.
+		turn := func(name string, kept []string, gone ...string) {
+			t.Helper()
+			m.Model.Script(ms.Text("Answer " + name + "."))
+			s.Turn("request " + name)
+			request := lastRequest(m)
+			for _, earlier := range kept {
+				wantOnce(t, request, "request "+earlier, "Answer "+earlier+".")
+				if forks {
+					wantContains(t, request.Text(ms.RoleAssistant), "Answer "+earlier+".")
+				}
+			}
+			for _, earlier := range gone {
+				if request.Count("request "+earlier)+request.Count("Answer "+earlier+".") > 0 {
+					t.Errorf("%s was rewound, but was sent with %s", earlier, name)
+				}
+			}
+		}
+		rewind := func(flags ...string) { m.Output(append([]string{"rewind", s.ID, "--yes"}, flags...)...) }
+
+		turn("alpha", nil)
+		turn("beta", []string{"alpha"})
+		rewind("--conversation")
+		turn("gamma", []string{"alpha"}, "beta")
+		rewind("--conversation", "--to", "1")
+		rewind("--undo")
+		m.Restart()
+		s = m.Reopen(s.ID)
+		turn("delta", []string{"alpha", "gamma"}, "beta")
+		rewind("--conversation", "--to", "2")
+		turn("epsilon", []string{"alpha"}, "beta", "gamma", "delta")
+		if notices := magitest.Seen[agentproto.Notice](s); forks && len(notices) > 0 {
+			t.Errorf("there were notices: %+v", notices)
+		}
+	})
+}

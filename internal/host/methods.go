@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"log/slog"
 	"os"
 	"slices"
 	"time"
@@ -185,6 +186,12 @@ func (h *host) rewind(ctx context.Context, p agentproto.RewindParams) (agentprot
 		return agentproto.RewindResult{}, err
 	}
 	result, rewound, err := checkpoint.Rewind(ctx, h.store, state, p)
+	if rewound != nil && rewound.Conversation {
+		var err error
+		if rewound.Agents, rewound.LastAgent, err = h.store.Forks(ctx, h.SessionID, rewound.Cuts); err != nil {
+			slog.Warn("find where the agents can fork", "error", err) // a brief will serve
+		}
+	}
 	return result, cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), err)
 }
 

@@ -142,7 +142,7 @@ func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 	default:
 		opts := agent.Options{
 			Group: w.group, Cwd: h.origin.Cwd, Dir: filepath.Join(h.Home.SessionDir(h.SessionID), "agents", w.provider),
-			Resume: start.Resume, Settings: start.Settings, Tools: h.toolbox(w), Emit: emit,
+			Resume: start.Resume, ForkAt: start.ForkAt, Settings: start.Settings, Tools: h.toolbox(w), Emit: emit,
 		}
 		before := slices.Clone(h.workers)
 		w.calls.then(func() {

@@ -68,9 +68,13 @@ func (m *Machine) useAgent(provider string, settings agent.Settings) {
 		m.current = m.agents[i].id
 	} else {
 		m.current = AgentID(plaintext.Head(m.NewID(), agentIDBytes))
-		resume := m.state.Agents[provider].Resume
-		m.agents = append(m.agents, instance{id: m.current, provider: provider, resume: resume})
-		m.do(StartAgent{Agent: m.current, Provider: provider, Resume: resume, Settings: settings})
+		binding := m.state.Agents[provider]
+		start := StartAgent{Agent: m.current, Provider: provider, Resume: binding.Resume, Settings: settings}
+		if binding.Fork {
+			start.ForkAt = binding.Mark
+		}
+		m.agents = append(m.agents, instance{id: m.current, provider: provider, resume: binding.Resume})
+		m.do(start)
 	}
 	if before.id != m.current && m.hasTasks(before.id) {
 		m.emit(agentproto.Notice{Text: "The tasks that " + before.provider + " started keep running."})
@@ -213,6 +217,7 @@ func (m *Machine) applyConversation(from instance, data agentproto.Payload) {
 		m.unsteer(data.MessageID)
 	case agent.TurnEnded:
 		if m.phase == working && data.TurnID == m.turn.id {
+			m.turn.mark = data.Mark
 			m.endTurn(data.Outcome, data.Failure)
 		}
 	case agentproto.Retry:

@@ -26,6 +26,7 @@ type StartAgent struct {
 	Agent    AgentID
 	Provider string
 	Resume   string
+	ForkAt   string
 	Settings agent.Settings
 }
 

@@ -210,7 +210,7 @@ func (m *Machine) EndRewind(rewound *agentproto.Rewound) {
 	}
 	m.emit(*rewound)
 	if rewound.Conversation {
-		// The next turn begins a new session of the agent's, from a brief.
+		// The next turn needs another session of the agent's: a fork, or one from a brief.
 		m.current = ""
 		for i := range m.agents {
 			m.agents[i].stale = true

@@ -24,6 +24,7 @@ type turn struct {
 	heard       bool
 	interrupted bool
 	giveUpAt    time.Time
+	mark        string // the agent's name for the turn's end
 }
 
 func (m *Machine) startRun(run agentproto.RunStarted, messages ...agentproto.Message) {
@@ -117,7 +118,7 @@ func (m *Machine) sync(taken ...string) {
 	told := max(m.turn.told, m.state.Agents[from.provider].Told)
 	m.emit(agentproto.AgentSynced{
 		Provider: from.provider,
-		Binding:  agentproto.Binding{Resume: from.resume, Seen: m.state.Pos, Told: told},
+		Binding:  agentproto.Binding{Resume: from.resume, Seen: m.state.Pos, Told: told, Mark: m.turn.mark},
 		Taken:    taken,
 	})
 }
