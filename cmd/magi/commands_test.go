@@ -2,19 +2,24 @@ package main_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/google/uuid"
 	"golang.org/x/text/encoding/unicode"
 
 	"magi/agentproto"
+	"magi/internal/config"
 	"magi/internal/testkit/agents"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 	"magi/internal/testkit/strictbackend"
+	"magi/internal/testkit/terminal"
+	"magi/session"
 )
 
 func TestMain(m *testing.M) {
@@ -152,24 +157,48 @@ func TestListSearchExportAndRemove(t *testing.T) {
 	m := magitest.New(t, agents.Builtin)
 	m.Model.Script(ms.Calls(ms.Shell("echo '```'")), ms.Text("The zebra is in retry.go."))
 	m.Output("run", "find the \x1b[2Jzebra")
-	var session struct {
+	var listed struct {
 		ID string `json:"session_id"`
 	}
 	line := m.Output("ls", "--json")
-	if err := json.Unmarshal([]byte(line), &session); err != nil {
+	if err := json.Unmarshal([]byte(line), &listed); err != nil {
 		t.Fatal(err)
 	}
-	id := session.ID[:8]
+	id := listed.ID[:8]
 	wantIn(t, line, `"title":"find the zebra"`, `"provider":"openai","model":"m1","state":"idle","tasks":0,"reset_at":null`)
 	want(t, m.Run("ls", "-C", m.Home), 0, "", "--all")
 	wantIn(t, m.Output("ls", "--all", "-C", m.Home), id, m.Dir)
 	wantIn(t, m.Output("search", `"ZEBRA`, "retry.go"), id, "The zebra is in retry.go.")
 	wantIn(t, m.Output("export", id), "## You\n\nfind the zebra\n", "## openai/m1", "````console\n$ echo '```'\n```\n````")
-	if exported := m.Output("export", id, "--json"); !json.Valid([]byte(exported)) || !strings.Contains(exported, session.ID) {
+	if exported := m.Output("export", id, "--json"); !json.Valid([]byte(exported)) || !strings.Contains(exported, listed.ID) {
 		t.Errorf("the export is %s", exported)
 	}
 	m.Output("rm", id)
 	want(t, m.Run("search", "zebra"), 0, "")
+}
+
+func TestLongListsComeInPages(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t)
+	store, err := session.Open(t.Context(), config.Home{StateDir: m.State}.Database())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	count := agentproto.ExtendedLimits().PageEntries + 1
+	for n := range count {
+		origin, title := agentproto.SessionCreated{Folder: m.Dir, Cwd: m.Dir}, agentproto.SessionRenamed{Title: fmt.Sprint("topic ", n, ".")}
+		if _, err := store.Create(t.Context(), uuid.NewString(), origin, title); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for args, lines := range map[string]int{"ls": count + 1, "ls --json": count, "ls -n 0": count + 1, "ls -n 3": 4, "ls --json -n 1000": 1000} {
+		if got := m.Run(strings.Fields(args)...); strings.Count(got.Stdout, "\n") != lines || got.Stderr != "" {
+			t.Errorf("%s: %d lines, and %q", args, strings.Count(got.Stdout, "\n"), got.Stderr)
+		}
+	}
+	terminal.Start(t, m.Command("ls"), 120, 60).See("ID        STATE", "topic 1000.", "topic 951.\nThese are the 50 newest")
+	wantIn(t, m.Run("search", "topic").Stderr, "Older sessions may match")
 }
 
 func TestFilesArePrivateAndHoldNoKey(t *testing.T) {

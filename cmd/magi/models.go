@@ -60,12 +60,12 @@ func (a *app) modelsCommand() *cobra.Command {
 			return jsonLines(a.stdout, modelLines(list.Providers), func(l modelLine) modelLine { return l })
 		}
 		notReady := func(p agentproto.Provider) bool { return p.Availability != agentproto.Available }
-		err = table(a.stdout, func(row func(...string)) {
-			row("MODEL", "EFFORTS", "NAME")
-			for _, model := range modelLines(slices.DeleteFunc(slices.Clone(list.Providers), notReady)) {
-				row(model.Provider+"/"+cmp.Or(model.Model, "<any model>"), cmp.Or(strings.Join(model.Efforts, " "), "-"), model.describe())
-			}
-		})
+		rows := table{out: a.stdout}
+		rows.row("MODEL", "EFFORTS", "NAME")
+		for _, model := range modelLines(slices.DeleteFunc(slices.Clone(list.Providers), notReady)) {
+			rows.row(model.Provider+"/"+cmp.Or(model.Model, "<any model>"), cmp.Or(strings.Join(model.Efforts, " "), "-"), model.describe())
+		}
+		err = rows.flush()
 		if rest := slices.DeleteFunc(list.Providers, func(p agentproto.Provider) bool { return !notReady(p) }); len(rest) > 0 {
 			fmt.Fprintln(a.stdout, "\nNot ready:")
 			a.writeHealth(rest)

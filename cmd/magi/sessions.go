@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,69 +13,6 @@ import (
 	"magi/internal/export"
 	"magi/internal/headless"
 )
-
-func (a *app) listCommand() *cobra.Command {
-	var all, asJSON bool
-	cmd := a.client(&cobra.Command{
-		Use: "ls", Short: "List this folder's sessions", Args: cobra.NoArgs, SuggestFor: []string{"list", "sessions"},
-	}, func(ctx context.Context, c *agentproto.Client, _ []string) error {
-		var params agentproto.SessionListParams
-		if c.Extended() {
-			params.Host, params.Limit = &agentproto.ListOptions{All: all}, c.Info().Host.Limits.PageEntries
-		}
-		var entries []agentproto.SessionEntry
-		for {
-			page, err := agentproto.SessionList.Call(ctx, c, params)
-			if err != nil {
-				return err
-			}
-			if entries = append(entries, page.Entries...); page.NextCursor == nil {
-				break
-			}
-			params.Cursor = *page.NextCursor
-		}
-		if asJSON {
-			return writeSessionsJSON(a.stdout, entries)
-		}
-		if len(entries) == 0 {
-			fmt.Fprintln(a.stderr, "No sessions here yet. `magi` starts one, and `magi ls --all` lists every folder's.")
-			return nil
-		}
-		return writeSessions(a.stdout, entries, all, time.Now())
-	})
-	cmd.Flags().BoolVarP(&all, "all", "a", false, "list the sessions of every folder")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON Lines")
-	return cmd
-}
-
-func (a *app) searchCommand() *cobra.Command {
-	var asJSON bool
-	var limit int
-	cmd := a.hostClient(&cobra.Command{
-		Use:   "search WORDS...",
-		Short: "Search the text of every conversation",
-		Long: `Search the titles, prompts, answers and commands of every session, in every folder.
-A match has all the words, in any case. Quotes and operators are just text.`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if strings.TrimSpace(strings.Join(args, "")) == "" {
-				return errors.New("give the words to search for")
-			}
-			return nil
-		},
-	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
-		found, err := agentproto.SessionSearch.Call(ctx, c, agentproto.SearchParams{Query: strings.Join(args, " "), Limit: limit})
-		if err != nil {
-			return err
-		}
-		if len(found.Hits) == 0 {
-			fmt.Fprintln(a.stderr, "No conversation has those words.")
-		}
-		return writeHits(a.stdout, found.Hits, asJSON)
-	})
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON Lines")
-	cmd.Flags().IntVarP(&limit, "limit", "n", 50, "show at most `N` sessions, the newest")
-	return cmd
-}
 
 func (a *app) stopCommand() *cobra.Command {
 	return a.hostClient(&cobra.Command{
