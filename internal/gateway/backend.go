@@ -46,25 +46,20 @@ func (b *backend) attach(ctx context.Context, sessionID string) (state agentprot
 	return state, err
 }
 
-// prepare readies a session for the request's prompt.
-func (b *backend) prepare(ctx context.Context, request startRequest) (agentproto.State, error) {
+// prepare readies a session for the request's prompt, and returns its id.
+func (b *backend) prepare(ctx context.Context, request startRequest) (string, error) {
 	state, err := b.attach(ctx, request.SessionID)
-	if err != nil {
-		return state, err
+	id := state.SessionID
+	if err == nil && state.Run != nil {
+		err = errBusy(id)
 	}
-	if state.Run != nil {
-		return state, errBusy(state.SessionID)
+	if wish := catalog.Parse(request.Model); err == nil && request.Model+request.Effort != "" {
+		_, err = b.client.Select(ctx, id, wish.Provider, wish.Model, request.Effort)
 	}
-	if request.Model != "" || request.Effort != "" {
-		wish := catalog.Parse(request.Model)
-		if _, err := b.client.Select(ctx, state.SessionID, wish.Provider, wish.Model, request.Effort); err != nil {
-			return state, err
-		}
+	if err == nil && request.Mode != "" {
+		_, err = agentproto.ModeSet.Call(ctx, b.client, agentproto.ModeSetParams{SessionID: id, Mode: request.Mode})
 	}
-	if request.Mode != "" {
-		_, err = agentproto.ModeSet.Call(ctx, b.client, agentproto.ModeSetParams{SessionID: state.SessionID, Mode: request.Mode})
-	}
-	return state, err
+	return id, err
 }
 
 func errBusy(sessionID string) error {

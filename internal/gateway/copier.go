@@ -94,7 +94,7 @@ func (c *copier) append(ctx context.Context, frames []frame, finished bool) erro
 		c.pos = f.pos
 	}
 	send("PEXPIRE", eventsKey(id), life.Milliseconds())
-	send("SET", ownerKey(id), ownership{c.owner, c.stream.request}.encode(), "PX", life.Milliseconds())
+	send("SET", ownerKey(id), ownership{c.owner, c.stream.request, c.stream.sessionID}.encode(), "PX", life.Milliseconds())
 	if finished {
 		send("SET", resultKey(id), result, "PX", life.Milliseconds())
 	}

@@ -4,8 +4,9 @@
 // stores itself is which run each stream id stands for, so it can stop at any moment.
 //
 // Goroutines: net/http runs one for each request, which reads the log at its own pace,
-// so a slow client holds up nobody. With Redis, one watches the copy there, and starts
-// one for each open stream and one for the backlog. Serve waits for them all.
+// so a slow client holds up nobody. One prunes the index. With Redis, one watches the copy there,
+// and starts one for each open stream and one for the backlog; a POST has one that renews its claim.
+// Serve waits for them all.
 package gateway
 
 import (
@@ -100,9 +101,10 @@ func Serve(ctx context.Context, listener net.Listener, c Config) error {
 	defer cancel()
 	if c.Redis != nil {
 		machine, _ := os.Hostname() // only for people to read
-		g.mirror = newMirror(g, fmt.Sprintf("%s (%s)", machine, listener.Addr()))
+		g.mirror = &mirror{g: g, owner: fmt.Sprintf("%s (%s)", machine, listener.Addr())}
 		running.Go(func() { g.mirror.run(ctx) })
 	}
+	running.Go(func() { g.prune(ctx) })
 	server := &http.Server{
 		Handler:                      g.routes(),
 		BaseContext:                  func(net.Listener) context.Context { return ctx },

@@ -65,6 +65,10 @@ func TestBadRequestsStartNothing(t *testing.T) {
 	d.post(long(maxBodyBytes)).refused(http.StatusRequestEntityTooLarge, agentproto.CodeLimitExceeded)
 	d.post(`{"prompt":"hi","on_disconnect":"cancel"}`, "Prefer", "respond-async").refused(http.StatusBadRequest, agentproto.CodeInvalidParams)
 	d.get("/stream/x", "Last-Event-ID", "soon").refused(http.StatusBadRequest, agentproto.CodeInvalidParams)
+	d.get("/streams").refused(http.StatusNotFound, agentproto.CodeNotFound)
+	put := d.request(http.MethodPut, "/stream/x", "")
+	put.refused(http.StatusMethodNotAllowed, codeWrongMethod)
+	equal(t, put.Header.Get("Allow"), "DELETE, GET")
 	equal(t, d.Output("ls", "--json"), "")
 
 	d.Model.Script(ms.Text("Fine."))

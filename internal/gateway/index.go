@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -87,12 +86,11 @@ func (x *index) lockFile(ctx context.Context, name string) (unlock func(), err e
 }
 
 func (x *index) find(ctx context.Context, id string) (rec record, found bool, err error) {
-	err = x.db.QueryRowContext(ctx, `SELECT id, request, session_id, run_id FROM streams WHERE id = ?`, id).
-		Scan(&rec.id, &rec.request, &rec.sessionID, &rec.runID)
-	if errors.Is(err, sql.ErrNoRows) {
-		return rec, false, nil
+	records, err := x.query(ctx, selectRecords+`WHERE id = ?`, id)
+	if len(records) == 0 {
+		return rec, false, err
 	}
-	return rec, err == nil, err
+	return records[0], true, err
 }
 
 func (x *index) put(ctx context.Context, rec record) error {
@@ -113,8 +111,15 @@ func (x *index) setExpiry(ctx context.Context, id string, at time.Time) error {
 
 // unexpired lists the streams that should have a copy in Redis, newest first.
 func (x *index) unexpired(ctx context.Context, now time.Time) ([]record, error) {
-	rows, err := x.db.QueryContext(ctx, `SELECT id, request, session_id, run_id FROM streams
-		WHERE run_id != '' AND (expires_at IS NULL OR expires_at > ?) ORDER BY rowid DESC`, now.Unix())
+	return x.query(ctx, selectRecords+`WHERE run_id != '' AND (expires_at IS NULL OR expires_at > ?) ORDER BY rowid DESC`, now.Unix())
+}
+
+func (x *index) all(ctx context.Context) ([]record, error) { return x.query(ctx, selectRecords) }
+
+const selectRecords = `SELECT id, request, session_id, run_id FROM streams `
+
+func (x *index) query(ctx context.Context, statement string, args ...any) ([]record, error) {
+	rows, err := x.db.QueryContext(ctx, statement, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -13,10 +13,8 @@ import (
 )
 
 const (
-	// claimLife outlasts any start, after which the copy renews the claim.
-	claimLife = 2 * actionTimeout
-	// claimTimeout is the most that a silent Redis adds to a POST.
-	claimTimeout = time.Second
+	// markerLife is how long a gateway's marker outlasts it.
+	markerLife = time.Minute
 	// checkInterval is how soon a Redis that has restarted or been emptied is noticed.
 	checkInterval = time.Second
 	// maxCopyDelay bounds the pause between attempts at a stream that keeps failing.
@@ -35,35 +33,21 @@ type mirror struct {
 	begin func(record)
 }
 
-func newMirror(g *gateway, owner string) *mirror { return &mirror{g: g, owner: owner} }
-
-// claim makes a new stream known to the other gateways, or returns it if one of them
-// has it already. Without Redis the run starts all the same.
-func (m *mirror) claim(ctx context.Context, id, request string) *remote {
+// forget deletes a stream's copy, unless its id has since gone to another session's run.
+func (m *mirror) forget(ctx context.Context, rec record) error {
 	if m == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
 	defer cancel()
-	ours := ownership{m.owner, request}
-	if won, err := m.g.Redis.do(ctx, "SET", ownerKey(id), ours.encode(), "NX", "PX", claimLife.Milliseconds()); err != nil || won != nil {
+	copied, err := m.g.Redis.find(ctx, rec.id)
+	if errors.Is(err, errNoStream) {
 		return nil
 	}
-	other, err := m.g.Redis.find(ctx, id)
-	if err != nil { // it is somebody's, so it must not start again
-		return &remote{ownership: ownership{Request: request}, redis: m.g.Redis, id: id}
+	if err == nil && copied.SessionID == rec.sessionID {
+		_, err = m.g.Redis.do(ctx, "DEL", ownerKey(rec.id), eventsKey(rec.id), resultKey(rec.id))
 	}
-	return other
-}
-
-// release gives up the claim on a stream whose run did not start.
-func (m *mirror) release(ctx context.Context, id string) {
-	if m == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
-	defer cancel()
-	_, _ = m.g.Redis.do(ctx, "DEL", ownerKey(id)) // or it expires
+	return err
 }
 
 // add has a stream copied. It must be in the index already.
@@ -112,7 +96,7 @@ func (m *mirror) whileIntact(ctx context.Context, connected func()) error {
 	}
 	defer conn.Close()
 	marker := "magi:gateway:" + rand.Text()
-	if _, err := redis.DoContext(conn, ctx, "SET", marker, m.owner, "PX", claimLife.Milliseconds()); err != nil {
+	if _, err := redis.DoContext(conn, ctx, "SET", marker, m.owner, "PX", markerLife.Milliseconds()); err != nil {
 		return err
 	}
 	connected()
@@ -139,7 +123,7 @@ func (m *mirror) whileIntact(ctx context.Context, connected func()) error {
 
 	for {
 		pause(ctx, checkInterval)
-		kept, err := redis.Bool(redis.DoContext(conn, ctx, "PEXPIRE", marker, claimLife.Milliseconds()))
+		kept, err := redis.Bool(redis.DoContext(conn, ctx, "PEXPIRE", marker, markerLife.Milliseconds()))
 		if err != nil {
 			return err
 		}
@@ -183,8 +167,7 @@ func (m *mirror) copy(ctx context.Context, rec record) error {
 	c := copier{conn: conn, owner: m.owner, stream: local{rec, m.g}}
 	err = c.run(ctx)
 	if errors.Is(err, errNoStream) { // its session was deleted
-		c.expires = time.Now()
-		_, err = redis.DoContext(conn, ctx, "DEL", ownerKey(rec.id), eventsKey(rec.id), resultKey(rec.id))
+		return m.forget(ctx, rec)
 	}
 	if err != nil {
 		return err

@@ -54,6 +54,13 @@ func (r *Redis) do(ctx context.Context, command string, args ...any) (any, error
 	return redis.DoContext(conn, ctx, command, args...)
 }
 
+// briefly is do for a POST, which must not wait long for Redis.
+func (r *Redis) briefly(ctx context.Context, command string, args ...any) (any, error) {
+	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
+	defer cancel()
+	return r.do(ctx, command, args...)
+}
+
 // A stream has three keys. Its events are a Redis stream whose ids are their
 // positions in the log, and its result appears together with the last of them.
 func ownerKey(id string) string  { return "magi:stream:" + id + ":owner" }
@@ -64,10 +71,12 @@ func resultKey(id string) string { return "magi:stream:" + id + ":result" }
 type ownership struct {
 	Owner   string `json:"owner"`
 	Request string `json:"request"`
+	// SessionID is empty while the run is being readied.
+	SessionID string `json:"session_id,omitempty"`
 }
 
 func (o ownership) encode() []byte {
-	text, _ := json.Marshal(o) // two strings always encode
+	text, _ := json.Marshal(o) // strings always encode
 	return text
 }
 

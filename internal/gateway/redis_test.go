@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"context"
 	"net"
 	"net/http"
 	"os/exec"
@@ -169,4 +170,50 @@ func TestRefusedPostFreesItsKeyEverywhere(t *testing.T) {
 	owner.post(`{"prompt":"hello","model":"nobody"}`, key, "k").refused(http.StatusBadRequest, agentproto.CodeUnknownModel)
 	other.Model.Script(ms.Text("Hi."))
 	equal(t, streamed(other.post(hello, key, "k").rest()), "Hi.")
+}
+
+func TestRetryOutwaitsTheClaimOfADeadGateway(t *testing.T) {
+	t.Parallel()
+	server := newRedis(t)
+	other := newDoor(t, "--redis", server.url)
+	// Its renewals end as they would with its process.
+	alive, die := context.WithCancel(t.Context())
+	dead := &mirror{g: &gateway{Config: Config{Redis: server.Redis}}, owner: "dead"}
+	claimed, _, err := dead.claim(alive, streamID("k"), startRequest{Prompt: "hello"}.fingerprint())
+	must(t, err)
+	die()
+	claimed.stopRenewing()
+	other.Model.Script(ms.Text("Hi."))
+	equal(t, streamed(other.post(hello, key, "k").rest()), "Hi.")
+}
+
+func TestRetriesOnTwoGatewaysStartOneRun(t *testing.T) {
+	t.Parallel()
+	_, a, b := pair(t)
+	doors := []*door{a, b}
+	for _, d := range doors {
+		d.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("Once.") })
+	}
+	together(t, 4, func(t *testing.T, i int) {
+		equal(t, streamed(doors[i%2].in(t).post(hello, key, "k").rest()), "Once.")
+	})
+	equal(t, len(a.Model.Requests())+len(b.Model.Requests()), 1)
+}
+
+func TestDeletingASessionDeletesItsCopy(t *testing.T) {
+	t.Parallel()
+	server, owner, other := pair(t)
+	owner.Model.Script(ms.Text("First."), ms.Text("Second."))
+	for _, want := range []string{"First.", "Second."} {
+		result, _ := other.result(owner.post(hello, key, "k").path())
+		equal(t, result.Result, want)
+		owner.Output("rm", result.SessionID)
+	}
+	owner.stop(syscall.SIGTERM)
+	owner.start()
+	owner.Eventually("the copy to go", func() bool {
+		keys, err := redis.Strings(server.do(t.Context(), "KEYS", "magi:stream:*"))
+		must(t, err)
+		return len(keys) == 0
+	})
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,14 +31,33 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// methods are the handlers of one path. The mux could pick among them, but would refuse in plain text.
+type methods map[string]handler
+
+func (m methods) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	method := r.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	if h, ok := m[method]; ok {
+		h.ServeHTTP(w, r)
+		return
+	}
+	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+	w.Header().Set("Allow", allowed)
+	writeError(w, r, agentproto.Errorf(codeWrongMethod, "this route takes %s", allowed))
+}
+
 func (g *gateway) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST /stream", handler(g.postStream))
-	mux.Handle("GET /stream/{id}", handler(g.getStream))
-	mux.Handle("DELETE /stream/{id}", handler(g.deleteStream))
-	mux.Handle("GET /stream/{id}/result", handler(g.getResult))
-	mux.Handle("GET /stream/{id}/approvals", handler(g.getApprovals))
-	mux.Handle("POST /stream/{id}/approvals/{approval}", handler(g.postAnswer))
+	mux.Handle("/stream", methods{http.MethodPost: g.postStream})
+	mux.Handle("/stream/{id}", methods{http.MethodGet: g.getStream, http.MethodDelete: g.deleteStream})
+	mux.Handle("/stream/{id}/result", methods{http.MethodGet: g.getResult})
+	mux.Handle("/stream/{id}/approvals", methods{http.MethodGet: g.getApprovals})
+	mux.Handle("/stream/{id}/approvals/{approval}", methods{http.MethodPost: g.postAnswer})
+	mux.Handle("/", handler(func(http.ResponseWriter, *http.Request) error {
+		return agentproto.Errorf(agentproto.CodeNotFound, "there is no such route: POST /stream starts a run")
+	}))
 
 	return handler(func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Cache-Control", "no-store")

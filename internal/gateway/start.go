@@ -88,30 +88,27 @@ func (g *gateway) start(ctx context.Context, backend *backend, id string, reques
 	}
 	defer unlock()
 
-	rec, found, err := g.index.find(ctx, id)
-	if err == nil && found && rec.runID == "" {
-		rec.runID, err = g.runOf(ctx, rec)
-	}
+	fingerprint := request.fingerprint()
+	rec, found, err := g.settle(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
-	case found && rec.request != request.fingerprint():
+	case found && rec.request != fingerprint:
 		return nil, errKeyReused
 	case !found:
-		if other := g.mirror.claim(ctx, id, request.fingerprint()); other != nil {
-			if other.Request != request.fingerprint() {
-				return nil, errKeyReused
-			}
-			return other, nil
+		ours, theirs, err := g.mirror.claim(ctx, id, fingerprint)
+		defer ours.release(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case theirs != nil && theirs.Request != fingerprint:
+			return nil, errKeyReused
+		case theirs != nil:
+			return theirs, nil
 		}
-	}
-	if rec.runID == "" {
-		if rec, err = g.startRun(ctx, backend, id, request); err != nil {
+		if rec, err = g.startRun(ctx, backend, ours, record{id: id, request: fingerprint}, request); err != nil {
 			return nil, err
 		}
-	}
-	if err := g.index.put(ctx, rec); err != nil {
-		return nil, fmt.Errorf("the run has started in session %s, but its stream could not be recorded: %w", rec.sessionID, err)
 	}
 	g.mirror.add(rec)
 	return g.local(ctx, rec)
@@ -119,26 +116,28 @@ func (g *gateway) start(ctx context.Context, backend *backend, id string, reques
 
 // startRun records its intent before it sends the prompt. After a crash in between,
 // a retry can then look in the log for whether the prompt arrived.
-func (g *gateway) startRun(ctx context.Context, backend *backend, id string, request startRequest) (record, error) {
-	rec := record{id: id, request: request.fingerprint()}
-	var state agentproto.State
-	var err error
-	if backend.client, err = g.Connect(ctx); err == nil {
-		state, err = backend.prepare(ctx, request)
+func (g *gateway) startRun(ctx context.Context, backend *backend, claim *claim, rec record, request startRequest) (_ record, err error) {
+	if backend.client, err = g.Connect(ctx); err != nil {
+		return rec, err
 	}
-	if err == nil {
-		rec.sessionID = state.SessionID
-		err = g.index.put(ctx, rec)
+	if rec.sessionID, err = backend.prepare(ctx, request); err != nil {
+		return rec, err
 	}
-	if err == nil {
-		rec.runID, err = g.sendPrompt(ctx, backend, rec, request)
-		if code := agentproto.CodeOf(err); code == "" || code == agentproto.CodeFailed {
-			return rec, err // accepted, or of unknown fate
-		}
+	if err := g.index.put(ctx, rec); err != nil {
+		return rec, err
 	}
-	// Nothing started, so the key is free for a mended request.
-	g.mirror.release(ctx, id)
-	return rec, errors.Join(err, g.index.remove(ctx, id))
+	claim.keep(ctx, rec.sessionID)
+	rec.runID, err = g.sendPrompt(ctx, backend, rec, request)
+	switch code := agentproto.CodeOf(err); {
+	case code != "" && code != agentproto.CodeFailed: // refused, so the key is free for a mended request
+		return rec, errors.Join(err, g.forget(ctx, rec))
+	case err != nil: // of unknown fate
+		return rec, err
+	}
+	if err := g.index.put(ctx, rec); err != nil {
+		return rec, fmt.Errorf("the run has started in session %s, but its stream could not be recorded: %w", rec.sessionID, err)
+	}
+	return rec, nil
 }
 
 func (g *gateway) sendPrompt(ctx context.Context, backend *backend, rec record, request startRequest) (runID string, err error) {

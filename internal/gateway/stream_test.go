@@ -65,6 +65,42 @@ func TestAnswerOutlivesClientAndGateway(t *testing.T) {
 	d.Output("rm", result.SessionID)
 	d.get(path).refused(http.StatusNotFound, agentproto.CodeNotFound)
 	d.get(path+"/result").refused(http.StatusNotFound, agentproto.CodeNotFound)
+	d.Model.Script(ms.Text("Anew."))
+	equal(t, streamed(d.post(`{"prompt":"other"}`, key, "k").rest()), "Anew.")
+}
+
+// db opens the gateway's index.
+func (d *door) db() *sql.DB {
+	d.t.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(d.State, "http", "streams.db")+"?_pragma=busy_timeout(60000)")
+	must(d.t, err)
+	d.t.Cleanup(func() { _ = db.Close() })
+	return db
+}
+
+func TestRecordsWithoutARunArePruned(t *testing.T) {
+	t.Parallel()
+	d := newDoor(t)
+	d.Model.Script(ms.Text("Deleted."), ms.Text("Kept."))
+	deleted, _ := d.result(d.post(hello).path())
+	kept := d.post(hello).path()
+	_, body := d.result(kept)
+	d.Output("rm", deleted.SessionID)
+	d.stop(syscall.SIGTERM)
+
+	// These are what a gateway leaves if it dies just after sending a prompt, or just before.
+	db := d.db()
+	_, err := db.Exec(`UPDATE streams SET run_id = '' WHERE session_id != ?`, deleted.SessionID)
+	must(t, err)
+	_, err = db.Exec(`INSERT INTO streams (id, request, session_id, run_id) VALUES ('unsent', '', 'never stored', '')`)
+	must(t, err)
+	d.start()
+	d.Eventually("one whole record to be left", func() bool {
+		var rows, whole int
+		must(t, db.QueryRow(`SELECT count(*), count(nullif(run_id, '')) FROM streams`).Scan(&rows, &whole))
+		return rows == 1 && whole == 1
+	})
+	equal(t, d.get(kept+"/result").text(), body)
 }
 
 func TestRetriesStartOneRun(t *testing.T) {
@@ -82,10 +118,7 @@ func TestRetriesStartOneRun(t *testing.T) {
 	d.post(`{"prompt":"other"}`, key, "k").refused(http.StatusUnprocessableEntity, codeKeyReused)
 
 	// This is what a gateway leaves if it dies just after sending the prompt.
-	db, err := sql.Open("sqlite", filepath.Join(d.State, "http", "streams.db"))
-	must(t, err)
-	defer db.Close()
-	_, err = db.Exec("UPDATE streams SET run_id = ''")
+	_, err := d.db().Exec("UPDATE streams SET run_id = ''")
 	must(t, err)
 	equal(t, streamed(d.post(hello, key, "k").rest()), "Once.")
 	equal(t, len(d.Model.Requests()), 1)

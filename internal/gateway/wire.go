@@ -36,6 +36,7 @@ const (
 // The gateway's own codes, beside the protocol's.
 const (
 	codeUnauthorized agentproto.Code = "unauthorized"
+	codeWrongMethod  agentproto.Code = "method_not_allowed"
 	codeNotOwner     agentproto.Code = "not_owner"
 	codeKeyReused    agentproto.Code = "idempotency_key_reused"
 	codeTooSlow      agentproto.Code = "too_slow"
@@ -61,6 +62,8 @@ func statusOf(code agentproto.Code) int {
 		return http.StatusForbidden
 	case agentproto.CodeNotFound, agentproto.CodeUnknownSession:
 		return http.StatusNotFound
+	case codeWrongMethod:
+		return http.StatusMethodNotAllowed
 	case codeTooSlow:
 		return http.StatusRequestTimeout
 	case agentproto.CodeBusy, codeNotOwner:
@@ -109,7 +112,11 @@ func decodeStrictly(body []byte, v any) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\uFEFF"))))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(v); err != nil {
+	err := decoder.Decode(v)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok { // its own words are Go's names
+		return fmt.Errorf("%s is a JSON %s, which is the wrong type", cmp.Or(wrong.Field, "it"), wrong.Value)
+	}
+	if err != nil {
 		return err
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
