@@ -286,3 +286,13 @@ func TestAnEventFromANewerMagiIsKept(t *testing.T) {
 		t.Errorf("%+v, %v", events, err)
 	}
 }
+
+func TestADamagedDatabaseIsNamedAndLeftAlone(t *testing.T) {
+	path, junk := filepath.Join(t.TempDir(), "sessions.db"), bytes.Repeat([]byte("junk"), 2000)
+	if err := os.WriteFile(path, junk, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), path+" is damaged") || !bytes.Equal(must(os.ReadFile(path)), junk) {
+		t.Errorf("the error is %v", err)
+	}
+}

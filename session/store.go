@@ -14,9 +14,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gofrs/flock"
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 
 	"magi/agentproto"
 )
@@ -34,6 +36,9 @@ type Store struct {
 // Open opens the database at path, creating or migrating it as needed.
 func Open(ctx context.Context, path string) (*Store, error) {
 	store, err := open(ctx, path, migrations)
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok && slices.Contains([]int{sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT}, cause.Code()) {
+		return nil, fmt.Errorf("%s is damaged (%w); restore it from a backup, or move it aside to start with no sessions", path, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}

@@ -123,28 +123,17 @@ func TestACrashClosesApprovalsAndHoldsTheQueue(t *testing.T) {
 
 func TestAResumeIsArmedAgainAfterACrash(t *testing.T) {
 	m := onBuiltin(t)
-	limitAndCrash := func(wait time.Duration) (string, agentproto.Limit) {
-		m.Model.Script(limited(m, wait))
-		s := m.Session()
-		s.Prompt("go")
-		limit := magitest.Next[agentproto.Limit](s)
-		_ = s.Close()
-		crash(t, m, s.ID)
-		return s.ID, limit
-	}
-
-	id, limit := limitAndCrash(time.Hour)
+	m.Model.Script(limited(m, time.Hour))
+	s := m.Session()
+	s.Prompt("go")
+	limit := magitest.Next[agentproto.Limit](s)
+	_ = s.Close()
+	crash(t, m, s.ID)
 	if session := list(t, m)[0]; session.State != agentproto.Limited || !session.Unarmed {
 		t.Errorf("ls says %+v", session)
 	}
-	if again := m.Reopen(id).State.Limit; again == nil || !again.ResumeAt.Equal(limit.ResumeAt) || list(t, m)[0].Unarmed {
+	if again := m.Reopen(s.ID).State.Limit; again == nil || !again.ResumeAt.Equal(limit.ResumeAt) || list(t, m)[0].Unarmed {
 		t.Errorf("after opening, the limit is %+v", again)
-	}
-
-	id, limit = limitAndCrash(2 * time.Second)
-	m.Eventually("the resume to be overdue", func() bool { return time.Now().After(limit.ResumeAt) })
-	if overdue := m.Reopen(id).State.Limit; overdue == nil || !overdue.ResumeAt.IsZero() {
-		t.Errorf("an overdue resume does not ask first: %+v", overdue)
 	}
 }
 

@@ -168,7 +168,6 @@ func TestADroppedStreamIsRetriedByTheHost(t *testing.T) {
 	if limit := magitest.Next[agentproto.Limit](s); limit.Class != agentproto.FailureConnection {
 		t.Errorf("the wait is %+v", limit)
 	}
-	resume(s)
 	if got := s.Completed(); got != "Whole." {
 		t.Errorf("the answer is %q", got)
 	}

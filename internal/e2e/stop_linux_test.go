@@ -297,3 +297,30 @@ func benchmarkStop(b *testing.B, m *magitest.Magi, trap string) {
 	b.ReportMetric(float64(commands.Milliseconds())/float64(b.N), "ms-commands-gone")
 	b.ReportMetric(float64(whole.Milliseconds())/float64(b.N), "ms-stopped")
 }
+
+// Root that lacks CAP_KILL cannot signal another user's process, just as a user cannot signal sudo's.
+func TestASurvivorIsNamedByEveryStopUntilItEnds(t *testing.T) {
+	setpriv, err := exec.LookPath("setpriv")
+	if err != nil || exec.Command(setpriv, "--bounding-set=-kill", setpriv, "--reuid=65534", "true").Run() != nil {
+		t.Skip("this needs setpriv, and the right to become another user")
+	}
+	m := onBuiltin(t)
+	survivor := newSleeper()
+	m.Model.Script(ms.Calls(ms.Shell(fmt.Sprint("exec ", setpriv, " --reuid=65534 ", survivor))))
+	start := m.Command("run", "--detach", "--mode", "auto", "go")
+	start.Path, start.Args = setpriv, append([]string{setpriv, "--bounding-set=-kill"}, start.Args...)
+	id := strings.TrimSpace(m.RunCommand(start).Stdout)
+	awaitAlive(m, survivor)
+
+	for range 2 {
+		if stop := m.Run("stop", id); stop.Code != 1 || !strings.Contains(stop.Stderr, "still running: "+string(survivor)) {
+			t.Errorf("stop: %+v", stop)
+		}
+	}
+	s := m.Reopen(id)
+	task := taskFor(s, string(survivor))
+	all := processes()
+	signal(t, all[slices.IndexFunc(all, func(p process) bool { return p.command == string(survivor) })].pid, syscall.SIGKILL)
+	ended(s, task)
+	wantContains(t, m.Run("stop", id).Stderr, "Stopped.")
+}

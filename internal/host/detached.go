@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"magi/agentproto"
@@ -19,7 +20,7 @@ const (
 )
 
 func (h *host) scanSoon() {
-	if len(h.workers) > 0 {
+	if len(h.workers)+len(h.unstopped) > 0 {
 		h.scanAt = now()
 	}
 }
@@ -29,6 +30,7 @@ func (h *host) scanDetached() {
 	if h.scanAt.IsZero() || now().Before(h.scanAt) {
 		return
 	}
+	h.scanSurvivors()
 	young := false
 	for _, w := range h.workers {
 		if !w.closing() {
@@ -61,9 +63,7 @@ func (h *host) scanWorker(w *worker) (young bool) {
 			young = true
 			continue
 		}
-		tasks = append(tasks, agentproto.Task{
-			TaskID: process.ID, Kind: agentproto.TaskDetached, Command: process.Command, State: agentproto.WorkRunning, StartedAt: process.Started,
-		})
+		tasks = append(tasks, taskOf(process))
 		if seen.unfollow == nil {
 			seen.unfollow = h.followOutput(w, process)
 		}
@@ -77,6 +77,28 @@ func (h *host) scanWorker(w *worker) (young bool) {
 		h.machine.Report(w.id, machine.Detached{Tasks: tasks})
 	}
 	return young
+}
+
+// scanSurvivors lists what would not die as tasks, until it does.
+func (h *host) scanSurvivors() {
+	if len(h.unstopped) == 0 {
+		return
+	}
+	var tasks []agentproto.Task
+	h.unstopped = slices.DeleteFunc(h.unstopped, func(group *proc.Group) bool {
+		survivors := group.Survivors()
+		for _, process := range survivors {
+			tasks = append(tasks, taskOf(process))
+		}
+		return len(survivors) == 0
+	})
+	h.machine.Survived(tasks)
+}
+
+func taskOf(process proc.Info) agentproto.Task {
+	return agentproto.Task{
+		TaskID: process.ID, Kind: agentproto.TaskDetached, Command: process.Command, State: agentproto.WorkRunning, StartedAt: process.Started,
+	}
 }
 
 // orphan is a detached process. Once it is listed, unfollow is set.

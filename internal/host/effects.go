@@ -115,12 +115,15 @@ func (h *host) killTask(kill machine.KillTask) {
 }
 
 func (h *host) stopAll() {
-	workers := slices.Clone(h.workers)
+	workers, unstopped := slices.Clone(h.workers), slices.Clone(h.unstopped)
 	for _, w := range workers {
 		h.closeWorker(w)
 	}
 	h.background.Go(func() {
 		var survivors []agentproto.Process
+		for _, group := range unstopped {
+			survivors = append(survivors, stopGroup(group)...)
+		}
 		for _, w := range workers {
 			<-w.gone
 			survivors = append(survivors, w.survivors...)

@@ -29,6 +29,7 @@ import (
 	"magi/internal/checkpoint"
 	"magi/internal/config"
 	"magi/internal/host/machine"
+	"magi/internal/proc"
 	"magi/internal/providers"
 	"magi/session"
 )
@@ -90,7 +91,8 @@ type host struct {
 	lastStop    agentproto.StopFinished
 	deleted     bool
 
-	workers     []*worker // running or closing
+	workers     []*worker     // running or closing
+	unstopped   []*proc.Group // of closed workers, with processes that would not die
 	tools       net.Listener
 	scanAt      time.Time // when to look for detached processes; zero for never
 	checkpoints serial

@@ -199,8 +199,13 @@ func (h *host) closeWorker(w *worker) {
 	w.mu.Unlock()
 	h.background.Go(func() {
 		w.end()
+		h.inbox.post(func() {
+			h.workers = slices.DeleteFunc(h.workers, func(other *worker) bool { return other == w })
+			if len(w.survivors) > 0 {
+				h.unstopped, h.scanAt = append(h.unstopped, w.group), now()
+			}
+		})
 		close(w.gone)
-		h.inbox.post(func() { h.workers = slices.DeleteFunc(h.workers, func(other *worker) bool { return other == w }) })
 	})
 }
 
@@ -223,13 +228,18 @@ func (w *worker) end() {
 	if w.children != nil {
 		w.survivors = w.children.Stop()
 	}
-	for _, survivor := range w.group.Stop() {
-		w.survivors = append(w.survivors, agentproto.Process{Pid: survivor.Pid, Command: survivor.Command})
-	}
+	w.survivors = append(w.survivors, stopGroup(w.group)...)
 	// A driver tidies up after its agent's death, but a survivor could hold it up.
 	select {
 	case <-closed:
 	case <-time.After(tidyTimeout):
 		slog.Warn("the driver did not close", "provider", w.provider)
 	}
+}
+
+func stopGroup(group *proc.Group) (survivors []agentproto.Process) {
+	for _, survivor := range group.Stop() {
+		survivors = append(survivors, agentproto.Process{Pid: survivor.Pid, Command: survivor.Command})
+	}
+	return survivors
 }

@@ -76,7 +76,8 @@ func (l *Link) connect(ctx context.Context) (*agentproto.Client, error) {
 		select {
 		case <-time.After(retryInterval):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("the session's host does not answer: %w", ctx.Err())
+			return nil, fmt.Errorf("the session's host does not answer (%w); if it hangs, kill the process `magi %s %s`, "+
+				"which ends its work and keeps the conversation", ctx.Err(), HostCommand, l.id)
 		}
 	}
 	said, _ := os.ReadFile(stderrPath(l.home, l.id)) // it may have said nothing

@@ -71,6 +71,16 @@ func (g *Group) Detached() []Info {
 	return living(roots)
 }
 
+// Survivors lists the root of each tree that has outlived Stop, and still runs.
+func (g *Group) Survivors() []Info {
+	var t table
+	var roots []entry
+	for _, p := range g.live() {
+		roots = append(roots, p.roots(&t)...)
+	}
+	return living(roots)
+}
+
 // KillDetached ends the tree that Detached listed under id, and waits until it
 // is gone. A tree that has already ended is no error.
 func (g *Group) KillDetached(id string) error {

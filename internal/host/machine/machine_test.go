@@ -441,3 +441,16 @@ func TestPromptsThatNoAgentTookAreBounded(t *testing.T) {
 		t.Errorf("%d messages wait: %+v", len(unsent), unsent)
 	}
 }
+
+func TestAResumeThatIsOverdueAfterACrashAsksFirst(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	b.failTurn(agentproto.FailureUsageLimit, b.now.Add(time.Hour))
+	b.now = b.now.Add(2 * time.Hour)
+	b.restart()
+	if b.Tick(); has[Send](b.run()) || b.state.Limit == nil || !b.state.Limit.ResumeAt.IsZero() {
+		t.Fatalf("the limit is %+v", b.state.Limit)
+	}
+	if err := b.Resume(); err != nil || !has[Send](b.run()) {
+		t.Errorf("it does not resume when asked: %v", err)
+	}
+}

@@ -33,22 +33,32 @@ func (m *Machine) runningWork() []string {
 		}
 	}
 	for _, task := range m.tasks {
-		names = append(names, task.Command)
+		if !isSurvivor(task.TaskID) {
+			names = append(names, task.Command)
+		}
 	}
 	return names
 }
 
 // Stopped reports a StopAll.
-func (m *Machine) Stopped(survivors []agentproto.Process) agentproto.StopFinished {
+func (m *Machine) Stopped(left []agentproto.Process) agentproto.StopFinished {
 	defer m.settle()
-	m.closeWork(agentproto.WorkStopped, func(string) bool { return true })
-	done := agentproto.StopFinished{Stopped: m.stopped, Survivors: append([]agentproto.Process{}, survivors...)}
+	m.closeWork(agentproto.WorkStopped, func(id string) bool { return !isSurvivor(id) })
+	done := agentproto.StopFinished{Stopped: m.stopped, Survivors: append([]agentproto.Process{}, left...)}
 	m.emit(done)
 	if m.phase != idle && m.phase != finishing {
 		m.finish(agentproto.Cancelled, nil)
 	}
 	return done
 }
+
+// survivors owns the tasks that stand for processes which would not die.
+const survivors AgentID = "survivor"
+
+func isSurvivor(taskID string) bool { return ownedBy(survivors)(taskID) }
+
+// Survived takes the whole list of the processes that have outlived their agent's end.
+func (m *Machine) Survived(live []agentproto.Task) { m.updateDetached(survivors, live) }
 
 // Stopping reports whether a Stop, or the end of a run, is still under way.
 func (m *Machine) Stopping() bool { return m.state.Stopping || m.phase == finishing }

@@ -183,6 +183,9 @@ func (m *Machine) KillTask(id string) error {
 	if task == nil {
 		return agentproto.Errorf(agentproto.CodeNotFound, "that task is not running")
 	}
+	if isSurvivor(id) {
+		return agentproto.Errorf(agentproto.CodeFailed, "magi could not kill that process; it may belong to another user, so end it by hand")
+	}
 	task.killed = true
 	from, own := unqualify(id)
 	m.do(KillTask{Agent: from, TaskID: own, Detached: task.Kind == agentproto.TaskDetached})
