@@ -21,14 +21,16 @@ const (
 var (
 	joiner      = lazy(`(?i)^(?:[\s,@]|(?:at|on|the)\b)+`)
 	numericDate = lazy(`^(\d{4})[-/年](\d\d?)[-/月](\d\d?)[T日]?`)
-	slashDate   = lazy(`^(\d\d?)([/.])(\d\d?)[/.](\d{4})\b`)
-	monthDay    = lazy(`(?i)^` + month + ` (\d\d?)(?:st|nd|rd|th)?\b(?:,? (\d{4})\b)?`)
-	dayMonth    = lazy(`(?i)^(\d\d?)(?:st|nd|rd|th)?[ -](?:of )?` + month + `(?:,?[ -](\d{4})\b)?`)
-	weekday     = lazy(`(?i)^(sun|mon|tue|wed|thu|fri|sat)(?:day|s|sday|nesday|r|rs|rsday|urday)?\b\.?`)
-	nearDay     = lazy(`(?i)^(today|tonight|tomorrow)\b`)
-	clock12     = lazy(`(?i)^(\d\d?)(?:[:.](\d\d))?(?::(\d\d))? ?([ap])\.?m\b\.?`)
-	clock24     = lazy(`^(\d\d?):(\d\d)(?::(\d\d)(\.\d{1,9})?)?`)
-	clockWord   = lazy(`(?i)^(midnight|noon)\b`)
+	slashDate   = lazy(`^(\d\d?)([/.])(\d\d?)[/.](?:20)?(\d\d)\b`)
+	// A date of two numbers needs its clock, or it could be a count of attempts.
+	shortDate = lazy(`^(\d\d?)[/-](\d\d?)(,? (?:at )?\d\d?(?::\d| ?[aApP][mM]))`)
+	monthDay  = lazy(`(?i)^` + month + ` (\d\d?)(?:st|nd|rd|th)?\b(?:,? (\d{4})\b)?`)
+	dayMonth  = lazy(`(?i)^(\d\d?)(?:st|nd|rd|th)?[ -](?:of )?` + month + `(?:,?[ -](\d{4})\b)?`)
+	weekday   = lazy(`(?i)^(sun|mon|tue|wed|thu|fri|sat)(?:day|s|sday|nesday|r|rs|rsday|urday)?\b\.?`)
+	nearDay   = lazy(`(?i)^(today|tonight|tomorrow)\b`)
+	clock12   = lazy(`(?i)^(\d\d?)(?:[:.](\d\d))?(?::(\d\d))? ?([ap])\.?m\b\.?`)
+	clock24   = lazy(`^(\d\d?):(\d\d)(?::(\d\d)(\.\d{1,9})?)?`)
+	clockWord = lazy(`(?i)^(midnight|noon)\b`)
 )
 
 // reading is a date and time as written, with any of its parts missing.
@@ -84,8 +86,13 @@ func (r *reading) readDate() bool {
 	if m := r.take(numericDate()); m != nil {
 		r.year, r.month, r.day = number(m[1]), number(m[2]), number(m[3])
 	} else if m := r.take(slashDate()); m != nil {
-		r.year, r.month, r.day = number(m[4]), number(m[1]), number(m[3])
+		r.year, r.month, r.day = number("20"+m[4]), number(m[1]), number(m[3])
 		if m[2] == "." || r.month > 12 {
+			r.month, r.day = r.day, r.month
+		}
+	} else if m := r.take(shortDate()); m != nil {
+		r.month, r.day, r.rest = number(m[1]), number(m[2]), m[3]+r.rest
+		if r.month > 12 {
 			r.month, r.day = r.day, r.month
 		}
 	} else if m := r.take(monthDay()); m != nil {

@@ -98,7 +98,8 @@ var (
 	notTheModel = lazy(
 		`\bmcp (?:error|tool|server)`, `\btool (?:use|call|execution) (?:error|failed)`, `error (?:executing|calling|running) tool`,
 		`api rate limit (?:already )?exceeded for (?:user|installation|\d)`, `secondary rate limit`, `pull rate limit`,
-		`git ?hub api rate limit`, `\bnpm (?:err|error)\b`, `disk quota`, `\bweb ?(?:fetch|search) (?:tool|failed|error)`,
+		`git ?hub api rate limit`, `\bnpm (?:err|error)\b`, `disk quota`, `\bedquot\b`, `(?:file size|tool calls?) limit`, `is not (?:a function|defined)`, `no overload match`,
+		`\bweb ?(?:fetch|search) (?:tool|failed|error)`,
 	)
 	warning = lazy(
 		`\b(?:used|at|reached|consumed) (?:over |about |more than )?\d{1,2}(?:\.\d+)? ?% of`, `\b[1-9]\d?% [^.]{0,40}(?:left|remaining)`,
@@ -113,7 +114,8 @@ var (
 		`billing (?:error|hard limit|not active|disabled|issue|to be enabled)`, `billing (?:account )?(?:is |has been )?(?:not enabled|disabled|closed)`,
 		`usage not included`, `no payment method`, `payment (?:method )?(?:failed|declined|is required|is overdue)`,
 		`unpaid invoice`, `past due`, `arrear`, `overdue`, `please (?:recharge|top up)`, `account is not active`,
-		`(?:subscription|plan|package|trial) (?:has |is )?(?:expired|ended|inactive|lapsed)`,
+		`(?:subscription|plan|package|trial) (?:has |is |was |has been )?(?:expired|ended|inactive|lapsed|cancell?ed|suspended)`,
+		`balance (?:is|of) \W?0(?:\.0+)?(?:$|[^.\d]|\.(?:$|\D))`, `credit card (?:\w+ ){0,2}(?:required|declined)`, `requires? a (?:valid )?credit card`,
 		`余额不足`, `欠费`, `请充值`, `额度不足`, `套餐已到期`,
 	)
 	// outOfCredit is an allowance that money would extend: a limit if it says when it comes back.
@@ -122,7 +124,8 @@ var (
 		`(?:no|have any|used all(?: \w+){0,3}) credits`, `credits? (?:\w+ ){0,2}exhausted`, `payment required`,
 		`spend(?:ing)? (?:limit|cap)`, `budget (?:has been |limit )?(?:exceeded|exhausted|reached)`, `exceeded (?:\w+ )?budget`,
 		`key limit exceeded`, `credit limit`, `to use [^.]{0,60}upgrade to`, `requires? an? (?:paid|active) (?:plan|subscription|account)`,
-		`upgrade to a paid account`, `insufficient (?:user )?quota`,
+		`upgrade to a paid account`, `insufficient (?:user )?quota`, `(?:depleted|exhausted|exceeded|used up) (?:\w+ ){0,3}credits`,
+		`(?:plan|subscription) does(?: not|n't) (?:\w+ )?include`, `not (?:available|included) (?:with|on|in) (?:your|the) (?:\w+ ){0,2}(?:plan|subscription)`,
 	)
 	checkPlan = lazy(`check your plan and billing`, `exceeded (?:your )?current quota`)
 	tooLarge  = lazy(
@@ -131,22 +134,27 @@ var (
 		`(?:exceed\w*|longer than|larger than|greater than|reached|room in) [^.]{0,50}context (?:length|window|size|limit)`,
 		`maximum (?:context|prompt|input) (?:length|size)`, `max(?:imum)? prompt tokens exceeded`, `reduce the length of the (?:messages|prompt)`,
 		`(?:input|prompt) (?:token count|tokens|length)[^.]{0,30} exceeds?`, `exceeded model token limit`, `tokens limit reached`,
-		`range of input length`, `prompt exceeds max`, `too large for model`, `上下文[^。]{0,10}(?:超|过长)`,
+		`range of input length`, `prompt exceeds max`, `too large for model`, `too many (?:input|prompt) tokens`,
+		`total (?:\w+ ){0,2}tokens[^.]{0,30} exceeds? (?:the )?max`, `request exceeds the max[^.]{0,30}(?:bytes|size)`,
+		`(?:conversation|message|prompt) (?:has |will )?(?:reached|exceeds?) (?:its|the) (?:maximum length|length limit)`, `上下文[^。]{0,10}(?:超|过长)`,
 	)
 	tokenSums = lazy(`tokens per [^.]{0,30}limit:? (\d{1,9}), (?:used:? \d+, )?requested:? ~?(\d{1,9})\b`)
 	spent     = lazy(
-		`(?:hit|reached|exceeded|exhausted|used up) your (?:[\w']+ ){0,4}(?:limits?|quota|capacity|allowance|allocation|usage)`,
+		`(?:hit|reached|exceeded|exhausted|used up) your (?:[\w'()]+(?:\.\d+)? ){0,5}(?:limits?|quota|capacity|allowance|allocation|usage)`,
 		allowance+` (?:usage )?(?:limit|quota|cap|allowance) (?:has been |was |is )?(?:reached|exceeded|exhausted|hit)`,
 		`(?:hit|reached|exceeded|exhausted) (?:the |its |their )?(?:\w+ ){0,2}`+allowance+` (?:usage )?(?:limit|quota|cap|allowance)`,
+		`\b(?:no|0) (?:\w+ )?(?:messages|requests|prompts) (?:left|remaining)`, `out of (?:\w+ )?(?:messages|requests|prompts)\b`,
 		`usage limit error`, `quota (?:will )?resets?\b`, `使用上限`, `限额`,
 	)
 	busy = lazy(
-		`overload`, `not your usage limit`, `\b(?:at|over|no|out of|insufficient) capacity`, `capacity (?:exhausted|exceeded|constraints|limit)`,
+		`overload`, `not your usage limit`, `queue (?:is )?full`,
+		`\b(?:at|over|no|out of|insufficient|reached|full|max(?:imum)?) capacity`, `capacity (?:exhausted|exceeded|constraints|limit)`,
 		`(?:high|heavy|unusual) (?:demand|load|traffic)`, `(?:server|service|system|model|engine)s? (?:is |are )?(?:\w+ )?busy`,
 		`负载`, `繁忙`, `访问量过大`,
 	)
 	throttled = lazy(
-		`rate ?limit`, `too many (?:\w+ )?requests`, `too many tokens(?:, please wait| per)`, `throttl`, `usage (?:limit|exceeded)`,
+		`rate ?limit`, `too many (?:\w+ )?requests`, `too many concurrent`, `requests too (?:quickly|fast|frequently|often)`,
+		`\bmax(?:imum)? [rt]p[md]\b`, `too many tokens(?:, please wait| per)`, `throttl`, `usage (?:limit|exceeded)`,
 		`resource (?:has been )?exhausted`, `quota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)`, `(?:exceeded|exhausted|reached|out of|no) (?:\w+ ){0,3}quota`,
 		`(?:tokens|requests) per (?:second|min|hour|day)`, `\b[rt]p[md] limit`, `cooling down`, `model cooldown`, `no deployments available`,
 		`concurren\w+ (?:\w+ )?limit`, `high concurrency`, `频率`, `限流`, `速率限制`, `并发数过高`,
@@ -158,10 +166,12 @@ var (
 		`(?:please|must|need to) (?:re ?)?(?:log ?in|sign ?in|authenticate)`, `(?:log|sign) ?in again`,
 		`(?:invalid|incorrect|missing|expired|revoked|no|bad) (?:\w+ ){0,2}(?:api ?key|credentials?|authentication|bearer token|access token|auth token)`,
 		`(?:api ?key|credentials?|(?:auth|oauth|access|refresh|security|bearer) token)[^.]{0,30}(?:invalid|not valid|expired|revoked|missing|not found|not set|leaked|already used)`,
+		`(?:sso|login|auth\w*|your) session[^.]{0,40} expired`, `(?:log|sign) ?in to continue`, `invalid token\W*$`, `set an auth method`,
+		`(?:n't|not) (?:provide|load|find|set) (?:\w+ ){0,2}(?:api ?key|credentials)`, `api ?key (?:header )?(?:is )?required`,
 		`token (?:has |is |has been )?(?:expired|revoked|invalidated)`, `invalid grant`, `could not be refreshed`, `permission error`,
 		`(?:organization|account) has been (?:disabled|suspended|deactivated)`, `无效的令牌`, `令牌已过期`, `身份验证失败`,
 	)
-	unavailable = lazy(`service (?:is )?(?:\w+ )?unavailable`, `temporarily unavailable`, `bad gateway`, `gateway time ?out`, `no healthy upstream`, `model not ready`)
+	unavailable = lazy(`service (?:is )?(?:\w+ )?unavailable`, `temporarily (?:unavailable|unable)`, `bad gateway`, `gateway time ?out`, `no healthy upstream`, `model not ready`)
 	// A number counts as a status only where one is expected: 429 is also a line and a count of tokens.
 	quotedStatus = lazy(`(?:^|\b(?:status|code|error|http(?:/[\d.]+)?)["':= (]{1,4})([45]\d\d)(?:$|[^\w.]|\.(?:$|\D))`, `[\[(]([45]\d\d)[\])]`)
 

@@ -1,13 +1,20 @@
 package failure
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
+// numberWords are in order, up to twenty and then by tens.
+const numberWords = "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen|" +
+	"twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+
 var (
-	durationPart = lazy(`(?i)^(?:[\s,]|and\b)*(?:less than )?(\d+(?:\.\d+)?|(?:an?|one|two|three|four|five|ten|fifteen|thirty|sixty) )\s?` +
+	// Of a range, as in "5-10 minutes", it takes the lower end.
+	durationPart = lazy(`(?i)^(?:[\s,]|and\b)*(?:less than )?` +
+		`(\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?|half an? |an? |(?:(?:` + numberWords + `)[ -]){1,2})(?: ?(?:-|–|to) ?\d+)?\s?(?:more )?` +
 		`(milliseconds?|millis|msecs?|ms|seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h|days?|d|weeks?|w|毫秒|秒|分钟|分|小时|天)(?:\(s\))?`)
 	isoDuration = lazy(`^P(\d+D)?T((?:[\d.]+[HMS])+)\b`)
 )
@@ -37,13 +44,18 @@ func parseDuration(s string) (time.Duration, bool) {
 
 func isLetter(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' }
 
-func amount(s string) float64 {
-	if n, err := strconv.ParseFloat(s, 64); err == nil {
+func amount(s string) (sum float64) {
+	if n, err := strconv.ParseFloat(strings.ReplaceAll(s, ",", ""), 64); err == nil {
 		return n
 	}
-	return map[string]float64{
-		"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "ten": 10, "fifteen": 15, "thirty": 30, "sixty": 60,
-	}[strings.TrimSpace(s)]
+	if strings.HasPrefix(s, "half") {
+		return 0.5
+	}
+	for word := range strings.FieldsSeq(strings.ReplaceAll(s, "-", " ")) {
+		n := slices.Index(strings.Split(numberWords, "|"), word) + 1
+		sum += float64(max(1, n, (n-18)*10)) // "a" is one; the twentieth word is twenty, the next thirty
+	}
+	return sum
 }
 
 func unit(s string) time.Duration {

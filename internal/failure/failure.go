@@ -70,6 +70,7 @@ func lazy(alternatives ...string) func() *regexp.Regexp {
 var (
 	colourCode = lazy(`\x1b\[[0-9;]*m`)
 	link       = lazy(`https?://[^\s"')]+`)
+	fileName   = lazy(`[\w./-]+\.(?:go|py|rs|[cm]?[jt]sx?|java|rb|md)\b`)
 	camelHump  = lazy(`([a-z])([A-Z])`)
 
 	// Errors arrive as JSON quoted inside JSON, to any depth.
@@ -92,9 +93,9 @@ func tidy(text string) string {
 }
 
 // words spells prose and identifiers alike ("rate limit", "rate_limit", "RateLimit"),
-// and drops links, whose paths speak of billing and limits whatever the error.
+// and drops links and source files, whose paths speak of billing and limits whatever the error.
 func words(text string) string {
-	text = link().ReplaceAllString(text, " ")
+	text = fileName().ReplaceAllString(link().ReplaceAllString(text, " "), " ")
 	text = camelHump().ReplaceAllString(text, "$1 $2")
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' {

@@ -25,15 +25,19 @@ var (
 		`(?i)(retry after) (\d+)(?:$|[,;)"]|\.(?:$|\D))`)
 	// cue is a word that a time follows. "Retrying in" is not one: that is an agent's
 	// own back-off, and says nothing of the limit.
-	cue = lazy(`(?i)reset(?:s|ting)?|try again|retry|wait|until|available|regain access|refresh(?:e[sd])?|renew(?:s|ed)?|resumes?|come back|reached\||` +
+	cue = lazy(`(?i)reset(?:s|ting)?|(?:try|use|send)(?: \w+){0,3} again|\btry\b|retry|wait|until|available|regain access|refresh(?:e[sd])?|renew(?:s|ed)?|resumes?|(?:comes?|check) back|reached\||` +
+		`(?:limit|window|period|block) (?:expires|ends|clears|opens)|(?:limited|throttled|blocked) for|more (?:messages|requests)|` +
 		`cool(?:ing)?[ _]?down|restored|replenishe[sd]|lift(?:s|ed)|将[在于]|请[在于]?(?:等待)?|重置时间`)
-	filler = lazy(`(?i)^(?:[\s_:=~"',(\[：-]+|(?:at|on|in|after|for|again|about|around|approximately|roughly|least|another|up to|` +
+	filler = lazy(`(?i)^(?:[\s_:=~"',(\[：-]+|(?:at|on|in|within|later|after|for|again|about|around|approximately|roughly|least|another|up to|` +
 		`is|by|time|stamp|date|delay|utc|next|this|the|your|request|tokens|requests)\b|after|at|time|stamp|delay)`)
 	epoch = lazy(`^\d{10,13}(?:\.\d+)?\b`)
 	// aside is what stands between a cue and its date: "resume using this model at".
 	aside = lazy(`(?i)^(?: [a-z]+){1,6} (?:at|on) `)
 	// stopwatch is a length of time that looks like a clock.
-	stopwatch = lazy(`(?i)^ in (\d+):(\d\d):(\d\d)\b`)
+	// With two parts it is read as minutes, since too early a try costs least.
+	stopwatch = lazy(`(?i)^ in (?:(\d+):)?(\d+):(\d\d)\b`)
+	// remainder is a length of time that comes before its cue.
+	remainder = lazy(`(?i)\b((?:\d[\d.]* ?[a-z]+,? (?:and )?){1,3})(?:remaining|(?:left )?(?:until|before|to) (?:\w+ ){0,2}reset)`)
 	// z.ai writes Beijing time and does not say so.
 	beijing = lazy(`(?i)(?:\[|code\W{1,4})13(?:0[89]|1\d)\b`, `usage limit reached for \d+ hour`, `weekly/monthly limit exhausted`,
 		`\bz\.ai\b|bigmodel|zhipu`, `重置`)
@@ -63,6 +67,11 @@ func resetIn(text string, now time.Time) time.Time {
 			return at
 		}
 	}
+	if m := remainder().FindStringSubmatch(text); m != nil && delayed.IsZero() {
+		if d, ok := parseDuration(m[1]); ok && d > 0 {
+			return now.Add(d)
+		}
+	}
 	return delayed
 }
 
@@ -79,7 +88,7 @@ func gatewayNoteLast(text string, drop bool) string {
 // afterCue reads the time that follows a cue, at once or a few words on.
 func afterCue(rest string, now time.Time, zone *time.Location) time.Time {
 	if m := stopwatch().FindStringSubmatch(rest); m != nil {
-		rest = m[1] + "h" + m[2] + "m" + m[3] + "s"
+		rest = "0" + m[1] + "h" + m[2] + "m" + m[3] + "s"
 	}
 	if at := fromPhrase(skipFiller(rest), now, zone); !at.IsZero() {
 		return at

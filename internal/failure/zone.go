@@ -7,8 +7,8 @@ import (
 )
 
 var (
-	zoneOffset = lazy(`(?i)^\(?(?:UTC|GMT)? ?([+-])(\d\d?)(?::?(\d\d))?\b\)?`)
-	zoneName   = lazy(`^\(?([A-Za-z]+(?:/[A-Za-z][\w+-]*){0,2})(?i: (?:standard |daylight )?time)?\)?`)
+	zoneOffset = lazy(`(?i)^[(\[]?(?:UTC|GMT)? ?([+-])(\d\d?)(?::?(\d\d))?\b[)\]]?`)
+	zoneName   = lazy(`^[(\[]?([A-Z]ST\d[A-Z]DT|[A-Za-z]+(?i: european)?(?:/[A-Za-z][\w+-]*){0,2})(?i: (?:standard |daylight |summer )?time)?[)\]]?`)
 )
 
 // parseZone reads the zone that s begins with, and returns it with the rest of s.
@@ -39,7 +39,7 @@ func namedZone(name string, now time.Time) *time.Location {
 	}
 	if place := region(name); place != "" {
 		name = place
-	} else if !strings.Contains(name, "/") {
+	} else if !strings.ContainsAny(name, "/5678") { // as in Europe/Paris or EST5EDT
 		return nil
 	}
 	zone, err := time.LoadLocation(name)
@@ -69,5 +69,7 @@ func region(name string) string {
 		"beijing": "Asia/Shanghai", "china": "Asia/Shanghai", "prc": "Asia/Shanghai",
 		"singapore": "Asia/Singapore", "japan": "Asia/Tokyo", "israel": "Asia/Jerusalem",
 		"poland": "Europe/Warsaw", "turkey": "Europe/Istanbul",
+		"india": "Asia/Kolkata", "korea": "Asia/Seoul", "moscow": "Europe/Moscow", "british": "Europe/London",
+		"western european": "Europe/Lisbon", "central european": "Europe/Paris", "eastern european": "Europe/Athens",
 	}[strings.ToLower(name)]
 }
