@@ -38,6 +38,8 @@ const help = "# A scripted model\n\nEnd a message with a line that starts with o
 	"| `write PATH TEXT` | creates a file |\n" +
 	"| `edit PATH OLD NEW` | replaces a one-word line |\n" +
 	"| `ask` | asks a question |\n" +
+	"| `delegate PROMPT` | hands it to a child session |\n" +
+	"| `call TOOL JSON` | calls any tool that is on offer |\n" +
 	"| `slow` | answers for a minute |\n" +
 	"| `limit SECONDS` | answers 429 once |\n" +
 	"| `fail` | answers 401 |\n" +
@@ -110,19 +112,23 @@ func obey(r ms.Request, retry bool) ms.Reply {
 	}
 	text := strings.TrimSpace(r.Last().Text)
 	keyword, rest, _ := strings.Cut(text[strings.LastIndex(text, "\n")+1:], " ")
-	path, tail, _ := strings.Cut(rest, " ")
+	first, tail, _ := strings.Cut(rest, " ")
 	switch keyword {
 	case "run":
 		return ms.Calls(ms.Shell(rest))
 	case "bg":
 		return ms.Calls(ms.BackgroundShell(rest))
 	case "write":
-		return ms.Calls(ms.Write(path, tail+"\n"))
+		return ms.Calls(ms.Write(first, tail+"\n"))
 	case "edit":
 		before, after, _ := strings.Cut(tail, " ")
-		return ms.Calls(ms.Edit(path, before, after))
+		return ms.Calls(ms.Edit(first, before, after))
 	case "ask":
 		return ms.Calls(ms.Question("Which colour?", "Red", "Blue"))
+	case "delegate":
+		return ms.Calls(ms.Tool("delegate_task", fmt.Sprintf(`{"prompt":%q}`, rest)))
+	case "call":
+		return ms.Calls(ms.Tool(first, tail))
 	case "slow":
 		return say(strings.Repeat("This answer takes its time. ", 85), slow)
 	case "limit":
