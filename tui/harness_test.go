@@ -70,7 +70,7 @@ func install(t *testing.T, replies ...modelserver.Reply) *magitest.Magi {
 // window is the interface on a terminal.
 type window struct {
 	*terminal.Terminal
-	t *testing.T
+	t testing.TB
 }
 
 // launch starts the interface at 100x30, and does not wait for it.

@@ -13,7 +13,7 @@ import (
 // fixed sizes and are examined only when full, which makes a cut independent of the chunking.
 const (
 	// minWindow is a paragraph or so: less is not worth a piece of its own.
-	minWindow = 512
+	minWindow = 128
 	// maxWindow bounds the work of a frame. A block that is longer is cut inside.
 	maxWindow = 4096
 	// telling is how much of an unfinished line settles which block it belongs to.

@@ -22,10 +22,9 @@ import (
 )
 
 const (
-	// The first event after a pause is drawn at once; those that follow wait at
-	// most batchInterval. It is half a frame: a host already sends text once a
-	// frame, and a whole one here would make each batch wait a second time.
-	batchInterval = 8 * time.Millisecond
+	// Events are drawn as they come, unless they come closer together than this.
+	// It is half the time between a host's commits, so that those never wait twice.
+	batchInterval = 4 * time.Millisecond
 
 	// A lost backend is started again at once, then ever less often. One that
 	// lived for steadyAfter counts as a fresh start.
@@ -221,6 +220,7 @@ func (c *Conn) serve(ctx context.Context, l *Link) (attached time.Time, err erro
 
 func (c *Conn) pump(ctx context.Context, client *agentproto.Client, l *Link) error {
 	for {
+		asked := time.Now()
 		events, err := client.Next(ctx)
 		if err != nil {
 			return err
@@ -229,7 +229,9 @@ func (c *Conn) pump(ctx context.Context, client *agentproto.Client, l *Link) err
 			l.complete(events)
 		}
 		c.emit(events...)
-		sleep(ctx, batchInterval)
+		if time.Since(asked) < batchInterval {
+			sleep(ctx, batchInterval)
+		}
 	}
 }
 

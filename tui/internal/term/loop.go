@@ -20,6 +20,9 @@ import (
 // it never does, and Bubble Tea's own would wait for ever.
 const suspendGrace = 200 * time.Millisecond
 
+// frameWait lets an animation ride on the frames that streaming text brings anyway.
+const frameWait = 25 * time.Millisecond
+
 // Loop is a Model's handle on the goroutine that runs it. Post and Go are for
 // any goroutine, and the rest for that one.
 type Loop struct {
@@ -64,10 +67,10 @@ func (l *Loop) RedrawAt(t time.Time) {
 	}
 }
 
-// RedrawEvery is RedrawAt the next whole interval, so that all that move at one
-// pace share a frame.
+// RedrawEvery is RedrawAt just after the next whole interval, so that all that
+// move at one pace share a frame.
 func (l *Loop) RedrawEvery(interval time.Duration) {
-	l.RedrawAt(time.Now().Truncate(interval).Add(interval))
+	l.RedrawAt(time.Now().Truncate(interval).Add(interval + frameWait))
 }
 
 func (l *Loop) schedule() {

@@ -13,9 +13,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
-// drawDelay is how soon after View the renderer is woken. Whoever produces
-// messages faster than the eye can follow batches them.
-const drawDelay = 500 * time.Microsecond
+// drawDelay is how soon after View the renderer is woken: so soon that no thread
+// goes to sleep in between. Whoever produces messages in floods batches them.
+const drawDelay = 20 * time.Microsecond
 
 const (
 	// Both keyboard protocols are asked for, since only they tell Shift+Enter
@@ -51,10 +51,22 @@ type output struct {
 
 // rendererTicker reaches for the ticker that paces Bubble Tea's renderer. Left
 // alone it wakes an idle process sixty times a second and delays each key by up
-// to a tick. Version 1 is frozen, so the private names will hold.
+// to a tick. No option stops it, and version 1 is frozen, so the private names
+// will hold.
 func rendererTicker(p *tea.Program) *time.Ticker {
-	renderer := reflect.ValueOf(p).Elem().FieldByName("renderer").Elem().Elem()
-	return (*time.Ticker)(renderer.FieldByName("ticker").UnsafePointer())
+	v := reflect.ValueOf(p)
+	for _, name := range []string{"renderer", "ticker"} {
+		for v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface {
+			v = v.Elem()
+		}
+		if v.Kind() == reflect.Struct {
+			v = v.FieldByName(name)
+		}
+	}
+	if !v.IsValid() || v.Type() != reflect.TypeFor[*time.Ticker]() || v.IsNil() {
+		panic("this Bubble Tea has no Program.renderer.ticker: go back to v1.3.10, or find its ticker in term.rendererTicker")
+	}
+	return (*time.Ticker)(v.UnsafePointer())
 }
 
 // expect wakes the renderer for a new frame, and returns the mark that ends it.

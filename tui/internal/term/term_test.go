@@ -2,10 +2,12 @@ package term
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"sync"
 	"testing"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
@@ -61,6 +63,28 @@ func startTyping(t *testing.T) *terminal.Terminal {
 	w := terminal.Start(t, cmd, 80, 200)
 	w.See("TERM=xterm-256color")
 	return w
+}
+
+// tickerFinder is a Bubble Tea model that only looks for the ticker.
+type tickerFinder struct {
+	program *tea.Program
+	found   *time.Ticker
+}
+
+func (m *tickerFinder) Init() tea.Cmd {
+	m.found = rendererTicker(m.program)
+	return tea.Quit
+}
+
+func (m *tickerFinder) Update(tea.Msg) (tea.Model, tea.Cmd) { return m, nil }
+func (m *tickerFinder) View() string                        { return "" }
+
+func TestBubbleTeaStillHasItsPrivateTicker(t *testing.T) {
+	m := &tickerFinder{}
+	m.program = tea.NewProgram(m, tea.WithInput(nil), tea.WithOutput(io.Discard), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
+	if _, err := m.program.Run(); err != nil || m.found == nil {
+		t.Fatalf("the ticker is %v: %v", m.found, err)
+	}
 }
 
 func TestEachKeyWakesTheRenderer(t *testing.T) {
