@@ -3,10 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"magi/agentproto"
 	"magi/tui/internal/keys"
@@ -27,7 +24,7 @@ func (m *model) activity(width int) (lines []string) {
 		lines = append(lines, m.spinner()+" Stopping…")
 	case len(state.Approvals) > 0:
 		if m.dialogs.Open() {
-			lines = append(lines, theme.Warning.Render(theme.Attention+" The agent is waiting for you. Close this to answer."))
+			lines = append(lines, widget.Warning("The agent is waiting for you. Close this to answer.", theme.Title, width)...)
 		}
 	case state.Limit != nil:
 		lines = m.limit(*state.Limit, width)
@@ -50,7 +47,7 @@ func (m *model) working(width int) string {
 	state := &m.session.State
 	doing := "Working"
 	if i := slices.IndexFunc(state.Todos, func(t agentproto.Todo) bool { return t.State == agentproto.TodoActive }); i >= 0 {
-		doing = text.Truncate(widget.Excerpt(state.Todos[i].Text), width/2)
+		doing = text.Truncate(text.Excerpt(state.Todos[i].Text), width/2)
 	}
 	since := text.Duration(max(0, time.Since(state.Run.StartedAt)))
 	return m.spinner() + " " + doing + theme.Muted.Render(theme.Separator+since+theme.Separator+"esc to interrupt")
@@ -67,7 +64,7 @@ func retry(r agentproto.Retry) string {
 			line += fmt.Sprintf(" of %d", r.MaxAttempts)
 		}
 	}
-	return widget.Join(theme.Warning.Render(line), theme.Muted.Render(widget.Excerpt(r.Reason)))
+	return text.Join(theme.Warning.Render(line), theme.Muted.Render(text.Excerpt(r.Reason)))
 }
 
 func (m *model) limit(l agentproto.Limit, width int) []string {
@@ -88,7 +85,7 @@ func (m *model) limit(l agentproto.Limit, width int) []string {
 	}
 	countdown := func(verb string, t time.Time) string {
 		m.loop.RedrawEvery(time.Second)
-		return fmt.Sprintf("%s in %s, %s.", verb, text.Countdown(max(0, time.Until(t))), at(t))
+		return fmt.Sprintf("%s in %s, %s.", verb, text.Countdown(max(0, time.Until(t))), text.Clock(t, time.Now()))
 	}
 	switch {
 	case l.ResumeAt.IsZero() && time.Until(l.ResetAt) > 0:
@@ -100,22 +97,13 @@ func (m *model) limit(l agentproto.Limit, width int) []string {
 	default:
 		line += countdown("Resuming", l.ResumeAt)
 	}
-	return append(widget.Paragraph(line, theme.Warning, width), widget.Hints("/resume", "now", "/model", "to switch", "esc", "to cancel"))
-}
-
-// at names a local time, and its day unless that is today.
-func at(t time.Time) string {
-	t = t.Local()
-	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
-		return t.Format("at 15:04")
-	}
-	return t.Format("on Mon 2 Jan at 15:04")
+	return append(widget.Warning(line, theme.Title, width), "  "+widget.Hints("/resume", "now", "/model", "to switch", "esc", "to cancel"))
 }
 
 func (m *model) queue(width int) (lines []string) {
 	state := &m.session.State
 	row := func(label, message string) {
-		lines = append(lines, text.Truncate(theme.Muted.Render(label+": ")+widget.Excerpt(message), width))
+		lines = append(lines, text.Truncate(theme.Muted.Render(label+": ")+text.Excerpt(message), width))
 	}
 	for _, q := range state.Queue[max(0, len(state.Queue)-queueRows):] {
 		switch {
@@ -135,7 +123,7 @@ func (m *model) queue(width int) (lines []string) {
 		if state.QueueHeld {
 			held = theme.Warning.Render("held: ") + widget.Hints("enter", "to send")
 		}
-		lines = append(lines, widget.Join(earlier, held, widget.Hints(keys.TakeBack.Name(), "to edit")))
+		lines = append(lines, text.Join(earlier, held, widget.Hints(keys.TakeBack.Name(), "to edit")))
 	}
 	for _, prompt := range m.session.Sending() {
 		row("sending", prompt)
@@ -153,26 +141,16 @@ func (m *model) remarks(width int) (lines []string) {
 			line = "Reconnecting in " + text.Countdown(left) + "."
 			m.loop.RedrawEvery(time.Second)
 		}
-		lines = append(lines, theme.Warning.Render(line+" Your draft is kept; ctrl+d leaves."),
-			theme.Muted.Render(text.Truncate(widget.Excerpt(o.Err.Error()), width)))
+		lines = append(widget.Warning(line+" Your draft is kept; ctrl+d leaves.", theme.Title, width),
+			theme.Muted.Render(text.Truncate("  "+text.Excerpt(o.Err.Error()), width)))
 	}
 	switch r := s.Remark; {
 	case r.Text == "":
 	case r.Until.IsZero():
-		lines = append(lines, widget.Paragraph(sentence(r.Text), theme.Failure, width)...)
+		lines = append(lines, widget.Paragraph(text.Sentence(r.Text), theme.Failure, width)...)
 	case time.Now().Before(r.Until):
 		m.loop.RedrawAt(r.Until)
-		lines = append(lines, widget.Paragraph(sentence(r.Text), theme.Muted, width)...)
+		lines = append(lines, widget.Paragraph(text.Sentence(r.Text), theme.Muted, width)...)
 	}
 	return margin(lines)
-}
-
-// sentence gives an error the capital that Go's convention denies it, unless it
-// begins with a name such as a path.
-func sentence(s string) string {
-	word, _, _ := strings.Cut(s, " ")
-	if first, size := utf8.DecodeRuneInString(s); !strings.ContainsAny(word, "/.:_-") {
-		return string(unicode.ToUpper(first)) + s[size:]
-	}
-	return s
 }

@@ -27,7 +27,9 @@ func TestTrustQuestionsAndRetryOnClaudeCode(t *testing.T) {
 		ms.Text("Painted."))
 	m.WriteFile(".claude/settings.json", `{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch hooked"}]}]}}`)
 	w := launch(t, m, "-m", "claude/"+agents.Claude.Model, "paint it")
-	w.See("Trust this folder?", ".claude", armed)
+	if s := w.See("Trust this folder?", ".claude", armed); s.Has("--trust") {
+		t.Errorf("the question names a flag:\n%s", s.Text)
+	}
 	w.Type(esc)
 	if w.draft("paint it"); exists(m.Path("hooked")) {
 		t.Fatal("the folder's hook ran without trust")

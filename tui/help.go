@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"magi/tui/internal/keys"
 	"magi/tui/internal/text"
@@ -116,9 +117,9 @@ func (m *model) showStatus() {
 	for _, w := range usage.Windows {
 		used := fmt.Sprintf("%.0f%% used", w.UsedPercent)
 		if !w.ResetAt.IsZero() {
-			used += "; resets " + at(w.ResetAt)
+			used += "; resets " + text.Clock(w.ResetAt, time.Now())
 		}
-		add(widget.Excerpt(w.Name)+" limit", used)
+		add(text.Excerpt(w.Name)+" limit", used)
 	}
 	if host := m.session.Info.Host; host != nil {
 		add("config", host.ConfigPath)

@@ -22,7 +22,7 @@ const (
 // key offers a key to each part in turn, from the one on top.
 func (m *model) key(k term.Key) {
 	m.selection.clear()
-	m.asker.Show(m.prompts.Next())
+	m.asker.Refresh()
 	if keys.Send.Has(k) || keys.Interrupt.Has(k) || keys.Stop.Has(k) {
 		m.session.Remark = live.Remark{}
 	}

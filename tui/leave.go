@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/text"
-	"magi/tui/internal/widget"
 )
 
 const (
@@ -28,9 +28,9 @@ func (m *model) leave() {
 }
 
 // parting says what goes on, and how to come back to it.
-func (m *model) parting() string {
+func (m *model) parting(draftKept bool) string {
 	s, command := m.session, cmp.Or(m.opts.Command, "magi")
-	id := widget.Excerpt(s.State.SessionID)
+	id := text.Excerpt(s.State.SessionID)
 	if !s.Plain() {
 		id = id[:min(len(id), shortID)]
 	}
@@ -41,13 +41,13 @@ func (m *model) parting() string {
 	case s.State.Activity() == agentproto.Waiting:
 		going = "The agent is waiting for your answer.\n"
 	case s.State.Limit != nil && !s.State.Limit.ResumeAt.IsZero():
-		going = "The work resumes by itself " + at(s.State.Limit.ResumeAt) + ".\n"
+		going = "The work resumes by itself " + text.Clock(s.State.Limit.ResumeAt, time.Now()) + ".\n"
 	case s.State.Limit != nil:
 		going = "The work is waiting to be resumed.\n"
 	case s.InTurn():
 		going = "The work goes on.\n"
 	case tasks > 0:
-		going = text.Count(tasks, "task") + " still running.\n"
+		going = plaintext.Count(tasks, "task") + " still running.\n"
 	}
 	back := fmt.Sprintf("%sCome back with: %s attach %s\n", going, command, id)
 	switch {
@@ -55,7 +55,7 @@ func (m *model) parting() string {
 		return back + fmt.Sprintf("Stop it with:   %s stop %s\n", command, id)
 	case going != "", s.Begun():
 		return back
-	case m.draft.Empty():
+	case m.draft.Empty(), !draftKept:
 		return ""
 	case id == "":
 		return "Your draft is kept. Next time, Up brings it back.\n"

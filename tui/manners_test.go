@@ -208,5 +208,8 @@ func TestDemoIsLabelledAndItsSuggestionsWork(t *testing.T) {
 	w.Type(enter)
 	w.See("Run this command?", armed)
 	w.Type(enter)
-	w.See("That was a real process", "no model")
+	w.finished("That was a real process")
+	w.Type(tab)
+	w.draft("Edit a scratch file")
+	w.See("no model")
 }

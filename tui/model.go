@@ -14,7 +14,7 @@ import (
 	"magi/tui/internal/live"
 	"magi/tui/internal/remote"
 	"magi/tui/internal/term"
-	"magi/tui/internal/widget"
+	"magi/tui/internal/text"
 )
 
 // model joins the parts of the screen. It routes to them, and lays them out.
@@ -26,7 +26,6 @@ type model struct {
 	draft     *composer.Composer
 	dialogs   *dialog.Stack
 	asker     *ask.Asker
-	prompts   ask.Prompts
 	welcome   welcome
 	selection selection
 
@@ -47,8 +46,7 @@ func (m *model) Init(loop *term.Loop) {
 	}, m)
 	m.draft = composer.New(loop, o.StateDir, composer.Sources{Commands: m.completions, Files: m.session.Files}, m.session.Report)
 	m.dialogs = dialog.NewStack(m.session, m.draft)
-	m.asker = ask.New(loop, m.draft)
-	m.prompts = ask.Prompts{Session: m.session}
+	m.asker = ask.New(m.session, m.draft)
 	m.welcome = welcome{session: m.session}
 	if o.Prompt != "" {
 		m.draft.Set(editor.Draft{Text: o.Prompt})
@@ -121,7 +119,7 @@ func (m *model) news(e agentproto.Event) (news string) {
 		}
 	}
 	if title := m.session.State.Title; news != "" && title != "" {
-		news += ": " + widget.Excerpt(title)
+		news += ": " + text.Excerpt(title)
 	}
 	return news
 }

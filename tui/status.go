@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -38,7 +39,7 @@ type segment struct {
 }
 
 var modeStyles = map[agentproto.Mode]theme.Style{
-	agentproto.ModePlan: theme.Blue, agentproto.ModeEdits: theme.Green, agentproto.ModeAuto: theme.Yellow | theme.Bold,
+	agentproto.ModePlan: theme.Cyan, agentproto.ModeEdits: theme.Green, agentproto.ModeAuto: theme.Yellow | theme.Bold,
 }
 
 func (m *model) statusLine(width int) string {
@@ -61,7 +62,7 @@ func fit(groups [3][]segment, width int) string {
 		for i, group := range groups {
 			for _, s := range group {
 				if s.worth >= least {
-					parts[i] = widget.Join(parts[i], s.text)
+					parts[i] = text.Join(parts[i], s.text)
 				}
 			}
 			free -= text.Width(parts[i])
@@ -74,12 +75,12 @@ func fit(groups [3][]segment, width int) string {
 
 func (m *model) settings(width int) []segment {
 	selection, mode := m.session.State.Selection, m.session.Mode()
-	name := widget.Excerpt(strings.TrimSuffix(selection.Provider+"/"+selection.Model, "/"))
+	name := text.Excerpt(strings.TrimSuffix(selection.Provider+"/"+selection.Model, "/"))
 	segments := []segment{{text.Truncate(name, width/2), modelWorth}}
 	if effort := selection.RequestedEffort; effort != agentproto.DefaultEffort {
-		segments = append(segments, segment{widget.Excerpt(effort), effortWorth})
+		segments = append(segments, segment{text.Excerpt(effort), effortWorth})
 	}
-	return append(segments, segment{modeStyles[mode].Render(widget.Excerpt(string(mode))), modeWorth})
+	return append(segments, segment{modeStyles[mode].Render(text.Excerpt(string(mode))), modeWorth})
 }
 
 func usage(u agentproto.Usage) (segments []segment) {
@@ -98,7 +99,7 @@ func usage(u agentproto.Usage) (segments []segment) {
 	}
 	for _, w := range u.Windows {
 		if w.ResetAt.IsZero() || time.Now().Before(w.ResetAt) {
-			segments = append(segments, gauge(widget.Excerpt(w.Name), w.UsedPercent, windowWorth))
+			segments = append(segments, gauge(text.Excerpt(w.Name), w.UsedPercent, windowWorth))
 		}
 	}
 	return append(segments, segment{theme.Muted.Render(cost(u)), costWorth})
@@ -121,7 +122,7 @@ func (m *model) work() []segment {
 		segments = slices.Insert(segments, 0, segment{widget.Hints(keys.Stop.Name(), "stop"), stopWorth})
 	}
 	if n := len(s.State.RunningTasks()); n > 0 {
-		tasks := text.Count(n, "task")
+		tasks := plaintext.Count(n, "task")
 		if !s.InTurn() {
 			tasks += " still running"
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/term"
 )
 
@@ -40,9 +41,12 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	m.session.Close()
-	m.draft.Close()
+	unsaved := m.draft.Close()
+	if unsaved != "" {
+		fmt.Printf("Your draft could not be saved. Here it is:\n\n%s\n\n", plaintext.Strip(unsaved))
+	}
 	if err = cmp.Or(m.failure, err); err == nil {
-		fmt.Print(m.parting())
+		fmt.Print(m.parting(unsaved == ""))
 	}
 	return err
 }

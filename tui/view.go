@@ -31,7 +31,7 @@ const (
 // View stacks the parts. Each from the bottom up takes the rows it needs, and
 // the transcript has the rest.
 func (m *model) View() term.Frame {
-	m.asker.Show(m.prompts.Next())
+	m.asker.Refresh()
 	width, rows := max(m.width, narrowest), max(m.height, lowest)
 
 	var screen widget.Pane
@@ -158,9 +158,9 @@ func margin(lines []string) []string {
 
 func (m *model) header(width int) []string {
 	s := m.session
-	left := widget.Join(theme.Title.Render("magi"), widget.Excerpt(s.State.Title))
+	left := text.Join(theme.Title.Render("magi"), text.Excerpt(s.State.Title))
 	if s.State.Origin.ParentID != "" {
-		left = widget.Join(theme.Title.Render("magi"), theme.Muted.Render("delegated, /parent goes back"), widget.Excerpt(s.State.Title))
+		left = text.Join(theme.Title.Render("magi"), theme.Muted.Render("delegated, /parent goes back"), text.Excerpt(s.State.Title))
 	}
 	where := s.State.Origin.Cwd
 	if host := s.Info.Host; host != nil && host.Home != "" && strings.HasPrefix(where+"/", host.Home+"/") {
@@ -169,9 +169,9 @@ func (m *model) header(width int) []string {
 	if s.Branch != "" {
 		where += " (" + s.Branch + ")"
 	}
-	lines := []string{text.Spread(left, theme.Muted.Render(text.TruncateLeft(widget.Excerpt(where), width/2-2)), width-2)}
+	lines := []string{text.Spread(left, theme.Muted.Render(text.TruncateLeft(text.Excerpt(where), width/2-2)), width-2)}
 	if caveat := s.Provider(s.State.Selection.Provider).Caveat; caveat != "" {
-		lines = append(lines, widget.Paragraph(caveat, theme.Warning, width-2)...)
+		lines = append(lines, widget.Warning(caveat, theme.Plain, width-2)...)
 	}
 	if lines = margin(lines[:min(len(lines), headerRows)]); m.height >= airFrom {
 		lines = append(lines, "")
@@ -182,7 +182,7 @@ func (m *model) header(width int) []string {
 func (m *model) windowTitle() string {
 	title := "magi"
 	if name := m.session.State.Title; name != "" {
-		title = widget.Excerpt(name) + " - magi"
+		title = text.Excerpt(name) + " - magi"
 	}
 	switch m.session.State.Activity() {
 	case agentproto.Waiting:

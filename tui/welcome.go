@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/composer"
 	"magi/tui/internal/dialog"
 	"magi/tui/internal/editor"
@@ -21,24 +22,26 @@ const busyRows = 3
 
 // welcome is what an empty session shows.
 type welcome struct {
-	session *live.Session
-	seen    bool                      // there has been a session before
-	busy    []agentproto.SessionEntry // this folder's others that have work going
+	session   *live.Session
+	suggested int                       // how many suggestions Tab has offered
+	visited   string                    // the session that busy was read for
+	busy      []agentproto.SessionEntry // this folder's others that have work going
 }
 
 // arrive looks for work that is still going in this folder.
 func (w *welcome) arrive() {
-	s, first := w.session, !w.seen
-	if w.seen, w.busy = true, nil; s.Plain() {
+	s, first := w.session, w.visited == ""
+	if s.Plain() || w.visited == s.State.SessionID { // a new session has a snapshot for each agent that is checked
 		return
 	}
+	w.visited, w.busy = s.State.SessionID, nil
 	remote.Read(s.Conn, agentproto.SessionList, agentproto.SessionListParams{}, func(list agentproto.SessionListResult, _ error) {
 		w.busy = slices.DeleteFunc(list.Entries, func(e agentproto.SessionEntry) bool {
 			return e.SessionID == s.State.SessionID || e.Host == nil || e.Host.ParentID != "" ||
 				e.Host.State == agentproto.Idle && e.Host.Tasks == 0
 		})
 		if first && len(w.busy) > 0 && !w.showing() {
-			s.Say("Work is still going in " + text.Count(len(w.busy), "other session") + " in this folder. ctrl+s shows it.")
+			s.Say("Work is still going in " + plaintext.Count(len(w.busy), "other session") + " in this folder. ctrl+s shows it.")
 		}
 	})
 }
@@ -53,9 +56,9 @@ func (w *welcome) provider() agentproto.Provider {
 
 // suggest puts the next suggestion into a draft that is empty or holds one.
 func (w *welcome) suggest(draft *composer.Composer) {
-	all := w.provider().Suggestions
-	if i := slices.Index(all, draft.Text()); len(all) > 0 && (i >= 0 || draft.Empty()) {
-		draft.Set(editor.Draft{Text: all[(i+1)%len(all)]})
+	if all := w.provider().Suggestions; len(all) > 0 && (draft.Empty() || slices.Contains(all, draft.Text())) {
+		draft.Set(editor.Draft{Text: all[w.suggested%len(all)]})
+		w.suggested++
 	}
 }
 
@@ -79,14 +82,14 @@ func (w *welcome) stillGoing(width int) []string {
 	lines := []string{theme.Title.Render("Work is still going in this folder") + "  " + widget.Hints(keys.Sessions.Name(), "to join it")}
 	for _, e := range w.busy[:min(len(w.busy), busyRows)] {
 		glyph, doing := dialog.Doing(*e.Host)
-		lines = append(lines, glyph+" "+text.Truncate(widget.Excerpt(e.Title), width/2)+"  "+doing)
+		lines = append(lines, glyph+" "+text.Truncate(text.Excerpt(e.Title), width/2)+"  "+doing)
 	}
 	return lines
 }
 
 func (w *welcome) suggestions() (lines []string) {
 	for _, suggestion := range w.provider().Suggestions {
-		lines = append(lines, theme.Muted.Render(theme.Prompt)+" "+widget.Excerpt(suggestion))
+		lines = append(lines, theme.Muted.Render(theme.Prompt)+" "+text.Excerpt(suggestion))
 	}
 	if lines == nil {
 		return nil
@@ -103,7 +106,7 @@ func (w *welcome) agents(width int) []string {
 	lines := []string{theme.Title.Render("Connect an agent") + "  " + widget.Hints("/model", "switches to it")}
 	for _, p := range w.session.Providers {
 		if p.Caveat == "" {
-			line := text.Pad(widget.Excerpt(p.ID), 10) + theme.Muted.Render(text.Pad(dialog.Readiness(p), 15)) + widget.Excerpt(cmp.Or(p.Fix, p.Problem))
+			line := text.Pad(text.Excerpt(p.ID), 10) + theme.Muted.Render(text.Pad(dialog.Readiness(p), 15)) + text.Excerpt(cmp.Or(p.Fix, p.Problem))
 			lines = append(lines, text.Truncate("  "+line, width))
 		}
 	}

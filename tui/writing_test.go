@@ -1,6 +1,8 @@
 package tui_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -55,6 +57,24 @@ func TestHistoryAndDraftOutlastTheWindow(t *testing.T) {
 	w.draft("about apples")
 	w.Type(up)
 	w.draft("unfinished")
+}
+
+func TestADraftThatCannotBeSavedIsNotLost(t *testing.T) {
+	m := install(t, ms.Text("One."))
+	w := open(t, m)
+	w.turn("hello", "One.")
+	folder := filepath.Join(m.State, "drafts")
+	m.Eventually("a file in the folder's place", func() bool { return os.RemoveAll(folder) == nil && os.WriteFile(folder, nil, 0o600) == nil })
+
+	w.Type("/nonsense", enter)
+	w.See("There is no command /nonsense", "Drafts are not saved: not a directory")
+	w.Type(ctrl('u'), "precious words", ctrl('s'), ctrl('n'))
+	w.Gone("One.")
+	w.Type(up)
+	w.draft("precious words")
+	if parting := w.leave(); !strings.Contains(parting, "could not be saved") || !strings.Contains(parting, "precious words") {
+		t.Errorf("parting words:\n%s", parting)
+	}
 }
 
 func TestCompletionAndShell(t *testing.T) {

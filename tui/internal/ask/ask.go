@@ -13,9 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"magi/internal/plaintext"
 	"magi/tui/internal/composer"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/keys"
+	"magi/tui/internal/live"
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -31,13 +33,13 @@ const (
 	labelRows = 2
 )
 
-// Prompt is one thing to decide.
-type Prompt struct {
+// prompt is one thing to decide.
+type prompt struct {
 	ID          string // a prompt with the same id is the same prompt
 	Title, Note string
 	Expected    bool // it follows from the answer before, so any text now is a reply
 	Body        func(width int) []string
-	Options     []Option
+	Options     []option
 	// Multiple, if set, lets several options be ticked, and receives their labels.
 	Multiple func(labels []string)
 	// FreeText, if set, receives a reply that names no option.
@@ -47,8 +49,8 @@ type Prompt struct {
 	DismissHint string
 }
 
-// Option is one answer. It has either Choose or Explain.
-type Option struct {
+// option is one answer. It has either Choose or Explain.
+type option struct {
 	Label, Detail string
 	Words         []string // that name it, besides its number
 	Choose        func()
@@ -57,10 +59,10 @@ type Option struct {
 
 // Asker shows one prompt at a time.
 type Asker struct {
-	loop  *term.Loop
-	draft *composer.Composer
+	prompts prompts
+	draft   *composer.Composer
 
-	prompt     *Prompt
+	prompt     *prompt
 	armedAt    time.Time
 	list       widget.List
 	body       widget.Scroll
@@ -70,15 +72,19 @@ type Asker struct {
 	explaining bool // the chosen option waits for its reason
 }
 
-// New returns an Asker that guards the given draft.
-func New(loop *term.Loop, draft *composer.Composer) *Asker { return &Asker{loop: loop, draft: draft} }
+// New returns an Asker for what a session waits for, which guards the given draft.
+func New(session *live.Session, draft *composer.Composer) *Asker {
+	return &Asker{prompts: prompts{session: session}, draft: draft}
+}
 
-// Show sets the prompt, which may be nil or the present one.
-func (a *Asker) Show(p *Prompt) {
+// Refresh catches up with the session. It comes before each key and each view.
+func (a *Asker) Refresh() {
+	p := a.prompts.next()
 	if p == nil && a.prompt == nil || p != nil && a.prompt != nil && p.ID == a.prompt.ID {
+		a.prompt = p // its note, and what Esc does, may have changed
 		return
 	}
-	*a = Asker{loop: a.loop, draft: a.draft, armedAt: a.armedAt, prompt: p}
+	*a = Asker{prompts: a.prompts, draft: a.draft, armedAt: a.armedAt, prompt: p}
 	if p != nil {
 		a.body.Set(p.Body)
 		a.replying = p.Expected && a.draft.Empty()
@@ -215,7 +221,7 @@ func (a *Asker) View(width, height int) widget.Pane {
 		return widget.Pane{}
 	}
 	if time.Now().Before(a.armedAt) {
-		a.loop.RedrawAt(a.armedAt)
+		a.prompts.session.Loop.RedrawAt(a.armedAt)
 	}
 	room := width - widget.BoxWidth
 	options := a.options(room, max(2, height/2))
@@ -243,7 +249,7 @@ func (a *Asker) options(width, height int) (lines []string) {
 			mark += checkbox(a.ticked[i])
 		}
 		room := max(1, width-widget.RowWidth-len(mark))
-		label := text.Wrap(text.Reveal(o.Label), room)
+		label := text.Wrap(plaintext.Strip(o.Label), room)
 		if len(label) > labelRows {
 			label = label[:labelRows]
 			label[labelRows-1] = text.Truncate(label[labelRows-1]+" "+theme.Ellipsis, room)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"magi/tui/internal/drafts"
@@ -92,10 +93,22 @@ func (c *Composer) remember(d editor.Draft) {
 		c.editor.Set(c.present)
 	}
 	c.back, c.present = 0, editor.Draft{}
-	if n := len(c.history); strings.TrimSpace(d.Text) != "" && (n == 0 || c.history[n-1].Text != d.Text) {
-		c.history = append(c.history, d)
+	if c.addToHistory(d) {
 		c.onDisk(func(s drafts.Store) error { return s.Remember(d) })
 	}
+}
+
+// addToHistory keeps as much in memory as is kept on disk.
+func (c *Composer) addToHistory(d editor.Draft) (added bool) {
+	if n := len(c.history); strings.TrimSpace(d.Text) == "" || n > 0 && c.history[n-1].Text == d.Text {
+		return false
+	}
+	first := len(c.history)
+	for size := len(d.Text); first > 0 && size < drafts.HistoryBytes; first-- {
+		size += len(c.history[first-1].Text)
+	}
+	c.history = append(slices.Delete(c.history, 0, first), d)
+	return true
 }
 
 // Paste inserts text, and never sends it.
@@ -142,7 +155,13 @@ func (c *Composer) Recall(k term.Key) bool {
 
 // Complete offers a key to the popup, and reports whether that took it. Enter
 // on a command completes it and is not taken, so that it also runs it.
-func (c *Composer) Complete(k term.Key) bool { return c.popup.key(k, &c.editor) }
+func (c *Composer) Complete(k term.Key) bool {
+	taken := c.popup.key(k, &c.editor)
+	if taken {
+		c.changed()
+	}
+	return taken
+}
 
 func (c *Composer) editOutside() {
 	file, err := os.CreateTemp("", "magi-prompt-*.md")
@@ -184,6 +203,6 @@ func (c *Composer) View(look Look, width, height int) widget.Pane {
 	p.Add(c.popup.view(width, height-widget.BoxHeight)...)
 	rows := max(1, height-widget.BoxHeight)
 	field := widget.Field(&c.editor, theme.Accent.Render(theme.Prompt), look.Placeholder, width-widget.BoxWidth, rows)
-	p.Stack(widget.Box{Note: c.popup.position(), Footer: look.Footer, Border: look.Border}.Around(field, width))
+	p.Stack(widget.Box{Title: c.store.warning(), Note: c.popup.position(), Footer: look.Footer, Border: look.Border}.Around(field, width))
 	return p
 }

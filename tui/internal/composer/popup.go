@@ -35,10 +35,11 @@ type popup struct {
 	word    string // being completed; empty while closed
 	items   []Completion
 	stale   bool // the items are for an earlier word
+	tabbed  bool // Tab came while they were, and waits for the right ones
 	asking  bool // one search for files at a time, so that typing builds no backlog
 }
 
-func (p *popup) close() { p.word, p.items = "", nil }
+func (p *popup) close() { p.word, p.items, p.tabbed = "", nil, false }
 
 func (p *popup) update(e *editor.Editor) {
 	word, first := e.Word()
@@ -47,8 +48,8 @@ func (p *popup) update(e *editor.Editor) {
 	case first && strings.HasPrefix(word, "/"):
 		p.word, p.items, p.stale, p.list.Index = word, matching(p.sources.Commands(), word), false, 0
 	case strings.HasPrefix(word, "@"):
-		p.word, p.stale = word, true
-		p.findFiles()
+		p.word, p.stale, p.tabbed = word, true, false
+		p.findFiles(e)
 	default:
 		p.close()
 	}
@@ -65,7 +66,7 @@ func matching(commands []Completion, word string) []Completion {
 	return commands
 }
 
-func (p *popup) findFiles() {
+func (p *popup) findFiles(e *editor.Editor) {
 	if p.asking {
 		return
 	}
@@ -83,14 +84,16 @@ func (p *popup) findFiles() {
 			p.items = append(p.items, Completion{Text: "@" + path})
 		}
 		if p.stale = word != p.word; p.stale {
-			p.findFiles()
+			p.findFiles(e)
+		} else if p.tabbed && len(p.items) > 0 {
+			p.complete(e, p.items[0].Text)
 		}
 	})
 }
 
 func (p *popup) key(k term.Key, e *editor.Editor) bool {
-	if len(p.items) == 0 {
-		return p.word != "" && p.stale && keys.Complete.Has(k) // not yet a wish to queue
+	if p.tabbed = p.word != "" && p.stale && keys.Complete.Has(k); p.tabbed || len(p.items) == 0 {
+		return p.tabbed
 	}
 	chosen := p.items[min(p.list.Index, len(p.items)-1)].Text
 	switch isCommand := chosen[0] == '/'; {
@@ -106,15 +109,19 @@ func (p *popup) key(k term.Key, e *editor.Editor) bool {
 	case keys.Send.Has(k) && (p.stale || chosen == p.word):
 		return false
 	case keys.Send.Has(k), keys.Complete.Has(k):
-		if !strings.HasSuffix(chosen, "/") {
-			chosen += " "
-		}
-		e.ReplaceWord(chosen)
-		p.update(e)
+		p.complete(e, chosen)
 	default:
 		return p.list.Key(k, len(p.items))
 	}
 	return true
+}
+
+func (p *popup) complete(e *editor.Editor, chosen string) {
+	if !strings.HasSuffix(chosen, "/") {
+		chosen += " "
+	}
+	e.ReplaceWord(chosen)
+	p.update(e)
 }
 
 func (p *popup) position() string { return p.list.Position(len(p.items)) }
@@ -122,11 +129,11 @@ func (p *popup) position() string { return p.list.Position(len(p.items)) }
 func (p *popup) view(width, height int) []string {
 	column := 0
 	for _, item := range p.items {
-		column = max(column, text.Width(widget.Excerpt(item.Text)))
+		column = max(column, text.Width(text.Excerpt(item.Text)))
 	}
 	room := width - 2*widget.RowWidth - 1
 	lines := p.list.View(len(p.items), min(popupRows, height), func(i int) string {
-		name, detail := widget.Excerpt(p.items[i].Text), widget.Excerpt(p.items[i].Detail)
+		name, detail := text.Excerpt(p.items[i].Text), text.Excerpt(p.items[i].Detail)
 		if detail == "" {
 			return text.TruncateLeft(name, room)
 		}

@@ -4,10 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"magi/tui/internal/drafts"
 	"magi/tui/internal/editor"
+	"magi/tui/internal/text"
+	"magi/tui/internal/theme"
 )
 
 // saveDelay is how much typing a SIGKILL can cost. Every other end saves it all.
@@ -21,6 +25,7 @@ type store struct {
 	dirty   bool
 	last    chan struct{} // closed when the latest write is done
 	running sync.WaitGroup
+	trouble atomic.Pointer[error] // from the latest work, if that failed
 }
 
 // onDisk runs work off the loop, after all earlier work.
@@ -32,12 +37,28 @@ func (c *Composer) onDisk(work func(drafts.Store) error) {
 		if before != nil {
 			<-before
 		}
+		var trouble *error
 		if err := work(c.store.Store); err != nil {
-			c.loop.Post(func() {
-				c.report(fmt.Errorf("drafts and prompt history are not being kept: %w; make room or mend its permissions", err))
-			})
+			trouble = &err
+		}
+		if c.store.trouble.Swap(trouble) != trouble {
+			c.loop.Post(func() {}) // for the box to show it
 		}
 	})
+}
+
+// warning is for the box's edge. As a remark it would hide why a prompt was
+// refused, which on a full disk comes at the same time.
+func (s *store) warning() string {
+	trouble := s.trouble.Load()
+	if trouble == nil {
+		return ""
+	}
+	cause := *trouble
+	if errno, ok := errors.AsType[syscall.Errno](cause); ok {
+		cause = errno // without the name of a temporary file
+	}
+	return theme.Failure.Render(text.Excerpt(fmt.Sprintf("Drafts are not saved: %v. Check %s", cause, s.Store)))
 }
 
 func (c *Composer) changed() {
@@ -59,7 +80,9 @@ func (c *Composer) save() {
 // is for the next key.
 func (c *Composer) PutAway() {
 	if c.store.key != "" {
-		c.setAside()
+		if c.setAside(); c.store.trouble.Load() != nil {
+			c.addToHistory(c.editor.Draft()) // where Up finds it
+		}
 		c.store.dirty = true
 		c.save()
 		c.editor = editor.Editor{}
@@ -101,14 +124,17 @@ func (c *Composer) setAside() {
 	c.back = 0
 }
 
-// Close saves the draft: in the history, if no session was reached. The loop
-// must have ended.
-func (c *Composer) Close() {
+// Close saves the draft: in the history, if no session was reached. If it cannot,
+// it returns the text. The loop must have ended.
+func (c *Composer) Close() (unsaved string) {
 	c.setAside()
 	if c.store.key == "" {
 		c.remember(c.editor.Draft())
 	}
 	c.store.dirty = true
 	c.save()
-	c.store.running.Wait()
+	if c.store.running.Wait(); c.store.trouble.Load() != nil || c.store.Store == "" {
+		return c.Text()
+	}
+	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/remote"
 	"magi/tui/internal/term"
@@ -62,7 +63,7 @@ func (b *board) read(then func()) {
 		return remote.Sessions(ctx, c, all, wanted)
 	}, func(entries []agentproto.SessionEntry, err error) {
 		if b.empty = "No sessions."; err != nil {
-			b.empty = "The sessions cannot be listed: " + widget.Excerpt(err.Error())
+			b.empty = "The sessions cannot be listed: " + text.Excerpt(err.Error())
 		} else if all != b.here {
 			b.keepingChoice(func() { b.entries = entries })
 		}
@@ -230,11 +231,11 @@ func (b *board) view(width, height int) widget.Pane {
 	}
 	inner.Fill(height - 1)
 	inner.Add(widget.Hints(actions...))
-	note := widget.Join(theme.Muted.Render(scope), b.list.Position(len(rows)))
+	note := text.Join(theme.Muted.Render(scope), b.list.Position(len(rows)))
 	return widget.Box{Title: theme.Title.Render("Sessions"), Note: note, Footer: footer}.Around(inner, width)
 }
 
-func title(s string) string { return cmp.Or(widget.Excerpt(s), "untitled") }
+func title(s string) string { return cmp.Or(text.Excerpt(s), "untitled") }
 
 func (b *board) row(r agentproto.SearchHit, width int) string {
 	name := title(r.Title)
@@ -248,14 +249,14 @@ func (b *board) row(r agentproto.SearchHit, width int) string {
 		name += theme.Muted.Render(" (open)")
 	}
 	glyph, doing := Doing(*r.Host)
-	about := text.Pad(widget.Excerpt(r.Host.Provider), 9)
+	about := text.Pad(text.Excerpt(r.Host.Provider), 9)
 	if width >= wideBoard {
-		about = text.Pad(widget.Excerpt(r.Host.Provider+"/"+r.Host.Model), 22) + " " + text.Pad(widget.Excerpt(path.Base(r.Host.Cwd)), 14)
+		about = text.Pad(text.Excerpt(r.Host.Provider+"/"+r.Host.Model), 22) + " " + text.Pad(text.Excerpt(path.Base(r.Host.Cwd)), 14)
 	}
 	right := doing + "  " + theme.Muted.Render(about+" "+text.Pad(age(r.Host.UpdatedAt), 3))
 	room := max(width/3, width-text.Width(right)-4)
 	if r.Snippet != "" {
-		name = text.Truncate(name, room/3) + "  " + theme.Muted.Render(widget.Excerpt(r.Snippet))
+		name = text.Truncate(name, room/3) + "  " + theme.Muted.Render(text.Excerpt(r.Snippet))
 	}
 	return glyph + " " + text.Pad(name, room) + "  " + right
 }
@@ -281,7 +282,7 @@ func Doing(s agentproto.Summary) (glyph, words string) {
 		return " ", ""
 	}
 	if s.Tasks > 0 {
-		words = strings.TrimPrefix(words+theme.Separator+text.Count(s.Tasks, "task"), theme.Separator)
+		words = strings.TrimPrefix(words+theme.Separator+plaintext.Count(s.Tasks, "task"), theme.Separator)
 	}
 	return style.Render(glyph), style.Render(words)
 }

@@ -6,16 +6,16 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
-	"magi/tui/internal/widget"
 )
 
 // History searches the prompts of the past, newest first.
 func (s *Stack) History() {
 	var items []item
 	for _, d := range slices.Backward(s.draft.History()) {
-		items = append(items, item{label: widget.Excerpt(d.Text), search: d.Text, choose: func() { s.draft.Replace(d) }})
+		items = append(items, item{label: text.Excerpt(d.Text), search: d.Text, choose: func() { s.draft.Replace(d) }})
 	}
 	s.menu("Earlier prompts", items...).searches = true
 }
@@ -23,7 +23,7 @@ func (s *Stack) History() {
 // Copy copies the last answer, after asking which part if it has code blocks.
 func (s *Stack) Copy() {
 	part := func(name, source string) item {
-		lines := text.Count(strings.Count(strings.TrimSuffix(source, "\n"), "\n")+1, "line")
+		lines := plaintext.Count(strings.Count(strings.TrimSuffix(source, "\n"), "\n")+1, "line")
 		return item{label: name, detail: lines, choose: func() {
 			s.session.Loop.Copy(source)
 			s.session.Say("Sent " + lines + " to the terminal's clipboard.")
@@ -32,7 +32,7 @@ func (s *Stack) Copy() {
 	answer := s.session.Transcript.LastAnswer()
 	items := []item{part("The whole answer", answer)}
 	for _, block := range s.session.Transcript.CodeBlocks() {
-		items = append(items, part(widget.Excerpt(cmp.Or(block.Language, "code")+": "+block.Source), block.Source))
+		items = append(items, part(text.Excerpt(cmp.Or(block.Language, "code")+": "+block.Source), block.Source))
 	}
 	switch {
 	case answer == "":
@@ -44,8 +44,8 @@ func (s *Stack) Copy() {
 	}
 }
 
-// ModeHelp says what each mode allows.
-var ModeHelp = map[agentproto.Mode]string{
+// modeHelp says what each mode allows.
+var modeHelp = map[agentproto.Mode]string{
 	agentproto.ModePlan:  "reads, and changes nothing",
 	agentproto.ModeAsk:   "asks before edits and commands",
 	agentproto.ModeEdits: "edits this folder; asks before commands",
@@ -56,7 +56,7 @@ var ModeHelp = map[agentproto.Mode]string{
 func (s *Stack) Mode() {
 	var items []item
 	for _, mode := range agentproto.Modes() {
-		label := text.Pad(string(mode), len("edits  ")) + theme.Muted.Render(ModeHelp[mode])
+		label := text.Pad(string(mode), len("edits  ")) + theme.Muted.Render(modeHelp[mode])
 		items = append(items, item{label: label, choose: func() { s.session.SetMode(mode) }})
 	}
 	s.menu("Mode", items...).list.Index = max(0, slices.Index(agentproto.Modes(), s.session.Mode()))
@@ -71,7 +71,7 @@ func (s *Stack) Effort() {
 	}
 	var items []item
 	for _, effort := range selection.PermittedEfforts {
-		items = append(items, item{label: widget.Excerpt(effort), choose: func() { s.session.Select("", "", effort) }})
+		items = append(items, item{label: text.Excerpt(effort), choose: func() { s.session.Select("", "", effort) }})
 	}
 	s.menu("Effort", items...).list.Index = max(0, slices.Index(selection.PermittedEfforts, selection.RequestedEffort))
 }

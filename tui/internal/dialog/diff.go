@@ -2,6 +2,7 @@ package dialog
 
 import (
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/live"
 	"magi/tui/internal/remote"
@@ -55,18 +56,18 @@ func (d *diff) show(back int) {
 	d.back, d.title, d.body = back, "Changes in this session", widget.Scroll{}
 	if back > 0 {
 		run := d.runs.List[back-1]
-		params.RunID, d.title = run.ID, "Changes for: "+widget.Excerpt(run.Prompt)
+		params.RunID, d.title = run.ID, "Changes for: "+text.Excerpt(run.Prompt)
 	}
 	remote.Read(s.Conn, agentproto.RunDiff, params, func(diff agentproto.Diff, err error) {
 		switch {
 		case d.back != back:
 		case err != nil:
-			d.body.Set(sentence(err.Error()))
+			d.body.Set(remark(err.Error()))
 		case len(diff.Files) == 0:
-			d.body.Set(sentence("No files were changed."))
+			d.body.Set(remark("No files were changed."))
 		default:
 			d.body.Set(func(width int) []string {
-				total := text.Count(len(diff.Files), "file") + "  " + transcript.Counts(diff.Files...)
+				total := plaintext.Count(len(diff.Files), "file") + "  " + transcript.Counts(diff.Files...)
 				return append([]string{total, ""}, transcript.Patch(diff.Patch, width)...)
 			})
 		}

@@ -3,6 +3,7 @@ package dialog
 import (
 	"magi/tui/internal/keys"
 	"magi/tui/internal/term"
+	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
 	"magi/tui/internal/widget"
 )
@@ -51,14 +52,14 @@ func (p *pager) view(width, height int) widget.Pane {
 	if p.fills {
 		inner.Fill(height - widget.BoxHeight)
 	}
-	box := widget.Box{Title: theme.Title.Render(p.title), Footer: widget.Join(widget.Hints(p.hints...), widget.Hints("esc", "close"))}
+	box := widget.Box{Title: theme.Title.Render(p.title), Footer: text.Join(widget.Hints(p.hints...), widget.Hints("esc", "close"))}
 	if position := p.body.Position(); position != "" {
-		box.Note, box.Footer = theme.Muted.Render(position), widget.Join(widget.Hints("↑↓", "scroll"), box.Footer)
+		box.Note, box.Footer = theme.Muted.Render(position), text.Join(widget.Hints("↑↓", "scroll"), box.Footer)
 	}
 	return box.Around(inner, width)
 }
 
-// sentence is content that is one plain remark.
-func sentence(s string) func(int) []string {
+// remark is content that is one plain sentence.
+func remark(s string) func(int) []string {
 	return func(width int) []string { return widget.Paragraph(s, theme.Muted, width) }
 }

@@ -179,36 +179,36 @@ func (p *picker) row(c choice, column, width int) string {
 	if p.selected(c) {
 		marks = append(marks, theme.Success.Render(theme.Done+" in use"))
 	}
-	name, label := text.Pad(widget.Excerpt(c.name()), column), c.model.Name
+	name, label := text.Pad(text.Excerpt(c.name()), column), c.model.Name
 	if !c.usable() {
 		name, label = theme.Muted.Render(name), c.provider.Name
 	}
 	if label == c.model.ID {
 		label = ""
 	}
-	return text.Spread(name+"  "+theme.Muted.Render(widget.Excerpt(label)), widget.Join(marks...), width)
+	return text.Spread(name+"  "+theme.Muted.Render(text.Excerpt(label)), text.Join(marks...), width)
 }
 
 // about explains the chosen row.
 func (p *picker) about(c choice, width int) (lines []string) {
 	if efforts, chosen := p.efforts(c); len(efforts) > 1 {
 		for i, effort := range efforts {
-			if efforts[i] = " " + widget.Excerpt(effort) + " "; i == chosen {
-				efforts[i] = (theme.Accent | theme.Bold).Render("[" + widget.Excerpt(effort) + "]")
+			if efforts[i] = " " + text.Excerpt(effort) + " "; i == chosen {
+				efforts[i] = (theme.Accent | theme.Bold).Render("[" + text.Excerpt(effort) + "]")
 			}
 		}
 		lines = append(lines, theme.Muted.Render("effort ")+strings.Join(efforts, ""))
 	}
 	switch last := p.stack.session.State.LastAgent; {
 	case c.provider.Problem != "" || !c.usable():
-		lines = append(lines, widget.Paragraph(cmp.Or(c.provider.Problem, c.provider.Name+" is "+Readiness(*c.provider)+"."), theme.Warning, width)...)
+		lines = append(lines, widget.Warning(cmp.Or(c.provider.Problem, c.provider.Name+" is "+Readiness(*c.provider)+"."), theme.Plain, width)...)
 		if c.provider.Fix != "" {
 			lines = append(lines, widget.Paragraph("To mend it: "+c.provider.Fix, theme.Plain, width)...)
 		}
 	case last != "" && last != c.provider.ID:
 		lines = append(lines, widget.Paragraph(c.provider.Name+" will be sent a brief of this conversation.", theme.Muted, width)...)
 	default:
-		lines = append(lines, theme.Muted.Render(widget.Excerpt(c.model.Description)))
+		lines = append(lines, theme.Muted.Render(text.Excerpt(c.model.Description)))
 	}
 	return lines
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/remote"
 	"magi/tui/internal/text"
@@ -28,7 +29,7 @@ func (s *Stack) Rewind() {
 			items = append(items, item{label: "Undo the last rewind", choose: s.UndoRewind})
 		}
 		for _, run := range runs.List {
-			items = append(items, item{label: widget.Excerpt(run.Prompt), detail: age(run.At), choose: func() { s.previewRewind(run.ID) }})
+			items = append(items, item{label: text.Excerpt(run.Prompt), detail: age(run.At), choose: func() { s.previewRewind(run.ID) }})
 		}
 		return items
 	}
@@ -38,7 +39,7 @@ func (s *Stack) Rewind() {
 // meanwhile, so that keys do not stray into the draft.
 func (s *Stack) preview(title string, params agentproto.RewindParams, fill func(*menu, agentproto.RewindResult, error)) {
 	m := s.menu(title)
-	m.body.Set(sentence("Comparing…"))
+	m.body.Set(remark("Comparing…"))
 	params.SessionID, params.Preview = s.session.State.SessionID, true
 	remote.Read(s.session.Conn, agentproto.SessionRewind, params, func(result agentproto.RewindResult, err error) {
 		fill(m, result, err)
@@ -59,9 +60,9 @@ func (s *Stack) previewRewind(runID string) {
 		m.items = func() []item { return items }
 		m.body.Set(func(width int) []string {
 			if err != nil {
-				return widget.Paragraph("The files cannot be restored: "+err.Error(), theme.Warning, width)
+				return widget.Warning("The files cannot be restored: "+err.Error(), theme.Plain, width)
 			}
-			head := fmt.Sprintf("Back %s, to before: %s", text.Count(r.Runs, "run"), widget.Excerpt(r.Prompt))
+			head := fmt.Sprintf("Back %s, to before: %s", plaintext.Count(r.Runs, "run"), text.Excerpt(r.Prompt))
 			return append([]string{head}, effects(r, width)...)
 		})
 	})
@@ -72,7 +73,7 @@ func (s *Stack) UndoRewind() {
 	params := agentproto.RewindParams{Undo: true}
 	s.preview("Undo the last rewind?", params, func(m *menu, r agentproto.RewindResult, err error) {
 		if err != nil {
-			m.body.Set(sentence(err.Error()))
+			m.body.Set(remark(err.Error()))
 			m.items = func() []item { return []item{cancel} }
 			return
 		}
@@ -83,8 +84,8 @@ func (s *Stack) UndoRewind() {
 
 func effects(r agentproto.RewindResult, width int) (lines []string) {
 	if len(r.EditedSince) > 0 {
-		warning := text.Count(len(r.EditedSince), "file") + " may have edits of yours. Those would go too, until you undo this."
-		lines = widget.Paragraph(warning, theme.Warning, width)
+		warning := plaintext.Count(len(r.EditedSince), "file") + " may have edits of yours. Those would go too, until you undo this."
+		lines = widget.Warning(warning, theme.Plain, width)
 	}
 	if r.Unrecorded {
 		lines = append(lines, theme.Muted.Render("The files were not recorded, so they stay as they are."))
@@ -99,10 +100,10 @@ func effects(r agentproto.RewindResult, width int) (lines []string) {
 		if slices.Contains(r.EditedSince, f.Path) {
 			note = theme.Warning.Render("edited since  ") + note
 		}
-		lines = append(lines, text.Spread("  "+theme.Muted.Render(verb)+widget.Excerpt(f.Path), note, width))
+		lines = append(lines, text.Spread("  "+theme.Muted.Render(verb)+text.Excerpt(f.Path), note, width))
 	}
 	for _, path := range r.LeftAlone {
-		lines = append(lines, text.Spread("  "+theme.Muted.Render("leave   ")+widget.Excerpt(path), theme.Muted.Render("in no checkpoint"), width))
+		lines = append(lines, text.Spread("  "+theme.Muted.Render("leave   ")+text.Excerpt(path), theme.Muted.Render("in no checkpoint"), width))
 	}
 	return lines
 }

@@ -110,7 +110,7 @@ func (s *Stack) TaskPanel(width, height int, beside bool) []string {
 	lines := []string{theme.Title.Render("Tasks") + text.Spaces(width-text.Width("Tasks"+hint)) + theme.Muted.Render(hint)}
 	for i := first; i < min(len(list), first+fit); i++ {
 		glyph, state := s.taskState(list[i])
-		name, last := widget.Excerpt(list[i].Command), widget.Excerpt(list[i].LastLine)
+		name, last := text.Excerpt(list[i].Command), text.Excerpt(list[i].LastLine)
 		if i == chosen {
 			name = theme.Selected.Render(name)
 		}
@@ -140,7 +140,7 @@ func (s *Stack) taskState(t agentproto.Task) (glyph, words string) {
 	case t.State == agentproto.WorkFailed:
 		return theme.Failure.Render(theme.Failed), "failed " + took
 	}
-	return theme.Muted.Render(theme.Stopped), widget.Excerpt(string(t.State)) + " " + took
+	return theme.Muted.Render(theme.Stopped), text.Excerpt(string(t.State)) + " " + took
 }
 
 // output follows what one task prints.
@@ -198,7 +198,7 @@ func (o *output) key(k term.Key) {
 
 func (o *output) view(width, height int) widget.Pane {
 	_, state := o.stack.taskState(o.current())
-	o.title, o.hints = widget.Excerpt(o.task.Command)+theme.Separator+state, nil
+	o.title, o.hints = text.Excerpt(o.task.Command)+theme.Separator+state, nil
 	if o.task.State == agentproto.WorkRunning {
 		o.hints = []string{keys.Kill.Name(), "kill"}
 	}

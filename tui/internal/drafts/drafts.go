@@ -19,9 +19,9 @@ import (
 	"magi/tui/internal/editor"
 )
 
-// historyBytes is how much prompt history is kept: years of typing, or a few of
+// HistoryBytes is how much prompt history is kept: years of typing, or a few of
 // the largest prompts. The file is cut back to it when it has doubled.
-const historyBytes = 4 << 20
+const HistoryBytes = 4 << 20
 
 // Store is a private folder. The empty Store keeps nothing.
 type Store string
@@ -71,14 +71,14 @@ func (s Store) Remember(d editor.Draft) error {
 }
 
 func trim(path string) error {
-	if info, err := os.Stat(path); err != nil || info.Size() < 2*historyBytes {
+	if info, err := os.Stat(path); err != nil || info.Size() < 2*HistoryBytes {
 		return err
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	start := max(0, bytes.LastIndexByte(data[:len(data)-historyBytes], '\n'))
+	start := max(0, bytes.LastIndexByte(data[:len(data)-HistoryBytes], '\n'))
 	return renameio.WriteFile(path, data[start:], 0o600)
 }
 

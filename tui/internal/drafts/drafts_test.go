@@ -37,7 +37,7 @@ func TestHistorySkipsRepeatsAndATornLine(t *testing.T) {
 }
 
 func TestHistoryForgetsTheOldestWhenFull(t *testing.T) {
-	got := remember(t, Store(t.TempDir()), "old", strings.Repeat("a", historyBytes), strings.Repeat("b", historyBytes), "new")
+	got := remember(t, Store(t.TempDir()), "old", strings.Repeat("a", HistoryBytes), strings.Repeat("b", HistoryBytes), "new")
 	if len(got) != 2 || got[0].Text[0] != 'b' || got[1].Text != "new" {
 		t.Errorf("%d prompts were kept, want the last two", len(got))
 	}

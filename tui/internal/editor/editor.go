@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"magi/internal/plaintext"
 	"magi/tui/internal/text"
 )
 
@@ -18,8 +19,9 @@ const (
 	// time in proportion to it.
 	editableBytes = 64 << 10
 
-	// undoDepth bounds the copies of the draft that are kept.
-	undoDepth = 50
+	// Undo keeps whole copies of the draft: this many, or of a long one fewer,
+	// which together take some 10 MB.
+	undoDepth, undoCells = 50, 200_000
 )
 
 // Draft is an editor's content, in a form that can be stored.
@@ -180,6 +182,9 @@ func split(s string) (cells []cell) {
 	return cells
 }
 
+// joiners are invisible, but are part of how emoji and some scripts are written.
+var joiners = strings.NewReplacer("\u200c", "", "\u200d", "", "\ufe0e", "", "\ufe0f", "")
+
 func grapheme(g string) cell {
 	shown := g
 	switch {
@@ -188,13 +193,15 @@ func grapheme(g string) cell {
 	case g == "\t":
 		shown = "    "
 	case len(g) > 1 || g[0] < ' ' || g[0] > '~':
-		shown = text.Reveal(g)
+		if bare := joiners.Replace(g); bare == "" || plaintext.Reveal(bare) != bare {
+			shown = plaintext.Reveal(g)
+		}
 	}
 	return cell{text: g, shown: shown, width: text.Width(shown)}
 }
 
 func fold(s string) cell {
-	size := text.Count(strings.Count(strings.TrimSuffix(s, "\n"), "\n")+1, "line")
+	size := plaintext.Count(strings.Count(strings.TrimSuffix(s, "\n"), "\n")+1, "line")
 	if len(s) >= foldBytes {
 		size += fmt.Sprintf(", %d kB", (len(s)+500)/1000)
 	}

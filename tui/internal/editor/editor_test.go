@@ -60,6 +60,28 @@ func TestViewWrapsAndFollowsTheCaret(t *testing.T) {
 	}
 }
 
+func TestOnlyWhatWouldHideIsSpelledOut(t *testing.T) {
+	for typed, want := range map[string]string{
+		"❤\ufe0f 👩\u200d💻 می\u200cرود": "❤\ufe0f 👩\u200d💻 می\u200cرود",
+		"\u200da\u200b\u202e":          "‹U+200D›a‹U+200B›‹U+202E›",
+		"a\U000e0041":                  "a‹U+E0041›",
+	} {
+		var e Editor
+		if press(&e, typed); e.View(80, 1).Lines[0] != want {
+			t.Errorf("%+q is shown as %+q", typed, e.View(80, 1).Lines[0])
+		}
+	}
+}
+
+func TestUndoKeepsFewCopiesOfALongDraft(t *testing.T) {
+	var e Editor
+	long := strings.Repeat("x", editableBytes)
+	e.Set(Draft{Text: long})
+	if press(&e, strings.Repeat(" a", 10)+"<ctrl+_>"); len(e.undo)*editableBytes > undoCells || e.Text() != long+strings.Repeat(" a", 9) {
+		t.Errorf("%d copies, and the text ends in %q", len(e.undo), e.Text()[editableBytes:])
+	}
+}
+
 func TestLargePasteFoldsAndSurvivesStorage(t *testing.T) {
 	var e, reopened Editor
 	press(&e, "see ")

@@ -117,7 +117,9 @@ func (e *Editor) eraseTo(at int, kind action) {
 // begin comes before every edit.
 func (e *Editor) begin(kind action) {
 	if kind == other || kind != e.last {
-		e.undo = append(e.undo[max(0, len(e.undo)+1-undoDepth):], snapshot{slices.Clone(e.cells), e.caret})
+		e.undo = append(e.undo, snapshot{slices.Clone(e.cells), e.caret})
+		depth := min(undoDepth, 1+undoCells/max(1, len(e.cells)))
+		e.undo = slices.Delete(e.undo, 0, max(0, len(e.undo)-depth))
 	}
 	e.last, e.column = kind, 0
 }

@@ -158,13 +158,13 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 	clear(s.answered)
 	if another || stored {
 		s.restart(snapshot, stored)
+		s.readBranch()
 	}
 	if s.arrival != nil {
 		s.arrival()
 		s.arrival = nil
 	}
 	s.observer.Attached()
-	s.readBranch()
 }
 
 func (s *Session) apply(e agentproto.Event) {

@@ -2,7 +2,13 @@ package text
 
 import (
 	"fmt"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"magi/internal/plaintext"
+	"magi/tui/internal/theme"
 )
 
 // Duration writes a length of time in at most two units: 8s, 4m12s, 3h05m, 2d4h.
@@ -29,10 +35,44 @@ func Countdown(d time.Duration) string {
 	return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
 }
 
-// Count writes a number with a noun whose plural ends in s: 1 file, 2 files.
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
+// Clock writes a local time, with its date if that is not the day it is seen from.
+func Clock(t, from time.Time) string {
+	t = t.Local()
+	if t.Format(time.DateOnly) == from.Local().Format(time.DateOnly) {
+		return t.Format("at 15:04")
 	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return t.Format("on Mon 2 Jan at 15:04")
+}
+
+// Join puts a separator between the parts that are not empty. They may be styled.
+func Join(parts ...string) string {
+	var line string
+	for _, part := range parts {
+		if line != "" && part != "" {
+			line += theme.Muted.Render(theme.Separator)
+		}
+		line += part
+	}
+	return line
+}
+
+// RowBytes is enough of a text to fill one row of any window.
+const RowBytes = 1024
+
+// Excerpt makes the start of anybody's text, however long, safe and fit for one line.
+func Excerpt(s string) string {
+	if len(s) > RowBytes {
+		return plaintext.Line(plaintext.Head(s, RowBytes)) + theme.Ellipsis
+	}
+	return plaintext.Line(s)
+}
+
+// Sentence gives an error the capital that Go's convention denies it, unless it
+// begins with a name such as a path.
+func Sentence(s string) string {
+	word, _, _ := strings.Cut(s, " ")
+	if first, size := utf8.DecodeRuneInString(s); size > 0 && !strings.ContainsAny(word, "/.:_-") {
+		return string(unicode.ToUpper(first)) + s[size:]
+	}
+	return s
 }

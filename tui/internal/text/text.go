@@ -1,7 +1,7 @@
 // Package text measures, cuts and wraps text by grapheme, in terminal cells.
 //
-// Nothing here removes control sequences: text from an agent or a user goes through
-// plaintext.Strip or Reveal first.
+// Only Excerpt removes control sequences. For the rest, text from an agent or a user goes through
+// plaintext.Strip or plaintext.Reveal first.
 package text
 
 import (

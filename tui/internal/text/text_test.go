@@ -29,14 +29,15 @@ func TestLines(t *testing.T) {
 		{Spread("title", "exit 1 · 8s", 10), "title"},
 		{Unstyled("a\x1b[1mb\x1b[mc"), "abc"},
 		{ExpandTabs("a\t世\tb"), "a   世  b"},
-		{Reveal("rm\u202e \u200bé\t\r\n\x1b[m\xff\u00a0"), "rm‹U+202E› ‹U+200B›é\t‹CR›\n‹ESC›[m‹0xFF›‹U+00A0›"},
 		{Duration(-time.Second), "0s"},
 		{Duration(252 * time.Second), "4m12s"},
 		{Duration(185 * time.Minute), "3h05m"},
 		{Duration(52 * time.Hour), "2d4h"},
 		{Countdown(time.Millisecond), "0:01"},
 		{Countdown(time.Hour + 7*time.Second), "1:00:07"},
-		{Count(1, "file") + Count(2, "file"), "1 file2 files"},
+		{Excerpt("a\x1b[2J\n b"), "a b"},
+		{Excerpt(strings.Repeat("世", RowBytes)), strings.Repeat("世", RowBytes/3) + "…"},
+		{Sentence("no room") + Sentence("") + Sentence("a/b is gone"), "No rooma/b is gone"},
 	} {
 		if c.got != c.want {
 			t.Errorf("got %q, want %q", c.got, c.want)

@@ -81,7 +81,7 @@ func (a *approval) draw(l look) []string {
 	case kind == agentproto.AskPlan:
 		subject = "the plan"
 	}
-	rows := []string{mark + " " + theme.Title.Render(verdict) + " " + brief(l.relative(subject))}
+	rows := []string{mark + " " + theme.Title.Render(verdict) + " " + text.Excerpt(l.relative(subject))}
 	if a.outcome.Decision == agentproto.AllowSession {
 		rows[0] = text.Spread(rows[0], theme.Muted.Render("for the session"), l.width)
 	}

@@ -16,21 +16,21 @@ import (
 const minNumbered = 30
 
 // Diff draws each file's name, counts and whole diff, for a person to approve: nothing is cut
-// off, and invisible characters are spelled out.
-func Diff(changes []agentproto.FileChange, width int) []string {
+// off, and invisible characters are spelled out. Paths inside folder are shown relative.
+func Diff(changes []agentproto.FileChange, folder string, width int) []string {
 	var rows []string
 	for i, change := range changes {
 		if i > 0 {
 			rows = append(rows, "")
 		}
-		name := styled(text.HardWrap(text.Reveal(change.Path), width), theme.Title)
-		what, last := details(theme.Muted.Render(kindOf(change)), Counts(change)), &name[len(name)-1]
+		name := styled(text.HardWrap(plaintext.Reveal(look{folder: folder}.relative(change.Path)), width), theme.Title)
+		what, last := text.Join(theme.Muted.Render(kindOf(change)), Counts(change)), &name[len(name)-1]
 		if text.Width(*last+indent+what) <= width {
 			*last += indent + what
 		} else {
 			name = append(name, text.Truncate(what, width))
 		}
-		diff, _ := hunks(change.Diff, width, math.MaxInt, text.Reveal)
+		diff, _ := hunks(change.Diff, width, math.MaxInt, plaintext.Reveal)
 		rows = append(append(rows, name...), diff...)
 	}
 	return rows
@@ -63,7 +63,8 @@ func patchHeader(header string, width int) []string {
 	rows := styled(text.HardWrap(name, width), theme.Title)
 	for line := range strings.Lines(rest) {
 		if word, _, _ := strings.Cut(line, " "); word != "index" && word != "---" && word != "+++" {
-			rows = append(rows, styled(text.Wrap(strings.TrimSpace(line), width), theme.Muted)...)
+			line = strings.Replace(strings.TrimSpace(line), " file mode 100644", " file", 1) // the mode of nearly every file
+			rows = append(rows, styled(text.Wrap(line, width), theme.Muted)...)
 		}
 	}
 	return rows

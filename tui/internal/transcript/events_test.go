@@ -392,6 +392,22 @@ func TestLongPathKeepsItsName(t *testing.T) {
 	expect(t, live(32, 5, logged(read)), "✗ Read …/away/retry.go  failed")
 }
 
+func TestAnAttachedImageIsNamed(t *testing.T) {
+	shown := (&prompt{p.InputPersisted{Message: p.Message{Text: "see this", Images: []string{"/work/my shot.png"}}}}).draw(look{width: 40, folder: "/work"})
+	if got, want := text.Unstyled(strings.Join(shown, "\n")), "› see this\n  attached my shot.png"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDelegatingSaysWhat(t *testing.T) {
+	for _, subject := range []string{"Review it.", `{"prompt":"Review it.","provider":"codex"}`} {
+		call := tool{Tool: p.Tool{Name: "delegate_task", Subject: subject, State: p.WorkCompleted}}
+		if got := text.Unstyled(call.draw(look{width: 40})[0]); got != "✓ Delegated Review it." {
+			t.Errorf("%s is shown as %q", subject, got)
+		}
+	}
+}
+
 func TestHugePromptIsFolded(t *testing.T) {
 	tr := live(40, 20, logged(said("a", strings.Repeat("line\n", 200_000))))
 	expect(t, tr, "› line\n"+strings.Repeat("  line\n", promptRows-1)+"  … 200000 lines in all · ctrl+o")
@@ -410,7 +426,7 @@ func TestAnimatedOnlyWhileRunningInView(t *testing.T) {
 }
 
 func TestDiffForApproval(t *testing.T) {
-	got := Diff([]p.FileChange{{Path: "a\u200b.go", Kind: p.FileAdded, Added: 1, Diff: "@@ -0,0 +1 @@\n+x\u202e\x1b[8m" + strings.Repeat("y", 20)}}, 30)
+	got := Diff([]p.FileChange{{Path: "/work/a\u200b.go", Kind: p.FileAdded, Added: 1, Diff: "@@ -0,0 +1 @@\n+x\u202e\x1b[8m" + strings.Repeat("y", 20)}}, "/work", 30)
 	want := "a‹U+200B›.go  new · +1\n1 + x‹U+202E›‹ESC›[8myyyyyyyyy\n    yyyyyyyyyyy"
 	if diff := cmp.Diff(want, text.Unstyled(strings.Join(got, "\n"))); diff != "" {
 		t.Error(diff)
@@ -420,7 +436,7 @@ func TestDiffForApproval(t *testing.T) {
 func TestPatch(t *testing.T) {
 	got := Patch("diff --git a/a b.go b/a b.go\nindex 1..2\n--- a/a b.go\n+++ b/a b.go\n@@ -1 +1 @@\n--- x\r\n+y\n"+
 		"diff --git a/c.png b/c.png\nnew file mode 100644\nBinary files differ\n", 40)
-	want := "a b.go\n1 - -- x\n1 + y\n\nc.png\nnew file mode 100644\nBinary files differ"
+	want := "a b.go\n1 - -- x\n1 + y\n\nc.png\nnew file\nBinary files differ"
 	if diff := cmp.Diff(want, text.Unstyled(strings.Join(got, "\n"))); diff != "" {
 		t.Error(diff)
 	}

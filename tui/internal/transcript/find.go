@@ -24,7 +24,7 @@ const (
 
 const (
 	matchStyle   = theme.Reverse
-	currentStyle = theme.Reverse | theme.Bold | theme.Underline | theme.Yellow
+	currentStyle = theme.Reverse | theme.Bold | theme.Underline | theme.Magenta
 
 	// maxQuery is more characters than anyone types; a pasted page is searched for by its start.
 	maxQuery = 200

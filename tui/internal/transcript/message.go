@@ -13,8 +13,6 @@ import (
 const (
 	// promptRows is how much of a long prompt shows while it is folded.
 	promptRows = 8
-	// glimpseBytes is enough of a text to fill one row of any window.
-	glimpseBytes = 1024
 
 	thoughtMark = "∴"
 )
@@ -31,6 +29,9 @@ func (p *prompt) draw(l look) []string {
 		return append([]string{title}, hang(prose(p.Text, l.indented(), noteRows, theme.Muted))...)
 	}
 	rows := prose(p.Text, l.indented(), promptRows, theme.Title)
+	for _, image := range p.Images {
+		rows = append(rows, theme.Muted.Render("attached "+text.TruncateLeft(text.Excerpt(l.relative(image)), l.indented().width-len("attached "))))
+	}
 	if p.Steered {
 		rows = append(rows, theme.Muted.Render("steered into the running turn"))
 	}
@@ -110,7 +111,7 @@ func (m *message) draw(l look) []string {
 	} else {
 		line = line[strings.LastIndexByte(line, '\n')+1:]
 	}
-	line = strings.Trim(plaintext.Line(line[:min(len(line), glimpseBytes)]), "*# ")
+	line = strings.Trim(text.Excerpt(line), "*# ")
 	return []string{style.Render(thoughtMark + " Thinking" + theme.Separator + line)}
 }
 

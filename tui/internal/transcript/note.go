@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/markdown"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -61,7 +62,7 @@ func (n *note) draw(l look) []string {
 				status = theme.Muted.Render("brief" + theme.Separator + "ctrl+o")
 			}
 		}
-		rows = []string{text.Spread(n.style.Render(brief(title)), status, inner.width)}
+		rows = []string{text.Spread(n.style.Render(text.Excerpt(title)), status, inner.width)}
 	} else {
 		rows = prose(n.title, inner, noteRows, n.style)
 	}
@@ -83,7 +84,7 @@ func (n *note) draw(l look) []string {
 func (n *note) fileNames(l look) string {
 	names, separator := "", ": "
 	for _, file := range n.files {
-		if len(names) > glimpseBytes {
+		if len(names) > text.RowBytes {
 			break
 		}
 		names, separator = names+separator+l.relative(file.Path), ", "
@@ -161,7 +162,7 @@ func limitNote(limit agentproto.Limit, at time.Time) *note {
 	default:
 	}
 	if !limit.ResetAt.IsZero() {
-		title += theme.Separator + "resets " + clock(limit.ResetAt, at)
+		title += theme.Separator + "resets " + text.Clock(limit.ResetAt, at)
 	}
 	return &note{mark: theme.Warning.Render(theme.Attention), title: title, detail: limit.Message}
 }
@@ -172,24 +173,15 @@ func resumeNote(resumed agentproto.RunResumed, at time.Time) *note {
 		title += " on " + resumed.Provider
 	}
 	if !at.IsZero() {
-		title += " " + clock(at, at)
+		title += " " + text.Clock(at, at)
 	}
 	return aside(againMark, title)
-}
-
-// clock writes a local time, with its date if that is not the day it is seen from.
-func clock(t, from time.Time) string {
-	t = t.Local()
-	if t.Format(time.DateOnly) == from.Local().Format(time.DateOnly) {
-		return t.Format("at 15:04")
-	}
-	return t.Format("on Mon 2 Jan at 15:04")
 }
 
 func stopNote(stop agentproto.StopFinished) *note {
 	n := &note{mark: theme.Stopped, title: "Stopped", style: theme.Title}
 	for _, name := range stop.Stopped {
-		n.detail += "ended: " + brief(name) + "\n"
+		n.detail += "ended: " + text.Excerpt(name) + "\n"
 	}
 	if len(stop.Survivors) == 0 {
 		return n
@@ -198,7 +190,7 @@ func stopNote(stop agentproto.StopFinished) *note {
 	n.title = "Stop could not end everything"
 	var pids []string
 	for _, p := range stop.Survivors {
-		n.advice += fmt.Sprintf("Still running: %s (pid %d)\n", brief(p.Command), p.Pid)
+		n.advice += fmt.Sprintf("Still running: %s (pid %d)\n", text.Excerpt(p.Command), p.Pid)
 		pids = append(pids, strconv.Itoa(p.Pid))
 	}
 	n.advice += "Try, as the user it runs as: kill -9 " + strings.Join(pids, " ")
@@ -211,8 +203,8 @@ func taskNote(task agentproto.Task) *note {
 	}
 	return &note{
 		mark: stateMark(task.State), title: "Task ended: " + task.Command, oneLine: true,
-		status: details(ending(task.State, task.ExitCode), elapsed(task.StartedAt, task.EndedAt)),
-		detail: brief(task.LastLine),
+		status: text.Join(ending(task.State, task.ExitCode), elapsed(task.StartedAt, task.EndedAt)),
+		detail: text.Excerpt(task.LastLine),
 	}
 }
 
@@ -237,7 +229,7 @@ func checkpointNote(checkpoint agentproto.Checkpoint) *note {
 	}
 	switch {
 	case len(checkpoint.Files) > 0:
-		n := filesNote(filesMark, "Changed "+text.Count(len(checkpoint.Files), "file"), checkpoint.Files)
+		n := filesNote(filesMark, "Changed "+plaintext.Count(len(checkpoint.Files), "file"), checkpoint.Files)
 		n.detail = skipped
 		return n
 	case skipped != "" && checkpoint.After != "":
@@ -253,7 +245,7 @@ func filesNote(mark, title string, files []agentproto.FileChange) *note {
 }
 
 func rewindNote(rewound agentproto.Rewound) *note {
-	files := text.Count(len(rewound.Files), "file")
+	files := plaintext.Count(len(rewound.Files), "file")
 	title := "Rewound " + files
 	switch {
 	case rewound.Undone:
@@ -268,7 +260,7 @@ func rewindNote(rewound agentproto.Rewound) *note {
 
 func noticeNote(notice agentproto.Notice) *note {
 	if notice.Warning {
-		return &note{mark: theme.Warning.Render(theme.Attention), title: notice.Text}
+		return &note{mark: theme.Warning.Render(theme.Attention), title: text.Sentence(notice.Text)}
 	}
 	return aside(noticeMark, notice.Text)
 }

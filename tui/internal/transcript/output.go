@@ -74,9 +74,9 @@ func tail(s string, width, n int) (rows []string, earlier int) {
 	for s = strings.TrimRight(s, " \t\r\n"); s != "" && len(rows) < n; {
 		start := strings.LastIndexByte(s, '\n') + 1
 		line := s[start:]
-		if i := strings.LastIndexByte(strings.TrimRight(line, "\r"), '\r'); len(line) > glimpseBytes {
+		if i := strings.LastIndexByte(strings.TrimRight(line, "\r"), '\r'); len(line) > text.RowBytes {
 			line = line[i+1:]
-			line = line[:min(len(line), glimpseBytes)]
+			line = line[:min(len(line), text.RowBytes)]
 		}
 		rows = append(rows, text.Truncate(text.ExpandTabs(outputLine(line)), width))
 		s = s[:max(0, start-1)]

@@ -26,7 +26,7 @@ func prose(s string, l look, limit int, style theme.Style) []string {
 	}
 	more := "more"
 	if lines := strings.Count(s, "\n") + 1; lines > limit {
-		more = text.Count(lines, "line") + " in all"
+		more = plaintext.Count(lines, "line") + " in all"
 	}
 	return append(styled(rows[:min(limit, len(rows))], style), folded(more))
 }
@@ -44,26 +44,6 @@ func styled(rows []string, style theme.Style) []string {
 }
 
 func hang(rows []string) []string { return text.Hang(rows, indent, indent) }
-
-// brief returns the start of untrusted text as one line.
-func brief(s string) string {
-	if len(s) > glimpseBytes {
-		return plaintext.Line(s[:glimpseBytes]) + theme.Ellipsis
-	}
-	return plaintext.Line(s)
-}
-
-// details joins those of the parts that are not empty.
-func details(parts ...string) string {
-	joined := ""
-	for _, part := range parts {
-		if joined != "" && part != "" {
-			joined += theme.Muted.Render(theme.Separator)
-		}
-		joined += part
-	}
-	return joined
-}
 
 // relative shortens a path inside the session's folder.
 func (l look) relative(path string) string {

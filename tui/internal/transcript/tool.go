@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"cmp"
+	"encoding/json"
 	"math"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/plaintext"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
 )
@@ -142,7 +144,13 @@ func stateMark(state agentproto.WorkState) string {
 // verbs name a kind of call before it is done, while it is, and after.
 type verbs struct{ plain, doing, done string }
 
+// delegateTool is magi's own, and the same for every agent.
+const delegateTool = "delegate_task"
+
 func (c *tool) verbs() verbs {
+	if c.Name == delegateTool {
+		return verbs{"Delegate", "Delegating", "Delegated"}
+	}
 	switch c.Kind {
 	case agentproto.ToolCommand:
 		if c.ByPerson {
@@ -166,7 +174,7 @@ func (c *tool) verbs() verbs {
 	case agentproto.ToolSubagent:
 		return verbs{"Subagent", "Subagent", "Subagent"}
 	default:
-		name := cmp.Or(brief(c.Name), "Tool")
+		name := cmp.Or(text.Excerpt(c.Name), "Tool")
 		return verbs{name, name, name}
 	}
 }
@@ -188,9 +196,13 @@ func (c *tool) verb() string {
 
 func (c *tool) subject(l look) string {
 	if c.Kind == agentproto.ToolCommand {
-		return brief(c.Subject)
+		return text.Excerpt(c.Subject)
 	}
-	return brief(l.relative(c.Subject))
+	var task struct{ Prompt string }
+	if c.Name == delegateTool && json.Unmarshal([]byte(c.Subject), &task) == nil { // its arguments, as some agents give them
+		return text.Excerpt(task.Prompt)
+	}
+	return text.Excerpt(l.relative(c.Subject))
 }
 
 func (c *tool) status(l look) string {
@@ -206,7 +218,7 @@ func (c *tool) status(l look) string {
 		}
 	}
 	if len(c.children) > 0 {
-		calls = text.Count(len(c.children), "call")
+		calls = plaintext.Count(len(c.children), "call")
 	}
 	if c.State == agentproto.WorkCompleted {
 		counts = Counts(c.Changes...)
@@ -215,7 +227,7 @@ func (c *tool) status(l look) string {
 	if c.State == agentproto.WorkRunning {
 		end = l.now
 	}
-	return details(theme.Muted.Render(allowed), theme.Muted.Render(calls), counts, ending(c.State, c.ExitCode), elapsed(start, end))
+	return text.Join(theme.Muted.Render(allowed), theme.Muted.Render(calls), counts, ending(c.State, c.ExitCode), elapsed(start, end))
 }
 
 // ending says how a call or a task ended, unless it simply succeeded.
@@ -278,13 +290,13 @@ func (c *tool) diffs(l look) []string {
 		rows, hidden = append(rows, diff...), hidden+more
 	}
 	if hidden > 0 {
-		rows = append(rows, folded(text.Count(hidden, "more line")))
+		rows = append(rows, folded(plaintext.Count(hidden, "more line")))
 	}
 	return rows
 }
 
 func fileRow(change agentproto.FileChange, l look) string {
-	return text.Spread(brief(l.relative(change.Path)), details(theme.Muted.Render(kindOf(change)), Counts(change)), l.width)
+	return text.Spread(text.Excerpt(l.relative(change.Path)), text.Join(theme.Muted.Render(kindOf(change)), Counts(change)), l.width)
 }
 
 func (c *tool) outputRows(l look) []string {
@@ -296,7 +308,7 @@ func (c *tool) outputRows(l look) []string {
 	case c.ByPerson:
 		last, earlier := tail(c.printed(), width, shellRows)
 		if earlier > 0 {
-			rows = []string{folded(text.Count(earlier, "earlier line"))}
+			rows = []string{folded(plaintext.Count(earlier, "earlier line"))}
 		}
 		rows = append(rows, last...)
 	case c.State == agentproto.WorkRunning, c.State == agentproto.WorkFailed:

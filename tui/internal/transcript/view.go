@@ -35,9 +35,6 @@ func (t *Transcript) ToggleExpanded() {
 	t.holdPlace(func() { t.expanded = !t.expanded })
 }
 
-// Expanded reports whether everything is open.
-func (t *Transcript) Expanded() bool { return t.expanded }
-
 // holdPlace runs a change that draws the rows anew, and finds the top row again by the number of
 // letters and digits before it in its part, which wrapping does not change. The count is kept
 // until the view is moved, so that many resizes do not add up to a drift.
@@ -105,12 +102,6 @@ func (t *Transcript) Lines(now time.Time) []string {
 // Animated reports whether the last Lines showed something that changes with time. If so, they
 // are due again after [theme.SpinnerInterval].
 func (t *Transcript) Animated() bool { return t.animated }
-
-// Following reports whether the view is at the end, and moves with it.
-func (t *Transcript) Following() bool {
-	t.first()
-	return !t.scrolled
-}
 
 // Scroll moves the view down by rows, or up if they are negative. At the end it follows again.
 func (t *Transcript) Scroll(rows int) {

@@ -56,11 +56,11 @@ func TestScrollingHoldsItsPlace(t *testing.T) {
 	bottom := screen(tr)
 	tr.Scroll(-3)
 	held := screen(tr)
-	if tr.Following() || !strings.HasSuffix(held, "↓ more below") {
+	if !tr.scrolled || !strings.HasSuffix(held, "↓ more below") {
 		t.Fatalf("scrolled:\n%s", held)
 	}
 	tr.Scroll(3)
-	if expect(t, tr, "\n"+bottom); !tr.Following() {
+	if expect(t, tr, "\n"+bottom); tr.scrolled {
 		t.Fatal("not following at the end")
 	}
 	tr.Scroll(-3)
@@ -278,7 +278,7 @@ func exercise(t *testing.T, s string, seed uint64) {
 		}
 	}
 	width := size()
-	safe(slices.Concat(Diff(files, width), Patch(s, width), Output(s, width)), width)
+	safe(slices.Concat(Diff(files, "", width), Patch(s, width), Output(s, width)), width)
 }
 
 const awkward = "# one\ttwo 世界 👩‍💻\r\n\x1b]0;t\a\x1b[31m\u009b\xff a\rb\n\n@@ -1 +9 @@\n```\ncode"

@@ -102,26 +102,8 @@ func Hints(pairs ...string) string {
 	for i := 0; i+1 < len(pairs); i += 2 {
 		hints = append(hints, pairs[i]+" "+theme.Muted.Render(pairs[i+1]))
 	}
-	return Join(hints...)
+	return text.Join(hints...)
 }
-
-// Join puts a separator between the parts that are not empty.
-func Join(parts ...string) string {
-	var line string
-	for _, part := range parts {
-		if line != "" && part != "" {
-			line += theme.Muted.Render(theme.Separator)
-		}
-		line += part
-	}
-	return line
-}
-
-// excerptBytes is more than any row can show.
-const excerptBytes = 1024
-
-// Excerpt makes the start of anybody's text, however long, fit for one line.
-func Excerpt(s string) string { return plaintext.Line(s[:min(len(s), excerptBytes)]) }
 
 // Paragraph wraps anybody's text, in a style.
 func Paragraph(s string, style theme.Style, width int) []string {
@@ -130,4 +112,10 @@ func Paragraph(s string, style theme.Style, width int) []string {
 		lines[i] = style.Render(line)
 	}
 	return lines
+}
+
+// Warning is a Paragraph behind a yellow mark. The words keep the terminal's own
+// colour, because yellow is hard to read on a light one.
+func Warning(s string, style theme.Style, width int) []string {
+	return text.Hang(Paragraph(s, style, width-2), (theme.Warning|theme.Bold).Render(theme.Attention)+" ", "  ")
 }
