@@ -61,7 +61,7 @@ func TestAnotherClientsAnswerEndsTheAsking(t *testing.T) {
 	t.Parallel()
 	m, screen := runAtATerminal(t, ms.Calls(ms.Shell("touch made")), ms.Text("Done."))
 	screen.See("y to allow")
-	other := m.Open(strings.Fields(strings.Split(m.Output("ls"), "\n")[1])[0])
+	other := m.Open(onlySession(m))
 	magitest.Call(other, agentproto.ApprovalAnswer, agentproto.ApprovalAnswerParams{
 		SessionID: other.ID, ApprovalID: other.Asked().ApprovalID, Answer: agentproto.Answer{Decision: agentproto.Allow},
 	})

@@ -44,6 +44,11 @@ func wantIn(t *testing.T, text string, parts ...string) {
 	}
 }
 
+// onlySession returns the id under the heading of `magi ls`.
+func onlySession(m *magitest.Magi) string {
+	return strings.Fields(strings.Split(m.Output("ls"), "\n")[1])[0]
+}
+
 func piped(m *magitest.Magi, input string, args ...string) magitest.Result {
 	cmd := m.Command(args...)
 	cmd.Stdin = strings.NewReader(input)
@@ -175,6 +180,30 @@ func TestListSearchExportAndRemove(t *testing.T) {
 	}
 	m.Output("rm", id)
 	want(t, m.Run("search", "zebra"), 0, "")
+}
+
+func TestALongAnswerIsTheSameEverywhere(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin)
+	answer := strings.Repeat("é世界 and so on, ", 30_000) + "end\n"
+	m.Model.Script(ms.Text(ms.Split(answer, 50_000)...))
+	streamed := m.Output("run", "go")
+	id := onlySession(m)
+	if streamed != answer || m.Output("result", id) != answer || !strings.HasSuffix(m.Output("export", id), "\n\n"+answer) {
+		t.Error("run, result and export do not all give the answer as it was")
+	}
+}
+
+func TestAnInexactPatchFails(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin)
+	m.Git("init")
+	m.Model.Script(ms.Calls(ms.Shell(`printf '[a]\ncaf\351\n' >menu`)), ms.Text("Done."))
+	m.Output("run", "--mode", "auto", "go")
+	if diff := m.Run("diff", onlySession(m)); diff.Code != 1 || !strings.HasSuffix(diff.Stdout, "+[a]\n+caf\uFFFD\n") ||
+		!strings.Contains(diff.Stderr, "For the exact patch, run: git diff") {
+		t.Errorf("%+v", diff)
+	}
 }
 
 func TestLongListsComeInPages(t *testing.T) {

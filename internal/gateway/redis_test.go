@@ -187,6 +187,32 @@ func TestRetryOutwaitsTheClaimOfADeadGateway(t *testing.T) {
 	equal(t, streamed(other.post(hello, key, "k").rest()), "Hi.")
 }
 
+func TestClaimIsRenewedUntilItIsKept(t *testing.T) {
+	t.Parallel()
+	server := newRedis(t)
+	claimed, _, err := (&mirror{g: &gateway{Config: Config{Redis: server.Redis}}}).claim(t.Context(), "id", "request")
+	must(t, err)
+	life := func() time.Duration {
+		millis, err := redis.Int(server.do(t.Context(), "PTTL", ownerKey("id")))
+		must(t, err)
+		return time.Duration(millis) * time.Millisecond
+	}
+	for before := life(); ; time.Sleep(claimPoll) {
+		now := life()
+		if now < 0 {
+			t.Fatal("the claim has expired")
+		}
+		if now > before {
+			break
+		}
+		before = now
+	}
+	claimed.keep(t.Context(), "session")
+	if claimed.release(t.Context()); life() <= claimLife {
+		t.Errorf("a kept claim lasts %v", life())
+	}
+}
+
 func TestRetriesOnTwoGatewaysStartOneRun(t *testing.T) {
 	t.Parallel()
 	_, a, b := pair(t)

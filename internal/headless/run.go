@@ -109,7 +109,7 @@ func (f *follower) follow(ctx context.Context) error {
 			return err
 		}
 		for _, event := range events {
-			if done, err := f.handle(ctx, event); done || err != nil {
+			if done, err := f.handle(event); done || err != nil {
 				return err
 			}
 		}
@@ -150,7 +150,7 @@ func (f *follower) countDown(ctx context.Context, limit *agentproto.Limit) ([]ag
 	return events, err
 }
 
-func (f *follower) handle(ctx context.Context, event agentproto.Event) (done bool, err error) {
+func (f *follower) handle(event agentproto.Event) (done bool, err error) {
 	f.state.Apply(event)
 	switch data := event.Data.(type) {
 	case agentproto.SessionDeleted:
