@@ -55,3 +55,15 @@ func ChangeFromPatch(path string, kind agentproto.ChangeKind, patch string) agen
 	}
 	return change
 }
+
+// TodoState reads the status of a to-do, as agents word it.
+func TodoState(status string) agentproto.TodoState {
+	switch status {
+	case "in_progress", "inProgress":
+		return agentproto.TodoActive
+	case "completed":
+		return agentproto.TodoDone
+	default:
+		return agentproto.TodoPending
+	}
+}

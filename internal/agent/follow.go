@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"magi/internal/clip"
 )
 
 const (
@@ -14,7 +16,7 @@ const (
 )
 
 // FollowFile passes on what is appended to a file, which need not exist yet,
-// until ctx ends. It then looks once more.
+// until ctx ends. It then looks once more. What it skips of a flood is marked.
 func FollowFile(ctx context.Context, path string, emit func(text string)) {
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
@@ -35,6 +37,20 @@ func FollowFile(ctx context.Context, path string, emit func(text string)) {
 	}
 }
 
+// Go runs work in the background. Stop ends its context and waits for it.
+func Go(work func(ctx context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work(ctx)
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
 func readSince(path string, offset int64) (text string, next int64) {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() == offset {
@@ -48,7 +64,9 @@ func readSince(path string, offset int64) (text string, next int64) {
 	if info.Size() < offset { // it was truncated
 		offset = 0
 	}
-	offset = max(offset, info.Size()-followBytes)
+	if skipped := info.Size() - followBytes - offset; skipped > 0 {
+		text, offset = clip.Gap(skipped), offset+skipped
+	}
 	data, _ := io.ReadAll(io.NewSectionReader(file, offset, info.Size()-offset)) // the rest comes with the next look
-	return string(data), offset + int64(len(data))
+	return text + string(data), offset + int64(len(data))
 }

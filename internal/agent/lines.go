@@ -38,17 +38,17 @@ func ReadLines(name string, process *proc.Process, handle func(line []byte)) err
 			started = true
 			handle(line)
 		case started:
-			return withStderr(fmt.Errorf("%s wrote something that is not JSON (%.120q)", name, line), process)
+			return WithStderr(fmt.Errorf("%s wrote something that is not JSON (%.120q)", name, line), process)
 		}
 	}
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return withStderr(fmt.Errorf("%s wrote a line of more than %d MB", name, maxLineBytes>>20), process)
+		return WithStderr(fmt.Errorf("%s wrote a line of more than %d MB", name, maxLineBytes>>20), process)
 	}
 	select {
 	case <-process.Done():
 		return ExitError(name, process)
 	case <-time.After(exitGrace):
-		return withStderr(fmt.Errorf("%s closed its output", name), process)
+		return WithStderr(fmt.Errorf("%s closed its output", name), process)
 	}
 }
 
@@ -63,4 +63,11 @@ func closeAfterExit(process *proc.Process, finished <-chan struct{}) {
 	case <-finished:
 	}
 	_ = process.Stdout.Close()
+}
+
+// Decode fills in what it can of a frame. A field whose type is not the expected
+// one is left empty, like one that is unknown, and the rest still counts.
+func Decode[T any](data []byte) (value T) {
+	_ = json.Unmarshal(data, &value)
+	return value
 }

@@ -84,11 +84,12 @@ func Output(ctx context.Context, group *proc.Group, command proc.Command) (strin
 
 // ExitError describes the end of a process that is done, with its last words.
 func ExitError(name string, process *proc.Process) error {
-	return withStderr(fmt.Errorf("%s ended (%v)", name, process.Exit()), process)
+	return WithStderr(fmt.Errorf("%s ended (%v)", name, process.Exit()), process)
 }
 
-func withStderr(err error, process *proc.Process) error {
-	if text := strings.TrimSpace(process.StderrTail()); text != "" {
+// WithStderr ends err with the process's last words, unless it has them already.
+func WithStderr(err error, process *proc.Process) error {
+	if text := strings.TrimSpace(process.StderrTail()); !strings.HasSuffix(err.Error(), text) {
 		return fmt.Errorf("%w:\n%s", err, text)
 	}
 	return err

@@ -110,9 +110,9 @@ func failureOf(err error, about about) *agentproto.Failure {
 	if !ok {
 		return agent.FailureOf(err)
 	}
-	data := decode[struct{ Details, Message, Error string }](refusal.Data)
+	data := agent.Decode[struct{ Details, Message, Error string }](refusal.Data)
 	text := refusal.Message
-	if detail := cmp.Or(data.Details, data.Message, data.Error, decode[string](refusal.Data)); !strings.Contains(text, detail) {
+	if detail := cmp.Or(data.Details, data.Message, data.Error, agent.Decode[string](refusal.Data)); !strings.Contains(text, detail) {
 		text += ": " + detail
 	}
 	status := 0

@@ -26,7 +26,7 @@ func (s *session) serve(ctx context.Context, method string, params json.RawMessa
 	if method != sdk.ClientMethodSessionRequestPermission {
 		return nil, sdk.NewMethodNotFound(method)
 	}
-	return sdk.RequestPermissionResponse{Outcome: s.ask(ctx, decode[permissionRequest](params))}, nil
+	return sdk.RequestPermissionResponse{Outcome: s.ask(ctx, agent.Decode[permissionRequest](params))}, nil
 }
 
 func (s *session) ask(ctx context.Context, r permissionRequest) sdk.RequestPermissionOutcome {

@@ -2,7 +2,6 @@ package acp
 
 import (
 	"context"
-	"sync"
 	"syscall"
 	"time"
 
@@ -30,15 +29,12 @@ func (s *session) watch(task *background) {
 	task.kill = make(chan struct{}, 1)
 	s.tasks[task.TaskID] = task
 	s.running.Go(func() {
-		ctx, stop := context.WithCancel(s.life)
-		var following sync.WaitGroup
-		following.Go(func() {
+		unfollow := agent.Go(func(ctx context.Context) {
 			agent.FollowFile(ctx, task.log, func(text string) { s.opts.Emit(agent.TaskOutput{TaskID: task.TaskID, Text: text}) })
 		})
 		ended := task.Task
 		ended.State = s.outlast(task)
-		stop()
-		following.Wait()
+		unfollow()
 
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -7,17 +7,11 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"magi/agentproto"
+	"magi/internal/agent"
 )
 
 // What the agent sends is read into the types below and not the SDK's, which
 // drop the list of models and refuse a whole frame for one odd field.
-
-// decode fills what it can.
-func decode[T any](data []byte) T {
-	var value T
-	_ = json.Unmarshal(data, &value)
-	return value
-}
 
 // message is any line. Only a notification's params are read.
 type message struct {
@@ -36,8 +30,8 @@ type update struct {
 	MessageID string `json:"messageId"`
 
 	Entries []struct {
-		Content string              `json:"content"`
-		Status  sdk.PlanEntryStatus `json:"status"`
+		Content string `json:"content"`
+		Status  string `json:"status"`
 	} `json:"entries"`
 	Commands []agentproto.Command `json:"availableCommands"`
 	ModeID   string               `json:"currentModeId"`
@@ -58,7 +52,7 @@ const (
 )
 
 // chunk returns the text of such an update.
-func (u update) chunk() string { return decode[struct{ Text string }](u.Content).Text }
+func (u update) chunk() string { return agent.Decode[struct{ Text string }](u.Content).Text }
 
 // toolUpdate has the fields of a call that changed.
 type toolUpdate struct {
@@ -118,7 +112,7 @@ type toolInput struct {
 type commandLine string
 
 func (c *commandLine) UnmarshalJSON(data []byte) error {
-	*c = commandLine(decode[string](data) + strings.Join(decode[[]string](data), " "))
+	*c = commandLine(agent.Decode[string](data) + strings.Join(agent.Decode[[]string](data), " "))
 	return nil
 }
 

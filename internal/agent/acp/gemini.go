@@ -99,7 +99,7 @@ func parseGeminiRetry(text string) (agentproto.Retry, bool) {
 		return agentproto.Retry{}, false
 	}
 	number := func(i int) int { n, _ := strconv.Atoi(match[i]); return n }
-	body := decode[struct{ Error struct{ Message string } }]([]byte(match[3]))
+	body := agent.Decode[struct{ Error struct{ Message string } }]([]byte(match[3]))
 	return agentproto.Retry{
 		Attempt: number(1), MaxAttempts: number(2), Reason: cmp.Or(body.Error.Message, match[3]),
 		RetryAt: time.Now().Add(time.Duration(number(4)) * time.Second),

@@ -82,7 +82,7 @@ func (s *session) read(out *stdout, conn io.Writer) error {
 	var tooLong error
 	err := agent.ReadLines(s.about.name, s.process, func(line []byte) {
 		out.loginPrompt = ""
-		switch m := decode[message](line); {
+		switch m := agent.Decode[message](line); {
 		case m.ID == nil && m.Method == sdk.ClientMethodSessionUpdate:
 			s.mu.Lock()
 			defer s.mu.Unlock()
@@ -139,7 +139,7 @@ func (s *session) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s.hello = decode[sdk.InitializeResponse](body); s.hello.ProtocolVersion != sdk.ProtocolVersionNumber {
+	if s.hello = agent.Decode[sdk.InitializeResponse](body); s.hello.ProtocolVersion != sdk.ProtocolVersionNumber {
 		return fmt.Errorf("%s does not speak version %d of the Agent Client Protocol", s.about.name, sdk.ProtocolVersionNumber)
 	}
 	var reply sessionReply
@@ -169,7 +169,7 @@ func (s *session) toolServers() []sdk.McpServer {
 
 func (s *session) create(ctx context.Context) (sessionReply, error) {
 	body, err := s.call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: s.opts.Cwd, McpServers: s.toolServers()})
-	return decode[sessionReply](body), err
+	return agent.Decode[sessionReply](body), err
 }
 
 func (s *session) resume(ctx context.Context) (sessionReply, error) {
@@ -188,7 +188,7 @@ func (s *session) resume(ctx context.Context) (sessionReply, error) {
 		}
 		return sessionReply{}, lostError{agent.FailureOf(err)}
 	}
-	reply := decode[sessionReply](body)
+	reply := agent.Decode[sessionReply](body)
 	reply.SessionID = id
 	return reply, err
 }

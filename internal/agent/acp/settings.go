@@ -168,6 +168,6 @@ func (s *session) set(ctx context.Context, setting *configOption, value string) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	setting.Current = value
-	s.t.settings.update(decode[sessionReply](body).Options)
+	s.t.settings.update(agent.Decode[sessionReply](body).Options)
 	return nil
 }

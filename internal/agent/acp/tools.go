@@ -49,14 +49,14 @@ func (t *translator) merge(u toolUpdate) (c *call, isNew bool) {
 		}
 	}
 	if len(u.RawInput) > len("null") {
-		c.rawInput, c.input = u.RawInput, decode[toolInput](u.RawInput)
+		c.rawInput, c.input = u.RawInput, agent.Decode[toolInput](u.RawInput)
 	}
 	if path := cmp.Or(c.input.FilePath, c.input.SnakePath, c.input.Path); path != "" && len(c.paths) == 0 {
 		c.paths = []string{t.absolute(path)}
 	}
 	c.ExitCode = cmp.Or(u.RawOutput.ExitCode, u.RawOutput.Metadata.Exit, c.ExitCode)
 	if u.Content != nil {
-		t.mergeContent(c, decode[[]toolContent](u.Content))
+		t.mergeContent(c, agent.Decode[[]toolContent](u.Content))
 	}
 	if isNew && !isFinal(u.Status) {
 		c.intro, c.text = c.text, ""

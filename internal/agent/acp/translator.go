@@ -126,15 +126,7 @@ func (t *translator) eraseText() {
 func (t *translator) onPlan(u update) {
 	items := make([]agentproto.Todo, len(u.Entries))
 	for i, entry := range u.Entries {
-		items[i].Text = entry.Content
-		switch entry.Status {
-		case sdk.PlanEntryStatusInProgress:
-			items[i].State = agentproto.TodoActive
-		case sdk.PlanEntryStatusCompleted:
-			items[i].State = agentproto.TodoDone
-		default:
-			items[i].State = agentproto.TodoPending
-		}
+		items[i] = agentproto.Todo{Text: entry.Content, State: agent.TodoState(entry.Status)}
 	}
 	t.emit(agentproto.Todos{Items: items})
 }

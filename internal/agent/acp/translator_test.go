@@ -31,13 +31,13 @@ func replay(tb testing.TB, d dialect, frames []byte) *dt.Events {
 		Tools: agent.Toolbox{Command: []string{"tools"}, Native: []agent.Tool{{Name: dt.ToolName}}},
 	}, func(*background) {})
 	for line := range bytes.Lines(frames) {
-		m, raw := decode[message](line), decode[struct{ Params, Result json.RawMessage }](line)
-		opened, ended := decode[sessionReply](raw.Result), decode[promptReply](raw.Result)
+		m, raw := agent.Decode[message](line), agent.Decode[struct{ Params, Result json.RawMessage }](line)
+		opened, ended := agent.Decode[sessionReply](raw.Result), agent.Decode[promptReply](raw.Result)
 		switch {
 		case m.Method == sdk.ClientMethodSessionUpdate:
 			t.onUpdate(m.Params.SessionID, m.Params.Update)
 		case m.Method == sdk.ClientMethodSessionRequestPermission:
-			if q := t.ask(decode[permissionRequest](raw.Params)); q != nil {
+			if q := t.ask(agent.Decode[permissionRequest](raw.Params)); q != nil {
 				t.answer(q.id, agentproto.Answer{Decision: agentproto.Allow})
 			}
 		case opened.SessionID != "":
@@ -154,7 +154,7 @@ func TestPlanAndCost(t *testing.T) {
 }
 
 func TestCatalog(t *testing.T) {
-	grouped := settingsOf(decode[sessionReply]([]byte(`{"configOptions":[
+	grouped := settingsOf(agent.Decode[sessionReply]([]byte(`{"configOptions":[
 		{"id":"fast","type":"boolean","currentValue":true},
 		{"id":"llm","category":"model","currentValue":"b","options":[{"group":"g","options":[{"value":"a"},{"value":"b","name":"B"}]}]},
 		{"id":"depth","category":"thought_level","currentValue":"default","options":[{"value":"default"},{"value":"high"}]}]}`)))

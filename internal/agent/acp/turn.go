@@ -60,7 +60,7 @@ func (s *session) Send(ctx context.Context, next agent.Turn) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if err == nil || refused(err) { // or else Exited ends the turn
-			s.t.end(decode[promptReply](body), err)
+			s.t.end(agent.Decode[promptReply](body), err)
 		}
 	})
 	return nil

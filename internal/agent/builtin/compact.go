@@ -11,6 +11,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/agent/builtin/chat"
+	"magi/internal/clip"
 )
 
 const (
@@ -57,7 +58,7 @@ func (l *loop) askWithinContext(ctx context.Context, settings agent.Settings) (c
 	return reply, errors.Join(
 		fail(agentproto.FailureContext, agent.FailureOf(err).Message,
 			"Pick a model with a larger context and send the message again, or send less. This model now has only the start and end of each long message."),
-		l.history.rewrite(func(m *chat.Message) { m.Text, m.Images = clip(m.Text, oversizeBytes), nil }))
+		l.history.rewrite(func(m *chat.Message) { m.Text, m.Images = clip.Middle(m.Text, oversizeBytes), nil }))
 }
 
 func tooLong(err error) bool {
@@ -107,7 +108,7 @@ func (l *loop) summarise(ctx context.Context, settings agent.Settings, text stri
 		l.reportUsage(reply.Usage, 0)
 		switch {
 		case tooLong(err) && try < summaryTries:
-			text = clip(text, len(text)/2)
+			text = clip.Middle(text, len(text)/2)
 		case err == nil && strings.TrimSpace(reply.Text) == "":
 			return "", fail(agentproto.FailureOther, "the model wrote an empty summary of the conversation", "Try again, or pick another model.")
 		default:
@@ -121,11 +122,11 @@ func transcript(messages []chat.Message) string {
 	var b strings.Builder
 	for _, m := range messages {
 		if m.Role == chat.Tool {
-			m.Text = clip(m.Text, resultBytesInSummary)
+			m.Text = clip.Middle(m.Text, resultBytesInSummary)
 		}
 		fmt.Fprintf(&b, "## %s\n%s\n", m.Role, m.Text)
 		for _, call := range m.Calls {
-			fmt.Fprintf(&b, "(calls %s %s)\n", call.Function.Name, clip(call.Function.Arguments, resultBytesInSummary))
+			fmt.Fprintf(&b, "(calls %s %s)\n", call.Function.Name, clip.Middle(call.Function.Arguments, resultBytesInSummary))
 		}
 	}
 	return b.String()

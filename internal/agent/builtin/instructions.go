@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"magi/internal/agent"
+	"magi/internal/clip"
 )
 
 const (
@@ -31,7 +32,7 @@ func (l *loop) instructions(settings agent.Settings) string {
 	// The nearest comes last, and so has the last word.
 	for _, path := range slices.Backward(l.spec.ProjectFiles(l.opts.Cwd, "AGENTS.md")) {
 		if text, err := readText(path); err == nil {
-			fmt.Fprintf(&b, "\nThe project's instructions, from %s:\n\n%s\n", path, clip(withLF(strings.TrimPrefix(text, byteOrderMark)), maxGuideBytes))
+			fmt.Fprintf(&b, "\nThe project's instructions, from %s:\n\n%s\n", path, clip.Middle(withLF(strings.TrimPrefix(text, byteOrderMark)), maxGuideBytes))
 		}
 	}
 	if settings.Plan {

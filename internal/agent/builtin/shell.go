@@ -64,8 +64,8 @@ func (l *loop) shell(ctx context.Context, card *agentproto.Tool, args shellArgs)
 	if args.Background {
 		return l.background(card, j), nil
 	}
-	end := j.follow(ctx, time.After(foregroundLimit), func(text string, gap bool) {
-		l.emit(agentproto.ToolOutput{ToolID: card.ToolID, Text: text, Gap: gap})
+	end := j.follow(ctx, time.After(foregroundLimit), func(text string) {
+		l.emit(agentproto.ToolOutput{ToolID: card.ToolID, Text: text})
 	})
 	if end.state == agentproto.WorkRunning {
 		return fmt.Sprintf("%s\nIt has not ended after %v. %s", j.output.clipped(), foregroundLimit, l.background(card, j)), nil
@@ -114,10 +114,10 @@ func (l *loop) startJob(command string) (*job, error) {
 
 // follow passes the job's output to live until it ends. It kills the job if ctx
 // ends first, and leaves it running if giveUp fires first.
-func (j *job) follow(ctx context.Context, giveUp <-chan time.Time, live func(text string, gap bool)) ending {
+func (j *job) follow(ctx context.Context, giveUp <-chan time.Time, live func(text string)) ending {
 	flush := func() {
-		if text, gap := j.output.fresh(); text != "" {
-			live(text, gap)
+		if text := j.output.fresh(); text != "" {
+			live(text)
 		}
 	}
 	defer flush()

@@ -10,6 +10,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/agent/builtin/chat"
+	"magi/internal/clip"
 )
 
 // maxResultBytes is the most that one call adds to the context: some 8,000 tokens.
@@ -55,7 +56,7 @@ func (l *loop) hostTool(native agent.Tool) tool {
 		run: typed(func(ctx context.Context, card *agentproto.Tool, arguments json.RawMessage) (string, error) {
 			l.emit(*card)
 			result, err := native.Call(ctx, arguments)
-			card.Output = clip(result, maxResultBytes)
+			card.Output = clip.Middle(result, maxResultBytes)
 			return card.Output, err
 		}),
 	}

@@ -3,6 +3,7 @@ package builtin
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/clip"
 	ms "magi/internal/testkit/modelserver"
 )
 
@@ -262,4 +264,15 @@ func BenchmarkFlood(b *testing.B) {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	b.ReportMetric(float64(stats.HeapSys)/(1<<20), "peak-heap-MB")
+}
+
+func TestFreshOutputMarksWhatItSkips(t *testing.T) {
+	t.Parallel()
+	o, end := newOutput(), strings.Repeat("x", maxFreshBytes)
+	for _, step := range [][2]string{{"a\x1b]0;an open title", "a"}, {"skipped" + end, clip.Gap(7) + end}, {"b", "b"}} {
+		fmt.Fprint(o, step[0])
+		if got := o.fresh(); got != step[1] {
+			t.Errorf("got %d bytes, beginning %.40q", len(got), got)
+		}
+	}
 }

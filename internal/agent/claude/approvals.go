@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/agent"
 )
 
 // question is a request for leave that the CLI waits on.
@@ -24,7 +25,7 @@ type permission struct {
 
 func (t *translator) onApproval(f controlFrame) {
 	r := f.Request
-	in := decode[toolInput](r.Input)
+	in := agent.Decode[toolInput](r.Input)
 	kind, subject := describe(r.ToolName, in)
 	a := agentproto.Approval{ApprovalID: f.RequestID, ToolID: r.ToolUseID, Subject: subject, Detail: r.DecisionReason}
 	switch {
@@ -83,7 +84,7 @@ func (t *translator) answer(id string, answer agentproto.Answer) {
 
 // inputWith adds the answers to a question's input, each under the text of its question.
 func (q question) inputWith(answers [][]string) json.RawMessage {
-	fields := decode[map[string]json.RawMessage](q.input)
+	fields := agent.Decode[map[string]json.RawMessage](q.input)
 	if q.Kind != agentproto.AskQuestion || fields == nil {
 		return q.input
 	}

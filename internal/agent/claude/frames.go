@@ -5,15 +5,8 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/agent"
 )
-
-// decode fills what it can. Frames share field names across types, and a field
-// whose type is not the expected one must not cost the rest of the frame.
-func decode[T any](data []byte) T {
-	var value T
-	_ = json.Unmarshal(data, &value)
-	return value
-}
 
 // envelope says which of the types below a frame is.
 type envelope struct {
@@ -177,9 +170,9 @@ type imageSource struct {
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
-		*c = content{{Type: "text", Text: decode[string](data)}}
+		*c = content{{Type: "text", Text: agent.Decode[string](data)}}
 	} else {
-		*c = decode[[]block](data)
+		*c = agent.Decode[[]block](data)
 	}
 	return nil
 }

@@ -24,7 +24,9 @@ import (
 func newTrial(t *testing.T) *dt.Trial { return dt.New(t, agents.Claude, New) }
 
 // telling leaves the replies to our own requests out of a recording.
-func telling(line string) bool { return decode[envelope]([]byte(line)).Type != "control_response" }
+func telling(line string) bool {
+	return agent.Decode[envelope]([]byte(line)).Type != "control_response"
+}
 
 func TestTodosGoOnAfterAResume(t *testing.T) {
 	c := newTrial(t)

@@ -36,7 +36,7 @@ func recall(dir, session string) memory {
 	}
 	path := filepath.Join(dir, "memory.json")
 	if data, err := os.ReadFile(path); err == nil && session != "" {
-		if saved := decode[memory](data); saved.Session == session {
+		if saved := agent.Decode[memory](data); saved.Session == session {
 			m = saved
 		}
 	}
@@ -99,13 +99,7 @@ func (t *translator) updateTodos(c *call, result toolResult) {
 
 	items := make([]agentproto.Todo, len(todos))
 	for i, item := range todos {
-		items[i] = agentproto.Todo{Text: item.Subject, State: agentproto.TodoPending}
-		switch item.Status {
-		case "in_progress":
-			items[i].State = agentproto.TodoActive
-		case "completed":
-			items[i].State = agentproto.TodoDone
-		}
+		items[i] = agentproto.Todo{Text: item.Subject, State: agent.TodoState(item.Status)}
 	}
 	t.emit(agentproto.Todos{Items: items})
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
 	"time"
 
 	"magi/agentproto"
@@ -27,18 +26,12 @@ func (t *translator) follow(task *task, path string) {
 		pass = func(text string) { t.emit(agent.TaskOutput{TaskID: task.TaskID, Text: text}) }
 	}
 	name := filepath.Join(t.memory.Session, "tasks", task.TaskID+".output")
-	ctx, cancel := context.WithCancel(context.Background())
-	var following sync.WaitGroup
-	following.Go(func() {
+	task.unfollow = agent.Go(func(ctx context.Context) {
 		if path == "" {
 			path = awaitOutputFile(ctx, t.spec, name)
 		}
 		agent.FollowFile(ctx, path, pass)
 	})
-	task.unfollow = func() {
-		cancel()
-		following.Wait()
-	}
 }
 
 // awaitOutputFile returns "" if the file is still missing when ctx has ended.

@@ -59,7 +59,7 @@ func (d driver) open(ctx context.Context, opts agent.Options, args ...string) (*
 		s.kill()
 		return nil, greeting{}, err
 	}
-	return s, decode[greeting](body), nil
+	return s, agent.Decode[greeting](body), nil
 }
 
 func (s *session) read() {

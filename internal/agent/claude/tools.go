@@ -106,7 +106,7 @@ func describe(name string, in toolInput) (kind agentproto.ToolKind, subject stri
 func (c *call) shown() bool { return !keepsTodos(c.Name) && c.Name != "ToolSearch" }
 
 func (t *translator) onToolUse(b block, parentID string) {
-	c := &call{parent: t.calls[parentID], input: decode[toolInput](b.Input)}
+	c := &call{parent: t.calls[parentID], input: agent.Decode[toolInput](b.Input)}
 	c.Tool = agentproto.Tool{ToolID: b.ID, ParentID: parentID, Name: b.Name, State: agentproto.WorkRunning}
 	c.Kind, c.Subject = describe(b.Name, c.input)
 	t.calls[b.ID] = c

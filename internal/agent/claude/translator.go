@@ -55,29 +55,29 @@ func (t *translator) newID(prefix string) string {
 
 // handle translates one frame, and ignores those that it does not know.
 func (t *translator) handle(line []byte) {
-	switch kind := decode[envelope](line); kind.Type {
+	switch kind := agent.Decode[envelope](line); kind.Type {
 	case "stream_event":
-		t.onStream(decode[streamFrame](line))
+		t.onStream(agent.Decode[streamFrame](line))
 	case "assistant":
-		t.onAssistant(decode[messageFrame](line))
+		t.onAssistant(agent.Decode[messageFrame](line))
 	case "user":
-		t.onToolResults(decode[messageFrame](line))
+		t.onToolResults(agent.Decode[messageFrame](line))
 	case "system":
 		t.onSystem(kind.Subtype, line)
 	case "command_lifecycle":
-		t.onLifecycle(decode[lifecycleFrame](line))
+		t.onLifecycle(agent.Decode[lifecycleFrame](line))
 	case "result":
-		t.onResult(decode[resultFrame](line))
+		t.onResult(agent.Decode[resultFrame](line))
 	case "rate_limit_event":
-		t.onLimit(decode[limitFrame](line).Info)
+		t.onLimit(agent.Decode[limitFrame](line).Info)
 	case "conversation_reset":
 		t.emit(agentproto.Notice{Text: displayName + " has cleared its context."})
 	case "control_request":
-		t.onRequest(decode[controlFrame](line))
+		t.onRequest(agent.Decode[controlFrame](line))
 	case "control_cancel_request":
-		t.onWithdrawn(decode[controlFrame](line).RequestID)
+		t.onWithdrawn(agent.Decode[controlFrame](line).RequestID)
 	case "control_response":
-		answer := decode[controlFrame](line).Response
+		answer := agent.Decode[controlFrame](line).Response
 		if then, ok := t.replies[answer.RequestID]; ok {
 			delete(t.replies, answer.RequestID)
 			then(answer)
@@ -88,26 +88,26 @@ func (t *translator) handle(line []byte) {
 func (t *translator) onSystem(subtype string, line []byte) {
 	switch subtype {
 	case "init":
-		t.onInit(decode[systemFrame](line))
+		t.onInit(agent.Decode[systemFrame](line))
 	case "status":
-		t.onStatus(decode[systemFrame](line))
+		t.onStatus(agent.Decode[systemFrame](line))
 	case "api_retry":
-		t.onRetry(decode[retryFrame](line))
+		t.onRetry(agent.Decode[retryFrame](line))
 	case "task_started":
-		t.onTaskStarted(decode[taskFrame](line))
+		t.onTaskStarted(agent.Decode[taskFrame](line))
 	case "task_updated":
-		t.onTaskUpdated(decode[taskFrame](line))
+		t.onTaskUpdated(agent.Decode[taskFrame](line))
 	case "task_progress":
-		t.onTaskProgress(decode[taskFrame](line))
+		t.onTaskProgress(agent.Decode[taskFrame](line))
 	case "task_notification":
-		t.onTaskEnded(decode[taskFrame](line))
+		t.onTaskEnded(agent.Decode[taskFrame](line))
 	case "compact_boundary":
 		t.emit(agentproto.Notice{Text: "The conversation was compacted."})
-		t.emit(agentproto.Usage{ContextTokens: decode[systemFrame](line).Compaction.PostTokens})
+		t.emit(agentproto.Usage{ContextTokens: agent.Decode[systemFrame](line).Compaction.PostTokens})
 	case "commands_changed":
-		t.emit(agentproto.CommandsChanged{Commands: offeredCommands(decode[systemFrame](line).Commands)})
+		t.emit(agentproto.CommandsChanged{Commands: offeredCommands(agent.Decode[systemFrame](line).Commands)})
 	case "informational", "model_fallback", "model_refusal_fallback":
-		if f := decode[systemFrame](line); f.Content != "" && !t.work.blocked {
+		if f := agent.Decode[systemFrame](line); f.Content != "" && !t.work.blocked {
 			t.emit(agentproto.Notice{Text: f.Content, Warning: f.PreventContinuation || f.Level == "warning"})
 		}
 	}
@@ -155,7 +155,7 @@ func (t *translator) onRequest(f controlFrame) {
 	case f.Request.Subtype == "can_use_tool":
 		t.onApproval(f)
 	case f.Request.Subtype == "hook_callback":
-		t.respond(f.RequestID, t.onHook(f.Request.CallbackID, decode[hookInput](f.Request.Input)))
+		t.respond(f.RequestID, t.onHook(f.Request.CallbackID, agent.Decode[hookInput](f.Request.Input)))
 	default: // the CLI would wait for ever
 		refusal := reply{Subtype: "error", RequestID: f.RequestID, Error: fmt.Sprintf("magi does not support %q", f.Request.Subtype)}
 		t.send(replyFrame{Type: "control_response", Response: refusal})

@@ -35,10 +35,10 @@ func replay(tb testing.TB, frames []byte, send func(any)) *dt.Events {
 		if !json.Valid(line) {
 			continue
 		}
-		if f := decode[lifecycleFrame](line); f.State == "queued" {
+		if f := agent.Decode[lifecycleFrame](line); f.State == "queued" {
 			t.turn = &turn{id: f.UUID, queued: map[string][]string{f.UUID: {f.UUID}}}
 		}
-		if f := decode[taskFrame](line); f.Status == "stopped" {
+		if f := agent.Decode[taskFrame](line); f.Status == "stopped" {
 			t.markKilled(f.TaskID)
 		}
 		t.handle(line)

@@ -98,7 +98,7 @@ func (t *translator) withdraw(messageID string, done func(inTime bool)) {
 			continue
 		}
 		t.request(request{Subtype: "cancel_async_message", MessageUUID: id}, func(answer reply) {
-			inTime := decode[struct{ Cancelled bool }](answer.Body).Cancelled
+			inTime := agent.Decode[struct{ Cancelled bool }](answer.Body).Cancelled
 			done(inTime)
 			if inTime {
 				delete(turn.queued, id)

@@ -50,7 +50,7 @@ func sum(byModel map[string]modelUsage) agentproto.Usage {
 // below the model's own and can change within a session.
 func (t *translator) askContextWindow() {
 	t.request(request{Subtype: "get_context_usage", Detail: "summary"}, func(answer reply) {
-		if size := decode[struct{ MaxTokens int64 }](answer.Body).MaxTokens; size > 0 {
+		if size := agent.Decode[struct{ MaxTokens int64 }](answer.Body).MaxTokens; size > 0 {
 			t.emit(agentproto.Usage{ContextWindow: size})
 		}
 	})

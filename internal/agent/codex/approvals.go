@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/agent"
 	"magi/internal/agent/builtin/readonly"
 )
 
@@ -27,7 +28,7 @@ type approval struct {
 type resultFor func(allowed bool, answer agentproto.Answer) any
 
 func (c *conversation) requested(request incoming) {
-	params := decode[approvalParams](request.Params)
+	params := agent.Decode[approvalParams](request.Params)
 	t := c.thread(params.ThreadID)
 	k := t.call(params.ItemID)
 	event, result := c.approvalOf(request.Method, params, k)

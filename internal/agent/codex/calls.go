@@ -188,7 +188,7 @@ func (c *conversation) kill(t *thread, commands []*call) {
 	}
 	c.rpc.call("thread/backgroundTerminals/list", threadRef{t.id}, func(result json.RawMessage, _ error) {
 		processes := map[string]string{}
-		for _, terminal := range decode[terminalPage](result).Data {
+		for _, terminal := range agent.Decode[terminalPage](result).Data {
 			processes[terminal.ItemID] = terminal.ProcessID
 		}
 		for _, k := range commands {
@@ -198,7 +198,7 @@ func (c *conversation) kill(t *thread, commands []*call) {
 				continue
 			}
 			c.rpc.call("thread/backgroundTerminals/terminate", terminateParams{t.id, process}, func(result json.RawMessage, _ error) {
-				if !decode[struct{ Terminated bool }](result).Terminated { // it has just ended
+				if !agent.Decode[struct{ Terminated bool }](result).Terminated { // it has just ended
 					c.endCall(t, k, agentproto.WorkStopped)
 				}
 			})

@@ -92,13 +92,13 @@ func (c *conversation) newID() string {
 }
 
 func (c *conversation) receive(line []byte) {
-	switch frame := decode[incoming](line); {
+	switch frame := agent.Decode[incoming](line); {
 	case frame.Method == "":
 		c.rpc.settle(frame)
 	case frame.ID != nil:
 		c.requested(frame)
 	default:
-		c.notified(frame.Method, decode[notification](frame.Params))
+		c.notified(frame.Method, agent.Decode[notification](frame.Params))
 	}
 	// While there is work, the placeholders may be guarding another command.
 	if c.littered && !c.hasCommands() && !slices.ContainsFunc(c.threads, func(t *thread) bool { return t.running != "" }) {

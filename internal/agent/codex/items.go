@@ -45,7 +45,7 @@ func (c *conversation) itemCompleted(t *thread, n notification) {
 			c.turn.plan = it.Text
 		}
 	case reasoning:
-		thought := cmp.Or(strings.Join(it.Summary, paragraph), strings.Join(decode[[]string](it.Content), paragraph))
+		thought := cmp.Or(strings.Join(it.Summary, paragraph), strings.Join(agent.Decode[[]string](it.Content), paragraph))
 		c.finish(t, it.ID, agentproto.KindReasoning, thought)
 	default:
 		c.noteSpawn(t, it)
@@ -180,13 +180,7 @@ func changesOf(changes []change) []agentproto.FileChange {
 func todosOf(n notification) agentproto.Todos {
 	items := make([]agentproto.Todo, len(n.Plan))
 	for i, step := range n.Plan {
-		items[i] = agentproto.Todo{Text: step.Step, State: agentproto.TodoPending}
-		switch step.Status {
-		case "inProgress":
-			items[i].State = agentproto.TodoActive
-		case "completed":
-			items[i].State = agentproto.TodoDone
-		}
+		items[i] = agentproto.Todo{Text: step.Step, State: agent.TodoState(step.Status)}
 	}
 	return agentproto.Todos{Items: items}
 }

@@ -71,10 +71,10 @@ func windowName(snapshot rateLimits, minutes int64) string {
 
 // info returns Codex's name for the error, and the HTTP status or 0.
 func (e turnError) info() (name string, httpStatus int) {
-	for name, detail := range decode[map[string]struct{ HTTPStatusCode int }](e.CodexErrorInfo) {
+	for name, detail := range agent.Decode[map[string]struct{ HTTPStatusCode int }](e.CodexErrorInfo) {
 		return name, detail.HTTPStatusCode
 	}
-	if name = decode[string](e.CodexErrorInfo); name == "rateLimitExceeded" { // which came within a stream
+	if name = agent.Decode[string](e.CodexErrorInfo); name == "rateLimitExceeded" { // which came within a stream
 		return name, http.StatusTooManyRequests
 	}
 	return name, 0

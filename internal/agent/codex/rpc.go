@@ -33,13 +33,6 @@ const methodNotFound = -32601
 
 func (r *refusal) Error() string { return "codex: " + r.Message }
 
-// decode reads what it can. A field whose type has changed is left empty, like
-// one that is unknown, and the rest of the frame still counts.
-func decode[T any](data []byte) (value T) {
-	_ = json.Unmarshal(data, &value)
-	return value
-}
-
 // rpc matches replies to requests. A reply's callback runs in the order of
 // Codex's output, among the notifications.
 type rpc struct {

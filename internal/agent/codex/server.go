@@ -82,7 +82,7 @@ func ask[Result any](ctx context.Context, s *server, method string, params any) 
 	}
 	select {
 	case r := <-replies:
-		return decode[Result](r.result), r.err
+		return agent.Decode[Result](r.result), r.err
 	case <-s.ended:
 		return result, s.cause
 	case <-ctx.Done():

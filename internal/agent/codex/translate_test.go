@@ -27,7 +27,7 @@ func newBench() *bench {
 		func(event agentproto.Payload) { b.events = append(b.events, event) },
 		func(frame outgoing) { b.sent = append(b.sent, frame.Method) },
 		func() {}, "")
-	b.opened(decode[threadResult]([]byte(`{"thread":{"id":"main"},"cwd":"/project"}`)), config{})
+	b.opened(agent.Decode[threadResult]([]byte(`{"thread":{"id":"main"},"cwd":"/project"}`)), config{})
 	b.send(agent.Turn{ID: "turn", Messages: []agentproto.Message{{MessageID: "prompt", Text: "Hello."}}})
 	return b
 }
@@ -154,14 +154,14 @@ func firstTurn(tb testing.TB, file string) (frames []byte) {
 	}
 	var thread string
 	for line := range bytes.Lines(recording) {
-		entry := decode[struct {
+		entry := agent.Decode[struct {
 			Kind string
 			JSON json.RawMessage
 		}](line)
-		frame := decode[incoming](entry.JSON)
+		frame := agent.Decode[incoming](entry.JSON)
 		switch {
 		case frame.Method == "turn/start" && thread == "":
-			thread = decode[threadRef](frame.Params).ThreadID
+			thread = agent.Decode[threadRef](frame.Params).ThreadID
 		case entry.Kind == "stdout" && thread != "":
 			frames = append(frames, strings.NewReplacer(thread, "main", `"$ID"`, "1").Replace(string(entry.JSON))+"\n"...)
 		}

@@ -104,7 +104,7 @@ func (c *conversation) begin(parts []input, clientID string) {
 		if c.turn != t {
 			return
 		}
-		t.native, t.starting = decode[turnResult](result).Turn.ID, false
+		t.native, t.starting = agent.Decode[turnResult](result).Turn.ID, false
 		switch {
 		case err != nil:
 			c.end(agentproto.Failed, agent.FailureOf(err))

@@ -183,16 +183,9 @@ func (t *translator) absolute(path string) string {
 func (in toolInput) checklist() agentproto.Todos {
 	list := agentproto.Todos{Items: []agentproto.Todo{}}
 	for _, todo := range in.Todos {
-		state := agentproto.TodoPending
-		switch todo.Status {
-		case "cancelled":
-			continue
-		case "in_progress":
-			state = agentproto.TodoActive
-		case "completed":
-			state = agentproto.TodoDone
+		if todo.Status != "cancelled" {
+			list.Items = append(list.Items, agentproto.Todo{Text: todo.Content, State: agent.TodoState(todo.Status)})
 		}
-		list.Items = append(list.Items, agentproto.Todo{Text: todo.Content, State: state})
 	}
 	return list
 }

@@ -152,14 +152,6 @@ func (s *server) explain(ctx context.Context, err error) error {
 	return fmt.Errorf("reach opencode's server: %w", err)
 }
 
-// withLastWords ends err with the end of the server's stderr.
-func (s *server) withLastWords(err error) error {
-	if text := strings.TrimSpace(s.process.StderrTail()); !strings.HasSuffix(err.Error(), text) {
-		return fmt.Errorf("%w:\n%s", err, text)
-	}
-	return err
-}
-
 // call makes a request, and decodes the answer into reply unless that is nil.
 func (s *server) call(ctx context.Context, method, path string, body, reply any) error {
 	answer, err := s.request(ctx, method, path, body)

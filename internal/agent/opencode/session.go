@@ -95,7 +95,7 @@ func (s *session) await(ctx context.Context, longest time.Duration, condition fu
 
 func (s *session) receive(e event, ok bool) {
 	if !ok {
-		s.end(s.server.withLastWords(s.stream.err))
+		s.end(agent.WithStderr(s.stream.err, s.server.process))
 		return
 	}
 	slog.Debug("opencode event", "type", e.Type, "session", e.Data.SessionID)
@@ -130,19 +130,10 @@ func (s *session) runChore(chore func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(s.life, choreTimeout)
 	defer cancel()
 	if err := chore(ctx); err != nil {
-		s.end(s.server.withLastWords(fmt.Errorf("keep up with opencode: %w", err)))
+		s.end(agent.WithStderr(fmt.Errorf("keep up with opencode: %w", err), s.server.process))
 	}
 }
 
 func followFile(path string, emit func(text string)) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		agent.FollowFile(ctx, path, emit)
-	}()
-	return func() {
-		cancel()
-		<-done
-	}
+	return agent.Go(func(ctx context.Context) { agent.FollowFile(ctx, path, emit) })
 }
