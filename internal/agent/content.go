@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
@@ -66,4 +67,10 @@ func TodoState(status string) agentproto.TodoState {
 	default:
 		return agentproto.TodoPending
 	}
+}
+
+// OwnSubject is the Subject of a call of one of magi's tools: its prompt, if it
+// has one. The call's Name is the tool's, without what the agent puts before it.
+func OwnSubject(name string, arguments []byte) string {
+	return cmp.Or(Decode[struct{ Prompt string }](arguments).Prompt, name)
 }

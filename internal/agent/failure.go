@@ -10,7 +10,7 @@ import (
 
 // Classify reads a provider's error: never an answer or a tool's output. Status
 // is its HTTP status, or 0. A driver that has a structured class or reset time
-// sets them over the result, and for a login error sets Advice to the command.
+// sets them over the result, and for a login error sets LoginAdvice.
 func Classify(text string, status int) *agentproto.Failure {
 	found := failure.Classify(text, status, time.Now())
 	class := agentproto.FailureClass(found.Class)
@@ -31,4 +31,12 @@ func FailureOf(err error) *agentproto.Failure {
 		return &known.Failure
 	}
 	return &agentproto.Failure{Class: agentproto.FailureOther, Message: err.Error()}
+}
+
+// LoginAdvice is the Advice of a login error that a command mends, if one is known.
+func LoginAdvice(command string) string {
+	if command == "" {
+		return ""
+	}
+	return "Run `" + command + "`, then try again."
 }

@@ -94,6 +94,7 @@ func (c *trial) breakDown(fault func(), streamFault func(ms.Reply) ms.Reply) {
 		c.contains("the failure", failure.Message, lastWords)
 	}
 	c.wantRemembered(s)
+	c.wantHeardOnce("Say something.")
 }
 
 func crash(c *trial) { c.breakDown(func() { c.standIn.Crash() }, ms.Reply.CutShort) }

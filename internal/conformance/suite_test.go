@@ -3,6 +3,7 @@ package conformance
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,6 +21,8 @@ import (
 	ms "magi/internal/testkit/modelserver"
 	"magi/internal/testkit/standin"
 )
+
+var record = flag.Bool("record", false, "write what the real agents say to testdata, for the cases that pass")
 
 func TestMain(m *testing.M) {
 	standin.Main()
@@ -107,14 +110,14 @@ type trial struct {
 }
 
 func newTrial(t *testing.T, subject subject, name string) *trial {
-	c := &trial{T: t, subject: subject, live: realAgents || subject.Program == ""}
+	c := &trial{T: t, subject: subject, live: agents.Live || subject.Program == ""}
 	file := func(name string) string { return filepath.Join("testdata", subject.Name, name+".jsonl") }
 	t.Cleanup(func() { // registered first, so that magi has gone when it runs
 		if c.standIn == nil {
 			return
 		}
 		c.standIn.Close()
-		if *record && !t.Failed() {
+		if *record && agents.Live && !t.Failed() {
 			c.check(c.standIn.Save(file(name), name == catalogCase || name == loggedOutCase))
 		}
 	})
@@ -137,31 +140,10 @@ func newTrial(t *testing.T, subject subject, name string) *trial {
 			c.Abort(err)
 		},
 	}
-	var standIn *standin.StandIn
-	var err error
-	if c.live {
-		standIn, err = standin.Live(config, c.realProgram(config.Names))
-	} else {
-		standIn, err = standin.Replay(config, file(name), file(catalogCase))
-	}
+	standIn, err := standin.For(subject.Agent, config, file(name), file(catalogCase))
 	c.check(err)
 	c.standIn, c.Env = standIn, append(c.Env, standIn.Env...)
 	return c
-}
-
-// realProgram returns the installed agent, and adds to names what it might give away of this machine.
-func (c *trial) realProgram(names map[string]string) string {
-	path, err := c.subject.Path()
-	c.check(err)
-	resolved, err := filepath.EvalSymlinks(path)
-	c.check(err)
-	if prefix, _, ok := strings.Cut(resolved, "/node_modules/"); ok {
-		names[prefix] = "/opt/agent"
-	}
-	host, err := os.Hostname()
-	c.check(err)
-	names[`"`+host+`"`] = `"machine"`
-	return path
 }
 
 // session starts a session in the given mode.

@@ -124,7 +124,7 @@ func failureOf(err error, about about) *agentproto.Failure {
 		failure.Class = agentproto.FailureAuth
 	}
 	if failure.Class == agentproto.FailureAuth {
-		failure.Advice = about.login
+		failure.Advice = agent.LoginAdvice(about.login)
 	}
 	return failure
 }

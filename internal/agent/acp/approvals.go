@@ -75,7 +75,8 @@ func (t *translator) ask(r permissionRequest) *question {
 	if t.turn == nil {
 		return nil
 	}
-	t.turn.progressed, t.turn.inTool = true, true
+	t.progress()
+	t.turn.inTool = true
 	c, isNew := t.merge(r.Call)
 	if isNew {
 		t.emit(c.shown())
@@ -117,13 +118,11 @@ func (t *translator) approval(q *question) agentproto.Approval {
 
 // isOwnTool recognises magi's own tools, for which the protocol cannot waive the asking.
 func (t *translator) isOwnTool(c *call, m meta) bool {
-	const server = agent.ToolServerName
 	if len(t.opts.Tools.Command) == 0 || c.Kind != agentproto.ToolOther {
 		return false
 	}
-	return m.Gemini.MCP.Server == server || slices.ContainsFunc(t.opts.Tools.Native, func(tool agent.Tool) bool {
-		return c.title == server+"_"+tool.Name || c.title == "mcp__"+server+"__"+tool.Name
-	})
+	return m.Gemini.MCP.Server == agent.ToolServerName ||
+		slices.ContainsFunc(t.opts.Tools.Native, func(tool agent.Tool) bool { return c.titledAsOwn(tool.Name) })
 }
 
 func (t *translator) answer(id string, answer agentproto.Answer) {
@@ -134,7 +133,8 @@ func (t *translator) answer(id string, answer agentproto.Answer) {
 	delete(t.approvals, id)
 	q.call.declined = answer.Decision != agentproto.Allow
 	if q.call.declined && answer.Reason != "" {
-		t.notes = append(t.notes, fmt.Sprintf("[The user declined %q earlier, saying: %s]\n\n", q.call.Subject, answer.Reason))
+		t.memory.Untold += fmt.Sprintf("[The user declined %q earlier, saying: %s]\n\n", q.call.Subject, answer.Reason)
+		t.memory.save()
 	}
 	q.allowed <- !q.call.declined
 }

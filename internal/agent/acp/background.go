@@ -12,6 +12,8 @@ import (
 const (
 	// watchInterval is how often a background command is looked for. No update says when one ends.
 	watchInterval = 200 * time.Millisecond
+	// logLag is how long its log is still read once it has gone: the agent writes that, a little later.
+	logLag = 300 * time.Millisecond
 	// termGrace is how long a killed one has between SIGTERM and SIGKILL.
 	termGrace = time.Second
 )
@@ -34,6 +36,10 @@ func (s *session) watch(task *background) {
 		})
 		ended := task.Task
 		ended.State = s.outlast(task)
+		select {
+		case <-time.After(logLag):
+		case <-s.life.Done():
+		}
 		unfollow()
 
 		s.mu.Lock()

@@ -40,6 +40,10 @@ func (d geminiDriver) Start(ctx context.Context, opts agent.Options) (agent.Agen
 
 type gemini struct{ spec agent.Spec }
 
+// geminiLongestWait is above Gemini's first wait of about five seconds, and no
+// more than the host's own for a limit.
+const geminiLongestWait = 10 * time.Second
+
 var (
 	geminiRetry = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?s)^\[Retry (\d+)/(\d+)\] (.*)\. Retrying in (\d+)s\.\.\.$`)
@@ -84,8 +88,8 @@ func (gemini) prose(t *translator, u update) bool {
 		t.turn.retrying = true
 		t.eraseText()
 	default:
-		if retry, ok := parseGeminiRetry(u.chunk()); ok {
-			t.emit(retry)
+		if match := geminiRetry().FindStringSubmatch(u.chunk()); match != nil {
+			onGeminiRetry(t, match)
 		} else {
 			addGeminiThought(t, u.chunk())
 		}
@@ -93,17 +97,28 @@ func (gemini) prose(t *translator, u update) bool {
 	return true
 }
 
-func parseGeminiRetry(text string) (agentproto.Retry, bool) {
-	match := geminiRetry().FindStringSubmatch(text)
-	if match == nil {
-		return agentproto.Retry{}, false
-	}
+// onGeminiRetry shows one short wait of Gemini's, and leaves the rest of a limit
+// to the host. That takes a cancellation, at which Gemini forgets the whole turn,
+// so once the turn has done some work it is left to go on retrying.
+func onGeminiRetry(t *translator, match []string) {
 	number := func(i int) int { n, _ := strconv.Atoi(match[i]); return n }
-	body := agent.Decode[struct{ Error struct{ Message string } }]([]byte(match[3]))
-	return agentproto.Retry{
-		Attempt: number(1), MaxAttempts: number(2), Reason: cmp.Or(body.Error.Message, match[3]),
-		RetryAt: time.Now().Add(time.Duration(number(4)) * time.Second),
-	}, true
+	attempt, wait := number(1), time.Duration(number(4))*time.Second
+	cause := agent.Decode[struct {
+		Error struct {
+			Code    int
+			Message string
+		}
+	}]([]byte(match[3])).Error
+	failure := agent.Classify(match[3], cause.Code)
+	failure.Message = cmp.Or(cause.Message, failure.Message)
+
+	passing := failure.Class == agentproto.FailureUsageLimit || failure.Class == agentproto.FailureOverloaded
+	if passing && (attempt > 1 || wait > geminiLongestWait) && !t.turn.progressed && !t.turn.isInterrupted() {
+		t.turn.limit = failure
+		t.interrupt()
+		return
+	}
+	t.emit(agentproto.Retry{Attempt: attempt, MaxAttempts: number(2), Reason: failure.Message, RetryAt: time.Now().Add(wait)})
 }
 
 // addGeminiThought puts back the space around a thought, which comes trimmed

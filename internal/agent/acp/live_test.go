@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"magi/agentproto"
@@ -46,13 +47,12 @@ func TestGeminiBackgroundCommands(t *testing.T) {
 	c := newGemini(t)
 	ends, killed := c.Sleeper("ends"), c.Sleeper("killed")
 	c.Prompt("Serve.", ms.Calls(ms.BackgroundShell(ends.Command), ms.BackgroundShell(killed.Command)), ms.Text("They ", "run.").HeldAt(ms.NewGate(), 1))
-	c.Allow(dt.Next[agentproto.Approval](c.Events))
+	c.AllowNext()
 	first := dt.Next[agentproto.Task](c.Events)
-	c.Allow(dt.Next[agentproto.Approval](c.Events))
+	c.AllowNext()
 	second := dt.Next[agentproto.Task](c.Events)
 	dt.Next[agentproto.MessageDelta](c.Events)
-	c.Check(c.Interrupt(c.Context()))
-	c.Finish(agentproto.Cancelled)
+	c.Cancel()
 	dt.Equal(t, "the call's state", c.Tools()[0].State, agentproto.WorkBackground)
 	dt.Equal(t, "the task's command", first.Command, ends.Command)
 	c.Eventually("both to run", func() bool { return ends.Alive() && killed.Alive() })
@@ -62,10 +62,11 @@ func TestGeminiBackgroundCommands(t *testing.T) {
 	dt.Equal(t, "the killed task", dt.Next[agentproto.Task](c.Events), second)
 	c.Eventually("it to die", func() bool { return !killed.Alive() })
 
+	// Nothing says when Gemini has written the last of the log, so only a running task's output is certain.
+	c.Eventually("its output", func() bool { return strings.TrimSpace(c.TaskOutput(first.TaskID)) == "ready" })
 	ends.End()
 	first.State = agentproto.WorkCompleted
 	dt.Equal(t, "the other task", dt.Next[agentproto.Task](c.Events), first)
-	dt.Equal(t, "its output", strings.Fields(c.TaskOutput(first.TaskID)), []string{"ready", "over"})
 }
 
 // Taken must be true to Gemini's history, from which a prompt is sometimes removed again.
@@ -93,8 +94,7 @@ func TestGeminiTakesWhatItKeeps(t *testing.T) {
 				}
 			} else {
 				dt.Next(c.Events, func(event agentproto.Payload) bool { return event.EventName() == test.interruptAt.EventName() })
-				c.Check(c.Interrupt(c.Context()))
-				c.Finish(agentproto.Cancelled)
+				c.Cancel()
 			}
 			taken := len(dt.Seen[agent.Taken](c.Events))
 			c.Turn("And?", ms.Text("Nothing."))
@@ -196,13 +196,13 @@ func TestStopLeavesNothingBehind(t *testing.T) {
 			sleeper := c.Sleeper("front")
 			c.Turn("Remember swordfish.", ms.Text("I will."))
 			c.Prompt("Run it.", ms.Calls(ms.Shell(sleeper.Command)))
-			c.Allow(dt.Next[agentproto.Approval](c.Events))
+			c.AllowNext()
 			c.Eventually("the command to start", sleeper.Alive)
 			c.Stop()
 
 			c.Turn("And?", ms.Text("Nothing."))
 			dt.Equal(t, "the requests", len(c.Model.Requests()), 3)
-			dt.Equal(t, "how often the model has the first prompt", c.LastRequest().Count("swordfish"), 1)
+			c.WantHeard("swordfish", 1)
 			dt.Equal(t, "the answers, without the replayed history", c.Texts(agentproto.KindAnswer), []string{"I will.", "Nothing."})
 		})
 	}
@@ -231,10 +231,9 @@ func TestPlainLiveOutputAndInterrupt(t *testing.T) {
 	c := newPlain(t)
 	sleeper := c.Sleeper("front")
 	c.Prompt("Run it.", ms.Calls(ms.Shell(sleeper.Command)))
-	c.Allow(dt.Next[agentproto.Approval](c.Events))
+	c.AllowNext()
 	dt.Equal(t, "the output", dt.Next[agentproto.ToolOutput](c.Events).Text, "ready\n")
-	c.Check(c.Interrupt(c.Context()))
-	c.Finish(agentproto.Cancelled)
+	c.Cancel()
 	c.Eventually("the command to die", func() bool { return !sleeper.Alive() })
 }
 
@@ -242,8 +241,7 @@ func TestPlainInterruptAtOnce(t *testing.T) {
 	c := newPlain(t)
 	c.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("Too late.").HeldAt(ms.NewGate(), 0) })
 	c.Prompt("Hello.")
-	c.Check(c.Interrupt(c.Context()))
-	c.Finish(agentproto.Cancelled)
+	c.Cancel()
 }
 
 func TestPlainReasonForDecliningComesWithTheNextPrompt(t *testing.T) {
@@ -251,9 +249,63 @@ func TestPlainReasonForDecliningComesWithTheNextPrompt(t *testing.T) {
 	c.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("Understood.") })
 	c.Prompt("Run it.", ms.Calls(ms.Shell("touch file")))
 	asked := dt.Next[agentproto.Approval](c.Events)
-	c.Check(c.Answer(c.Context(), asked.ApprovalID, agentproto.Answer{Decision: agentproto.Decline, Reason: "Use the other file."}))
+	c.Decline(asked, "Use the other file.")
 	c.Finish(agentproto.Completed)
 	dt.Equal(t, "the call's state", c.Tools()[0].State, agentproto.WorkDeclined)
 	c.Turn("Go on.")
-	dt.Equal(t, "how often the model has the reason", c.LastRequest().Count("Use the other file."), 1)
+	c.WantHeard("Use the other file.", 1)
+}
+
+// After a Stop or a crash the host has heard no Taken, and sends the message again.
+func TestAPromptCutShortIsHeardOnce(t *testing.T) {
+	held := ms.Text("Half ", "an answer.").HeldAt(ms.NewGate(), 1)
+	for name, test := range map[string]struct {
+		newTrial func(*testing.T) *dt.Trial
+		reply    ms.Reply
+		cutAt    agentproto.Payload
+		crash    bool
+	}{
+		"gemini stopped in its answer": {newGemini, held, agentproto.MessageDelta{}, false},
+		"gemini stopped in a call":     {newGemini, ms.Calls(ms.Shell("touch file")), agentproto.Approval{}, false},
+		"gemini crashed":               {newGemini, held, agentproto.MessageDelta{}, true},
+		"plain stopped":                {newPlain, held, agentproto.MessageDelta{}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := test.newTrial(t)
+			c.Turn("Hello.", ms.Text("Hello."))
+			c.Preface = "What you missed."
+			c.Prompt("Remember swordfish.", test.reply)
+			dt.Next(c.Events, func(event agentproto.Payload) bool { return event.EventName() == test.cutAt.EventName() })
+			if test.crash {
+				c.Check(c.Agent.(*session).process.Signal(syscall.SIGKILL))
+				dt.Next[agent.Exited](c.Events)
+			}
+			c.Stop()
+
+			c.Script(ms.Text("Nothing."))
+			c.Begin("Remember swordfish.", "And?")
+			c.Finish(agentproto.Completed)
+			c.WantHeard("swordfish", 1)
+			c.WantHeard("What you missed.", 1)
+			dt.Equal(t, "what was taken", c.Taken(), []string{"Hello.", "Remember swordfish.", "And?"})
+		})
+	}
+}
+
+func TestGeminiLeavesALimitToTheHost(t *testing.T) {
+	for name, replies := range map[string][]ms.Reply{
+		"a long wait":      {geminiLimit("25s")},
+		"a second refusal": {geminiLimit("1s"), geminiLimit("1s")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newGemini(t)
+			c.Prompt("Remember swordfish.", replies...)
+			if failure := c.Finish(agentproto.Failed).Failure; failure.Class != agentproto.FailureUsageLimit || failure.ResetAt.IsZero() {
+				t.Errorf("the failure is %+v", failure)
+			}
+			dt.Equal(t, "what was taken", c.Taken(), nil)
+			c.Turn("Remember swordfish.", ms.Text("I will."))
+			c.WantHeard("swordfish", 1)
+		})
+	}
 }

@@ -96,7 +96,9 @@ func (s *session) read(out *stdout, conn io.Writer) error {
 		}
 	})
 	if out.wantsLogin {
-		return &agent.FailureError{Failure: agentproto.Failure{Class: agentproto.FailureAuth, Message: s.about.name + " is not logged in", Advice: s.about.login}}
+		return &agent.FailureError{Failure: agentproto.Failure{
+			Class: agentproto.FailureAuth, Message: s.about.name + " is not logged in", Advice: agent.LoginAdvice(s.about.login),
+		}}
 	}
 	return cmp.Or(tooLong, err)
 }
@@ -211,7 +213,10 @@ func (*session) Withdraw(context.Context, string) bool { return true }
 func (s *session) Close(context.Context) {
 	s.mu.Lock()
 	s.closing = true
-	turn := s.t.interrupt()
+	var turn *turn
+	if s.life.Err() == nil { // or else what a cancellation did to the history could not be heard
+		turn = s.t.interrupt()
+	}
 	s.mu.Unlock()
 	if turn != nil {
 		select {
@@ -220,6 +225,12 @@ func (s *session) Close(context.Context) {
 		}
 	}
 	s.kill()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if turn != nil && s.t.turn == turn { // the reply came too late, and the next process must know what was kept
+		s.t.end(promptReply{}, nil)
+	}
 }
 
 func (s *session) kill() {

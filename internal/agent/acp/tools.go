@@ -62,6 +62,9 @@ func (t *translator) merge(u toolUpdate) (c *call, isNew bool) {
 		c.intro, c.text = c.text, ""
 	}
 	c.describe()
+	for _, tool := range t.opts.Tools.Native {
+		c.describeOwn(tool.Name)
+	}
 	return c, isNew
 }
 
@@ -109,6 +112,22 @@ func (c *call) describe() {
 	}
 }
 
+// describeOwn names a call of the given one of magi's tools. Gemini gives its arguments only in the title.
+func (c *call) describeOwn(name string) {
+	if c.Kind != agentproto.ToolOther {
+		return
+	}
+	if arguments, ok := strings.CutPrefix(c.title, name+"("); ok {
+		c.Name, c.Subject = name, strings.TrimPrefix(strings.TrimSuffix(arguments, ")"), "prompt: ")
+	} else if c.titledAsOwn(name) || c.title == name+" ("+agent.ToolServerName+" MCP Server)" {
+		c.Name, c.Subject = name, agent.OwnSubject(name, c.rawInput)
+	}
+}
+
+func (c *call) titledAsOwn(name string) bool {
+	return c.title == agent.ToolServerName+"_"+name || c.title == "mcp__"+agent.ToolServerName+"__"+name
+}
+
 // intended returns the changes of an edit that is still to be made, with every path that it names.
 func (c *call) intended() []agentproto.FileChange {
 	changes := slices.Clone(c.Changes)
@@ -135,7 +154,7 @@ func isFinal(status sdk.ToolCallStatus) bool {
 }
 
 func (t *translator) onTool(u toolUpdate) {
-	t.turn.progressed = true
+	t.progress()
 	var before agentproto.Tool
 	if c := t.calls[u.ID]; c != nil {
 		before = c.Tool

@@ -1,11 +1,7 @@
 package acp
 
 import (
-	"log/slog"
-	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -24,13 +20,12 @@ type translator struct {
 	sessionID sdk.SessionId
 	settings  settings
 	lastID    int
-	costUSD   float64 // the session's total, as last reported
+	memory    memory
 
 	turn      *turn
 	text      []textBlock // since the last call
 	calls     map[string]*call
 	approvals map[string]*question
-	notes     []string // for the model, with the next prompt
 }
 
 // textBlock is an answer or a piece of reasoning.
@@ -50,10 +45,7 @@ func (t *translator) newID(prefix string) string {
 
 func (t *translator) opened(reply sessionReply) {
 	t.sessionID, t.settings = reply.SessionID, settingsOf(reply)
-	saved, _ := os.ReadFile(t.costFile()) // there is none until a cost is reported
-	if amount, ok := strings.CutPrefix(string(saved), string(t.sessionID)+" "); ok {
-		t.costUSD, _ = strconv.ParseFloat(amount, 64)
-	}
+	t.memory = recall(t.opts.Dir, t.sessionID)
 	t.emit(agent.Bound{Resume: string(t.sessionID)})
 }
 
@@ -108,7 +100,8 @@ func (t *translator) addText(kind agentproto.MessageKind, agentID, text string) 
 	if text == "" {
 		return
 	}
-	t.turn.progressed, t.turn.inTool = true, false
+	t.progress()
+	t.turn.inTool = false
 	if !t.continues(kind, agentID) {
 		t.text = append(t.text, textBlock{id: t.newID("text-"), agentID: agentID, kind: kind})
 	}
@@ -131,7 +124,6 @@ func (t *translator) onPlan(u update) {
 	t.emit(agentproto.Todos{Items: items})
 }
 
-// onUsage keeps the total cost on disk, since it goes on in a resumed session.
 func (t *translator) onUsage(u update) {
 	if t.sessionID == "" {
 		return
@@ -141,25 +133,13 @@ func (t *translator) onUsage(u update) {
 		t.turn.retrying = false
 	}
 	usage := agentproto.Usage{ContextTokens: u.Used, ContextWindow: u.Size}
-	if total := u.Cost.Amount; u.Cost.Currency == "USD" && total != t.costUSD {
-		usage.CostUSD = total - t.costUSD
+	if total := u.Cost.Amount; u.Cost.Currency == "USD" && total != t.memory.CostUSD {
+		usage.CostUSD = total - t.memory.CostUSD
 		if usage.CostUSD < 0 { // this agent counts from zero in each process
 			usage.CostUSD = max(total, 0)
 		}
-		t.costUSD = total
-		line := string(t.sessionID) + " " + strconv.FormatFloat(total, 'g', -1, 64)
-		if err := os.WriteFile(t.costFile(), []byte(line), 0o600); err != nil {
-			slog.Debug("save the cost of an ACP session", "error", err)
-		}
+		t.memory.CostUSD = total
+		t.memory.save()
 	}
 	t.emit(usage)
-}
-
-func (t *translator) costFile() string { return filepath.Join(t.opts.Dir, "cost") }
-
-// takeNotes returns what the protocol had no way to tell the model at the time.
-func (t *translator) takeNotes() string {
-	notes := strings.Join(t.notes, "")
-	t.notes = nil
-	return notes
 }

@@ -98,7 +98,7 @@ func wantEditCommandAndOwnTool(t *testing.T, e *dt.Events) {
 	dt.Equal(t, "the edit to approve", asked[0].Changes, want)
 	dt.Equal(t, "the edit", calls[0].Changes, want)
 	dt.Equal(t, "the command to approve", asked[1].Subject, "exit 3")
-	dt.Equal(t, "the output of magi's tool", calls[2].Output, dt.ToolAnswer)
+	dt.Equal(t, "magi's tool and its output", [2]string{calls[2].Name, calls[2].Output}, [2]string{dt.ToolName, dt.ToolAnswer})
 	dt.Equal(t, "the answers", e.Texts(agentproto.KindAnswer), []string{"Done."})
 	dt.Equal(t, "the outcome", dt.Seen[agent.TurnEnded](e)[0].Outcome, agentproto.Completed)
 }
@@ -175,4 +175,22 @@ func TestProjectConfig(t *testing.T) {
 	}
 	dt.Equal(t, "an unknown agent's", New(agent.Spec{}).ProjectConfig(dir), []string{dir + "/.gemini", dir + "/.qwen"})
 	dt.Equal(t, "Gemini's", NewGemini(agent.Spec{}).ProjectConfig(dir), []string{dir + "/.gemini/policies"})
+}
+
+func TestGeminiIsCancelledForALimitOnlyIfNoWorkIsLost(t *testing.T) {
+	const (
+		work  = `{"sessionUpdate":"tool_call","toolCallId":"c","kind":"edit","status":"completed"}`
+		limit = `{"sessionUpdate":"agent_thought_chunk","content":{"text":"[Retry 2/10] {\"error\":{\"code\":429,\"message\":\"Slow down\"}}. Retrying in 9s..."}}`
+	)
+	events := replay(t, gemini{}, append(framesOf(limit), `{"result":{"stopReason":"cancelled"}}`...))
+	dt.Equal(t, "the failure", dt.Next[agent.TurnEnded](events).Failure, &agentproto.Failure{Class: agentproto.FailureUsageLimit, Message: "Slow down"})
+
+	events = replay(t, gemini{}, append(framesOf(work, limit), `{"result":{"stopReason":"end_turn"}}`...))
+	dt.Equal(t, "the attempt shown", dt.Next[agentproto.Retry](events).Attempt, 2)
+	dt.Equal(t, "the outcome", dt.Next[agent.TurnEnded](events).Outcome, agentproto.Completed)
+}
+
+func TestGeminiNamesOurToolInItsTitle(t *testing.T) {
+	call := replay(t, gemini{}, framesOf(`{"sessionUpdate":"tool_call","toolCallId":"c","kind":"other","title":"ping(prompt: Go.)"}`)).Tools()[0]
+	dt.Equal(t, "the call", [2]string{call.Name, call.Subject}, [2]string{dt.ToolName, "Go."})
 }

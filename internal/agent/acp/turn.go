@@ -17,8 +17,10 @@ const cancelAgain = 3 * time.Second
 
 // turn is a prompt that has no reply yet.
 type turn struct {
-	id         string
-	messageIDs []string
+	id string
+	// messageIDs are in the prompt, after untold and preface. The agent had held already.
+	messageIDs, held []string
+	untold, preface  string
 
 	interrupted chan struct{} // closed to ask for the cancellation
 	cancelled   chan struct{} // closed once the agent has been told
@@ -29,9 +31,15 @@ type turn struct {
 	inTool     bool // a call is the latest thing that was heard of
 	retrying   bool // the latest response broke off
 	stopReason sdk.StopReason
+	// limit is set if the turn is cancelled so that the host can do the waiting.
+	limit *agentproto.Failure
 }
 
 func (s *session) Send(ctx context.Context, next agent.Turn) error {
+	var held []string
+	s.mu.Lock()
+	held, next.Messages = s.t.memory.sort(next.Messages)
+	s.mu.Unlock()
 	prompt, err := s.compose(next)
 	if err != nil {
 		return err
@@ -49,10 +57,10 @@ func (s *session) Send(ctx context.Context, next agent.Turn) error {
 	if s.closing {
 		return context.Canceled
 	}
-	if notes := s.t.takeNotes(); notes != "" {
-		prompt = append([]sdk.ContentBlock{sdk.TextBlock(notes)}, prompt...)
+	turn, id := s.t.begin(next, held...), s.t.sessionID
+	if turn.untold != "" {
+		prompt = append([]sdk.ContentBlock{sdk.TextBlock(turn.untold)}, prompt...)
 	}
-	turn, id := s.t.begin(next), s.t.sessionID
 	s.running.Go(func() { s.cancelWhenAsked(turn, id) })
 	s.running.Go(func() {
 		defer close(turn.over)
@@ -123,8 +131,15 @@ func (s *session) cancelWhenAsked(turn *turn, id sdk.SessionId) {
 	}
 }
 
-func (t *translator) begin(next agent.Turn) *turn {
-	t.turn = &turn{id: next.ID, interrupted: make(chan struct{}), cancelled: make(chan struct{}), over: make(chan struct{})}
+func (t *translator) begin(next agent.Turn, held ...string) *turn {
+	t.turn = &turn{
+		id: next.ID, held: held, untold: t.memory.Untold, preface: next.Preface,
+		interrupted: make(chan struct{}), cancelled: make(chan struct{}), over: make(chan struct{}),
+	}
+	t.memory.Untold = ""
+	for _, id := range held {
+		t.emit(agent.Taken{MessageID: id})
+	}
 	for _, m := range next.Messages {
 		t.turn.messageIDs = append(t.turn.messageIDs, m.MessageID)
 	}
@@ -174,9 +189,15 @@ func (t *translator) end(reply promptReply, err error) {
 		end.Failure = &agentproto.Failure{Class: agentproto.FailureOther, Message: "The model refused.", Advice: "Reword the prompt, or pick another model."}
 	}
 	if t.dialect.ended(turn, &end) {
+		t.keepPrompt()
 		for _, id := range turn.messageIDs {
 			t.emit(agent.Taken{MessageID: id})
 		}
+	} else {
+		t.losePrompt()
+	}
+	if turn.limit != nil {
+		end.Outcome, end.Failure = agentproto.Failed, turn.limit
 	}
 	if end.Outcome == agentproto.Completed && (reply.StopReason == sdk.StopReasonMaxTokens || reply.StopReason == sdk.StopReasonMaxTurnRequests) {
 		t.emit(agentproto.Notice{Text: "The agent stopped early, at its limit of tokens or steps. Ask it to continue.", Warning: true})

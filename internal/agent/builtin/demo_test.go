@@ -10,6 +10,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	dt "magi/internal/agent/drivertest"
 )
 
 func newDemo(t *testing.T) *harness {
@@ -53,7 +54,7 @@ func TestDemoEditsOnlyItsScratchFile(t *testing.T) {
 	}
 
 	h.send("Edit a scratch file")
-	h.must(h.Answer(t.Context(), await[agentproto.Approval](h).ApprovalID, agentproto.Answer{Decision: agentproto.Decline}))
+	h.must(h.Answer(t.Context(), dt.Next[agentproto.Approval](h.Events).ApprovalID, agentproto.Answer{Decision: agentproto.Decline}))
 	h.ends(agentproto.Completed)
 	h.contains(h.answer(), "did not go ahead")
 }
@@ -69,7 +70,7 @@ func TestDemoTaskWakesIt(t *testing.T) {
 	h.allow()
 	h.ends(agentproto.Completed)
 	h.file("go", "")
-	await[agent.Woke](h)
+	dt.Next[agent.Woke](h.Events)
 	h.ends(agentproto.Completed)
 	h.contains(h.answer(), "woke me: exit status 0.")
 }
@@ -78,7 +79,7 @@ func TestDemoLimitHoldsUntilItsReset(t *testing.T) {
 	t.Parallel()
 	h := newDemo(t)
 	synctest.Test(t, func(*testing.T) {
-		h.changed = make(chan struct{}, 1) // the fake clock moves only past the bubble's own channels
+		h.Events = dt.NewEvents(t) // the fake clock moves only past the bubble's own channels
 		defer h.stop()
 		h.send("Hit a rate limit")
 		first := h.ends(agentproto.Failed)

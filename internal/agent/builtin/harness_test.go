@@ -6,66 +6,37 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
-	"time"
-
-	"go.uber.org/goleak"
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	dt "magi/internal/agent/drivertest"
 	"magi/internal/proc"
 	ms "magi/internal/testkit/modelserver"
 )
 
-const (
-	// patience is generous, for a busy machine: a passing test never waits it out.
-	patience = time.Minute
-	testKey  = "dummy-key-0123456789"
-)
+const testKey = "dummy-key-0123456789"
 
-func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == proc.KeeperCommand {
-		os.Exit(proc.RunKeeper(os.Args[2:]))
-	}
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { dt.Main(m) }
 
 // harness plays the host.
 type harness struct {
 	testing.TB
 	agent.Agent
+	*dt.Events
 	model *ms.Server
 	spec  agent.Spec
 	opts  agent.Options
 	turns int
-
-	mu      sync.Mutex
-	events  []agentproto.Payload
-	read    int // events before this have been passed by await
-	changed chan struct{}
 }
 
 func newHarness(tb testing.TB, replies ...ms.Reply) *harness {
 	tb.Helper()
-	h := &harness{TB: tb, model: ms.Start(tb, replies...), changed: make(chan struct{}, 1)}
+	h := &harness{TB: tb, model: ms.Start(tb, replies...), Events: dt.NewEvents(tb)}
 	h.spec = agent.Spec{Name: "local", BaseURL: h.model.URL + "/v1", APIKeyEnv: "KEY", Env: []string{"PATH=/usr/bin:/bin", "KEY=" + testKey}}
-	h.opts = agent.Options{Cwd: tb.TempDir(), Dir: tb.TempDir(), Settings: agent.Settings{Model: ms.Model}, Emit: h.record}
+	h.opts = agent.Options{Cwd: tb.TempDir(), Dir: tb.TempDir(), Settings: agent.Settings{Model: ms.Model}, Emit: func(event agentproto.Payload) { h.Emit(event) }}
 	tb.Cleanup(h.stop)
 	return h
-}
-
-func (h *harness) record(event agentproto.Payload) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.events = append(h.events, event)
-	if bound, ok := event.(agent.Bound); ok {
-		h.opts.Resume = bound.Resume
-	}
-	select {
-	case h.changed <- struct{}{}:
-	default:
-	}
 }
 
 func (h *harness) stop() {
@@ -91,6 +62,7 @@ func (h *harness) send(text string, images ...string) (turnID string) {
 		h.opts.Group = proc.NewGroup(nil)
 		h.Agent, err = New(h.spec).Start(h.Context(), h.opts)
 		h.must(err)
+		h.opts.Resume = last[agent.Bound](h).Resume
 	}
 	h.turns++
 	turn := agent.Turn{ID: strconv.Itoa(h.turns), Settings: h.opts.Settings}
@@ -101,44 +73,9 @@ func (h *harness) send(text string, images ...string) (turnID string) {
 	return turn.ID
 }
 
-// await returns the next event of a type.
-func await[E agentproto.Payload](h *harness) E {
-	h.Helper()
-	deadline := time.After(patience)
-	for {
-		h.mu.Lock()
-		for h.read < len(h.events) {
-			h.read++
-			if event, ok := h.events[h.read-1].(E); ok {
-				h.mu.Unlock()
-				return event
-			}
-		}
-		h.mu.Unlock()
-		select {
-		case <-h.changed:
-		case <-deadline:
-			h.Fatalf("no %T came", *new(E))
-		}
-	}
-}
-
-// every returns all the events of a type so far.
-func every[E agentproto.Payload](h *harness) []E {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	var found []E
-	for _, event := range h.events {
-		if e, ok := event.(E); ok {
-			found = append(found, e)
-		}
-	}
-	return found
-}
-
 func last[E agentproto.Payload](h *harness) E {
 	h.Helper()
-	found := every[E](h)
+	found := dt.Seen[E](h.Events)
 	if len(found) == 0 {
 		h.Fatalf("there was no %T", *new(E))
 	}
@@ -147,14 +84,14 @@ func last[E agentproto.Payload](h *harness) E {
 
 func (h *harness) allow() agentproto.Approval {
 	h.Helper()
-	approval := await[agentproto.Approval](h)
+	approval := dt.Next[agentproto.Approval](h.Events)
 	h.must(h.Answer(h.Context(), approval.ApprovalID, agentproto.Answer{Decision: agentproto.Allow}))
 	return approval
 }
 
 func (h *harness) ends(want agentproto.Outcome) *agentproto.Failure {
 	h.Helper()
-	end := await[agent.TurnEnded](h)
+	end := dt.Next[agent.TurnEnded](h.Events)
 	if end.Outcome != want {
 		h.Fatalf("the turn ended as %s (%+v), want %s", end.Outcome, end.Failure, want)
 	}

@@ -54,6 +54,7 @@ func (l *loop) hostTool(native agent.Tool) tool {
 		ToolSpec: chat.ToolSpec{Name: native.Name, Description: native.Description, Parameters: native.Schema},
 		kind:     agentproto.ToolOther,
 		run: typed(func(ctx context.Context, card *agentproto.Tool, arguments json.RawMessage) (string, error) {
+			card.Subject = agent.OwnSubject(native.Name, arguments)
 			l.emit(*card)
 			result, err := native.Call(ctx, arguments)
 			card.Output = clip.Middle(result, maxResultBytes)

@@ -14,6 +14,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	dt "magi/internal/agent/drivertest"
 	"magi/internal/clip"
 	ms "magi/internal/testkit/modelserver"
 )
@@ -23,7 +24,7 @@ func TestCommandsAskUnlessReadOnly(t *testing.T) {
 	h := newHarness(t, ms.Calls(ms.Shell("echo plain"), ms.Shell("env; echo oops >&2; exit 3"), ms.Shell("touch made")), ms.Text("done"))
 	h.send("go")
 	h.contains(h.allow().Subject, "env;")
-	h.must(h.Answer(t.Context(), await[agentproto.Approval](h).ApprovalID, agentproto.Answer{Decision: agentproto.Decline, Reason: "not now"}))
+	h.must(h.Answer(t.Context(), dt.Next[agentproto.Approval](h.Events).ApprovalID, agentproto.Answer{Decision: agentproto.Decline, Reason: "not now"}))
 	h.ends(agentproto.Completed)
 
 	results := h.request(1).ToolResults()
@@ -42,9 +43,9 @@ func TestInterruptWithdrawsAnApproval(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, ms.Calls(ms.Write("a", "a"), ms.Write("b", "b")), ms.Text("ok"))
 	h.send("go")
-	approval := await[agentproto.Approval](h)
+	approval := dt.Next[agentproto.Approval](h.Events)
 	h.must(h.Interrupt(t.Context()))
-	if resolved := await[agentproto.ApprovalResolved](h); resolved.ApprovalID != approval.ApprovalID || resolved.Decision != agentproto.Withdrawn {
+	if resolved := dt.Next[agentproto.ApprovalResolved](h.Events); resolved.ApprovalID != approval.ApprovalID || resolved.Decision != agentproto.Withdrawn {
 		t.Errorf("resolved = %+v", resolved)
 	}
 	h.ends(agentproto.Cancelled)
@@ -67,14 +68,14 @@ func TestInterruptKillsTheForegroundAndSparesTasks(t *testing.T) {
 	h.send("serve")
 	h.allow()
 	h.ends(agentproto.Completed)
-	if len(every[agent.TaskOutput](h)) == 0 {
-		await[agent.TaskOutput](h)
+	if len(dt.Seen[agent.TaskOutput](h.Events)) == 0 {
+		dt.Next[agent.TaskOutput](h.Events)
 	}
 	task := last[agent.TaskOutput](h)
 
 	h.send("work")
 	h.allow()
-	foreground := await[agentproto.ToolOutput](h).Text
+	foreground := dt.Next[agentproto.ToolOutput](h.Events).Text
 	h.must(h.Interrupt(t.Context()))
 	h.ends(agentproto.Cancelled)
 	if alive(foreground) || !alive(task.Text) || last[agentproto.Tool](h).State != agentproto.WorkStopped {
@@ -82,13 +83,13 @@ func TestInterruptKillsTheForegroundAndSparesTasks(t *testing.T) {
 	}
 
 	h.must(h.KillTask(t.Context(), task.TaskID))
-	if ended := await[agentproto.Task](h); ended.State != agentproto.WorkStopped || alive(task.Text) {
+	if ended := dt.Next[agentproto.Task](h.Events); ended.State != agentproto.WorkStopped || alive(task.Text) {
 		t.Errorf("after the kill: %+v", ended)
 	}
 	h.stop()
 	h.completes("next")
 	h.contains(h.request(3).Last().Text, task.TaskID, "stopped", "next")
-	if woke := every[agent.Woke](h); len(woke) > 0 {
+	if woke := dt.Seen[agent.Woke](h.Events); len(woke) > 0 {
 		t.Errorf("a killed task woke the agent: %v", woke)
 	}
 }
@@ -100,8 +101,8 @@ func TestATaskThatEndsWakesTheAgent(t *testing.T) {
 	h.allow()
 	h.ends(agentproto.Completed)
 	h.file("go", "")
-	woke := await[agent.Woke](h)
-	if end := await[agent.TurnEnded](h); end.TurnID != woke.TurnID || end.Outcome != agentproto.Completed {
+	woke := dt.Next[agent.Woke](h.Events)
+	if end := dt.Next[agent.TurnEnded](h.Events); end.TurnID != woke.TurnID || end.Outcome != agentproto.Completed {
 		t.Errorf("woke as %+v, ended as %+v", woke, end)
 	}
 	task := last[agentproto.Task](h)
@@ -177,7 +178,7 @@ func TestAnEditYieldsToThePersonsOwn(t *testing.T) {
 	h := newHarness(t, ms.Calls(ms.Edit("f", "a", "b")), ms.Text("done"))
 	path := h.file("f", "a\n")
 	h.send("go")
-	approval := await[agentproto.Approval](h)
+	approval := dt.Next[agentproto.Approval](h.Events)
 	h.file("f", "a\nmine\n")
 	h.must(h.Answer(t.Context(), approval.ApprovalID, agentproto.Answer{Decision: agentproto.Allow}))
 	h.ends(agentproto.Completed)
@@ -252,7 +253,7 @@ func BenchmarkFlood(b *testing.B) {
 	h := newHarness(b)
 	h.opts.Emit = func(event agentproto.Payload) {
 		if _, isOutput := event.(agentproto.ToolOutput); !isOutput {
-			h.record(event)
+			h.Emit(event)
 		}
 	}
 	for b.Loop() {

@@ -14,6 +14,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/agent/builtin/chat"
+	dt "magi/internal/agent/drivertest"
 	ms "magi/internal/testkit/modelserver"
 )
 
@@ -28,7 +29,7 @@ func TestTurnStreamsAndReportsUsage(t *testing.T) {
 	h.opts.Settings.Effort = "high"
 	h.completes("hi")
 
-	got := every[agentproto.MessageReconcile](h)
+	got := dt.Seen[agentproto.MessageReconcile](h.Events)
 	if len(got) != 2 || got[0].Kind != agentproto.KindReasoning || got[0].Text != "hm" || got[1].Text != "Hello" || got[1].Partial {
 		t.Errorf("messages = %+v", got)
 	}
@@ -48,7 +49,7 @@ func TestSteeringAndWithdrawing(t *testing.T) {
 	gate := ms.NewGate()
 	h := newHarness(t, ms.Text("a", "b").HeldAt(gate, 1), ms.Text("c"))
 	turn := h.send("first")
-	await[agentproto.MessageDelta](h)
+	dt.Next[agentproto.MessageDelta](h.Events)
 	for id, turn := range map[string]string{"kept": turn, "regretted": turn, "stale": "another turn"} {
 		h.must(h.Steer(t.Context(), turn, agentproto.Message{MessageID: id, Text: id}))
 	}
@@ -60,7 +61,7 @@ func TestSteeringAndWithdrawing(t *testing.T) {
 	if got := h.request(1).Fresh().Text(ms.RoleUser); strings.TrimSpace(got) != "kept" || h.Withdraw(t.Context(), "kept") {
 		t.Errorf("the model was steered with %q", got)
 	}
-	if got := every[agent.Taken](h); !slices.Equal(got, []agent.Taken{{MessageID: "m1"}, {MessageID: "kept"}}) {
+	if got := dt.Seen[agent.Taken](h.Events); !slices.Equal(got, []agent.Taken{{MessageID: "m1"}, {MessageID: "kept"}}) {
 		t.Errorf("taken = %v", got)
 	}
 }
@@ -69,7 +70,7 @@ func TestInterruptKeepsThePartialAnswerAndDropsTheSteer(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, ms.Text("half", " more").HeldAt(ms.NewGate(), 1), ms.Text("ok"))
 	turn := h.send("first")
-	await[agentproto.MessageDelta](h)
+	dt.Next[agentproto.MessageDelta](h.Events)
 	h.must(h.Steer(t.Context(), turn, agentproto.Message{MessageID: "s", Text: "untaken"}))
 	h.must(h.Interrupt(t.Context()))
 	h.ends(agentproto.Cancelled)
@@ -99,7 +100,7 @@ func TestFailuresAreClassedAndResumable(t *testing.T) {
 			if f.Class != tc.class || strings.Contains(f.Message, testKey) || len(h.model.Requests()) != 1 {
 				t.Errorf("failure = %+v after %d requests", f, len(h.model.Requests()))
 			}
-			if f.ResetAt.IsZero() != (tc.reset == 0) || tc.reset != 0 && (time.Until(f.ResetAt)-tc.reset).Abs() > patience {
+			if f.ResetAt.IsZero() != (tc.reset == 0) || tc.reset != 0 && (time.Until(f.ResetAt)-tc.reset).Abs() > time.Minute {
 				t.Errorf("reset at %v, want in %v", f.ResetAt, tc.reset)
 			}
 			h.stop()
@@ -212,14 +213,21 @@ func TestHistoryIsValidWhereverItIsCut(t *testing.T) {
 // BenchmarkTurns reports the heap after many turns, which compaction keeps flat.
 func BenchmarkTurns(b *testing.B) {
 	h := newHarness(b)
+	ended := make(chan agent.TurnEnded)
+	h.opts.Emit = func(event agentproto.Payload) {
+		if end, ok := event.(agent.TurnEnded); ok {
+			ended <- end
+		}
+	}
 	l, err := start(echo{}, agent.Spec{}, h.opts)
 	h.must(err)
 	defer l.Close(b.Context())
 	prompt := []agentproto.Message{{MessageID: "m", Text: strings.Repeat("word ", 1000)}}
 	for b.Loop() {
 		h.must(l.Send(b.Context(), agent.Turn{ID: "t", Messages: prompt}))
-		h.ends(agentproto.Completed)
-		h.events, h.read = nil, 0
+		if end := <-ended; end.Failure != nil {
+			b.Fatal(end.Failure)
+		}
 	}
 	var stats runtime.MemStats
 	runtime.GC()

@@ -93,7 +93,7 @@ func TestOwnToolsNeedNoApproval(t *testing.T) {
 	c := newTrial(t)
 	c.Turn("Ping.", ms.Calls(ms.Unlisted("", "mcp__magi__"+dt.ToolName, "{}")), ms.Text("Done."))
 	dt.Equal(t, "the approvals", dt.Seen[agentproto.Approval](c.Events), nil)
-	dt.Equal(t, "the output", c.Tools()[0].Output, dt.ToolAnswer)
+	dt.Equal(t, "the call", [2]string{c.Tools()[0].Name, c.Tools()[0].Output}, [2]string{dt.ToolName, dt.ToolAnswer})
 }
 
 func TestSlashCommands(t *testing.T) {
@@ -133,34 +133,33 @@ func TestSpendingIsCountedOnceAcrossResumes(t *testing.T) {
 func TestWithdrawnSteerNeverReachesTheModel(t *testing.T) {
 	c := newTrial(t)
 	gate := ms.NewGate()
-	turn := c.Prompt("Paint.", ms.Text("Red ", "it is.").HeldAt(gate, 1))
+	c.Prompt("Paint.", ms.Text("Red ", "it is.").HeldAt(gate, 1))
 	dt.Next[agentproto.MessageDelta](c.Events)
-	c.Check(c.Steer(c.Context(), turn, agentproto.Message{MessageID: "steer", Text: "Make it mauve."}))
-	dt.Equal(t, "the steer withdrawn", c.Withdraw(c.Context(), "steer"), true)
-	dt.Equal(t, "the prompt withdrawn", c.Withdraw(c.Context(), turn), false)
+	c.Say("Make it mauve.")
+	dt.Equal(t, "the steer withdrawn", c.Withdraw(c.Context(), "Make it mauve."), true)
+	dt.Equal(t, "the prompt withdrawn", c.Withdraw(c.Context(), "Paint."), false)
 	gate.Open()
 	c.Finish(agentproto.Completed)
 	c.Turn("And?", ms.Text("Nothing."))
-	dt.Equal(t, "how often the model has it", c.LastRequest().Count("mauve"), 0)
+	c.WantHeard("mauve", 0)
 }
 
 func TestInterruptDropsAWaitingSteer(t *testing.T) {
 	c := newTrial(t)
-	turn := c.Prompt("Paint.", ms.Text("Red ", "it is.").HeldAt(ms.NewGate(), 1))
+	c.Prompt("Paint.", ms.Text("Red ", "it is.").HeldAt(ms.NewGate(), 1))
 	dt.Next[agentproto.MessageDelta](c.Events)
-	c.Check(c.Steer(c.Context(), turn, agentproto.Message{MessageID: "steer", Text: "Make it mauve."}))
-	c.Check(c.Interrupt(c.Context()))
-	c.Finish(agentproto.Cancelled)
-	dt.Equal(t, "what was taken", dt.Seen[agent.Taken](c.Events), []agent.Taken{{MessageID: turn}})
+	c.Say("Make it mauve.")
+	c.Cancel()
+	dt.Equal(t, "what was taken", c.Taken(), []string{"Paint."})
 	c.Turn("And?", ms.Text("Nothing."))
-	dt.Equal(t, "how often the model has it", c.LastRequest().Count("mauve"), 0)
+	c.WantHeard("mauve", 0)
 }
 
 func TestLargePrompt(t *testing.T) {
 	c := newTrial(t)
 	prompt := strings.Repeat("word ", 200_000) + "end"
 	c.Turn(prompt, ms.Text("Read."))
-	dt.Equal(t, "how often the model has the prompt", c.LastRequest().Count(prompt), 1)
+	c.WantHeard(prompt, 1)
 }
 
 func TestBrokenStreamIsErased(t *testing.T) {
@@ -174,14 +173,14 @@ func TestSteerBehindAFailureIsAnsweredOnce(t *testing.T) {
 	c := newTrial(t)
 	gate := ms.NewGate()
 	limited := ms.Error(429, apiErrorBody("rate_limit_error", "No."), "Retry-After", "3600")
-	turn := c.Prompt("Paint.", limited.HeldAt(gate, 0), limited)
-	<-gate.Reached()
-	c.Check(c.Steer(c.Context(), turn, agentproto.Message{MessageID: "steer", Text: "Make it mauve."}))
+	c.Prompt("Paint.", limited.HeldAt(gate, 0), limited)
+	c.Reach(gate)
+	c.Say("Make it mauve.")
 	gate.Open()
 	c.Finish(agentproto.Failed)
-	dt.Equal(t, "what was taken", dt.Seen[agent.Taken](c.Events), []agent.Taken{{MessageID: turn}, {MessageID: "steer"}})
-	c.Turn("", ms.Text("Mauve it is."))
-	dt.Equal(t, "how often the model has it", c.LastRequest().Count("Make it mauve."), 1)
+	dt.Equal(t, "what was taken", c.Taken(), []string{"Paint.", "Make it mauve."})
+	c.Continue(ms.Text("Mauve it is."))
+	c.WantHeard("Make it mauve.", 1)
 }
 
 func TestPromptDuringAWakeUp(t *testing.T) {
@@ -202,11 +201,10 @@ func TestBackgroundShellOutlivesAnInterruptAndWakes(t *testing.T) {
 	c.Record("background", telling)
 	sleeper := c.Sleeper("server")
 	c.Prompt("Serve.", ms.Calls(ms.BackgroundShell(sleeper.Command)), ms.Text("It ", "runs.").HeldAt(ms.NewGate(), 1), ms.Text("It ended."))
-	c.Allow(dt.Next[agentproto.Approval](c.Events))
+	c.AllowNext()
 	task := dt.Next[agentproto.Task](c.Events)
 	dt.Next[agentproto.MessageDelta](c.Events)
-	c.Check(c.Interrupt(c.Context()))
-	c.Finish(agentproto.Cancelled)
+	c.Cancel()
 	c.Eventually("its output", func() bool { return c.TaskOutput(task.TaskID) == "ready\n" })
 
 	sleeper.End()
@@ -278,8 +276,7 @@ func TestBackgroundSubagentOutlivesAnInterruptAndDiesQuietly(t *testing.T) {
 	asked := dt.Next[agentproto.Approval](c.Events)
 	dt.Equal(t, "the task that asks", asked.TaskID, task.TaskID)
 	c.Eventually("the parent's answer", func() bool { return len(c.Texts(agentproto.KindAnswer)) > 0 })
-	c.Check(c.Interrupt(c.Context()))
-	c.Finish(agentproto.Cancelled)
+	c.Cancel()
 	c.Allow(asked)
 	c.Eventually("its command to start", sleeper.Alive)
 
@@ -293,22 +290,22 @@ func TestBackgroundSubagentOutlivesAnInterruptAndDiesQuietly(t *testing.T) {
 	})
 	c.Turn("And?")
 	wantQuietlyKilledSubagent(t, c.Events)
-	dt.Equal(t, "how often the model is told", c.LastRequest().Count("was stopped by user"), 1)
+	c.WantHeard("was stopped by user", 1)
 }
 
 func TestStopLeavesNothingBehind(t *testing.T) {
 	c := newTrial(t)
 	back, front := c.Sleeper("back"), c.Sleeper("front")
 	c.Prompt("Run both.", ms.Calls(ms.BackgroundShell(back.Command)), ms.Text("Now the other.").ThenCalls(ms.Shell(front.Command)))
-	c.Allow(dt.Next[agentproto.Approval](c.Events))
-	c.Allow(dt.Next[agentproto.Approval](c.Events))
+	c.AllowNext()
+	c.AllowNext()
 	c.Eventually("the commands to start", func() bool { return back.Alive() && front.Alive() })
 	c.Stop()
 
 	c.Turn("And?", ms.Text("Nothing."))
 	dt.Equal(t, "the requests", len(c.Model.Requests()), 3)
 	dt.Equal(t, "the wake-ups", dt.Seen[agent.Woke](c.Events), nil)
-	dt.Equal(t, "how often the model has its words", c.LastRequest().Count("Now the other."), 1)
+	c.WantHeard("Now the other.", 1)
 	if text := c.LastRequest().Text(); strings.Contains(text, "CronCreate") || slices.Contains(c.LastRequest().Tools(), "ScheduleWakeup") {
 		t.Error("the model can schedule work that would come back after a Stop")
 	}
@@ -349,8 +346,8 @@ func TestLimitInsideAGatewaysError(t *testing.T) {
 	c.Finish(agentproto.Failed)
 	wantGatewayLimit(t, c.Events)
 
-	c.Turn("", ms.Text("I will."))
-	dt.Equal(t, "how often the model has the prompt", c.LastRequest().Count("swordfish"), 1)
+	c.Continue(ms.Text("I will."))
+	c.WantHeard("swordfish", 1)
 }
 
 func TestSubscribersLimit(t *testing.T) {

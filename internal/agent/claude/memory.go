@@ -2,10 +2,6 @@ package claude
 
 import (
 	"cmp"
-	"encoding/json"
-	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"magi/agentproto"
@@ -20,7 +16,7 @@ type memory struct {
 	Reported *agentproto.Usage `json:"reported"`
 	Todos    []todo            `json:"todos"`
 
-	path string
+	dir string
 }
 
 type todo struct {
@@ -30,33 +26,15 @@ type todo struct {
 }
 
 func recall(dir, session string) memory {
-	m := memory{Session: session}
-	if dir == "" {
-		return m
+	m := agent.Recall[memory](dir)
+	if m.Session != session || session == "" {
+		m = memory{Session: session}
 	}
-	path := filepath.Join(dir, "memory.json")
-	if data, err := os.ReadFile(path); err == nil && session != "" {
-		if saved := agent.Decode[memory](data); saved.Session == session {
-			m = saved
-		}
-	}
-	m.path = path
+	m.dir = dir
 	return m
 }
 
-// save may fail: a resume then loses the checklist, and the cost of a stopped turn.
-func (m memory) save() {
-	if m.path == "" {
-		return
-	}
-	data, err := json.Marshal(m)
-	if err == nil {
-		err = os.WriteFile(m.path, data, 0o600)
-	}
-	if err != nil {
-		slog.Debug("save the state of a Claude Code session", "error", err)
-	}
-}
+func (m memory) save() { agent.Remember(m.dir, m) }
 
 // bind notes the id of the CLI's session.
 func (t *translator) bind(session string) {
@@ -66,7 +44,7 @@ func (t *translator) bind(session string) {
 	if len(t.memory.Todos) > 0 {
 		t.emit(agentproto.Todos{Items: []agentproto.Todo{}})
 	}
-	t.memory = memory{Session: session, Reported: &agentproto.Usage{}, path: t.memory.path}
+	t.memory = memory{Session: session, Reported: &agentproto.Usage{}, dir: t.memory.dir}
 	t.memory.save()
 	t.emit(agent.Bound{Resume: session})
 }

@@ -109,6 +109,9 @@ func (t *translator) onToolUse(b block, parentID string) {
 	c := &call{parent: t.calls[parentID], input: agent.Decode[toolInput](b.Input)}
 	c.Tool = agentproto.Tool{ToolID: b.ID, ParentID: parentID, Name: b.Name, State: agentproto.WorkRunning}
 	c.Kind, c.Subject = describe(b.Name, c.input)
+	if name, own := strings.CutPrefix(b.Name, "mcp__"+agent.ToolServerName+"__"); own {
+		c.Name, c.Subject = name, agent.OwnSubject(name, b.Input)
+	}
 	t.calls[b.ID] = c
 	if c.shown() {
 		t.emit(c.Tool)

@@ -117,7 +117,7 @@ func (t *translator) failureOf(f resultFrame) *agentproto.Failure {
 
 	switch exact := cause.Params.Limit.resetAt(); {
 	case failure.Class == agentproto.FailureAuth:
-		failure.Advice = loginCommand
+		failure.Advice = agent.LoginAdvice(loginCommand)
 	case failure.Class != agentproto.FailureUsageLimit:
 	case !exact.IsZero(): // the text drops the seconds
 		failure.ResetAt = exact

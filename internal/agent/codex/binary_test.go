@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	dt "magi/internal/agent/drivertest"
 	"magi/internal/testkit/agents"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
@@ -39,19 +40,19 @@ func TestDelegatedResultSurvivesARateLimit(t *testing.T) {
 	child.Open()
 
 	limit := magitest.Next[agentproto.Limit](s)
-	equal(t, "the class", limit.Class, agentproto.FailureUsageLimit)
-	equal(t, "the reset", limit.ResetAt, time.Time{})
-	equal(t, "the running tasks", len(s.State.RunningTasks()), 1)
+	dt.Equal(t, "the class", limit.Class, agentproto.FailureUsageLimit)
+	dt.Equal(t, "the reset", limit.ResetAt, time.Time{})
+	dt.Equal(t, "the running tasks", len(s.State.RunningTasks()), 1)
 	magitest.Call(s, agentproto.TurnResume, agentproto.SessionParams{SessionID: s.ID})
 	if answer := s.Completed(); !strings.HasSuffix(answer, "Twelve it is.") {
 		t.Errorf("the answer is %q", answer)
 	}
 	requests := m.Model.Requests()
-	equal(t, "how often the model has the result", requests[len(requests)-1].Count(result), 1)
+	dt.Equal(t, "how often the model has the result", requests[len(requests)-1].Count(result), 1)
 
 	m.WriteFile("end", "")
 	s.Until("the command to end", func(s agentproto.State) bool { return len(s.RunningTasks()) == 0 })
-	equal(t, "the runs", len(magitest.Seen[agentproto.RunStarted](s)), 1)
+	dt.Equal(t, "the runs", len(magitest.Seen[agentproto.RunStarted](s)), 1)
 }
 
 func TestStopThenResume(t *testing.T) {
@@ -62,19 +63,17 @@ func TestStopThenResume(t *testing.T) {
 	s.SetMode(agentproto.ModeAuto)
 	s.Prompt("Serve, then test.")
 	magitest.Next[agentproto.ToolOutput](s)
-	equal(t, "the running tasks", len(s.State.RunningTasks()), 1)
+	dt.Equal(t, "the running tasks", len(s.State.RunningTasks()), 1)
 
-	began := time.Now()
-	equal(t, "the survivors", s.Stop().Host.Survivors, nil)
-	t.Log("stopped in", time.Since(began))
+	dt.Equal(t, "the survivors", s.Stop().Host.Survivors, nil)
 	s.Finished(agentproto.Cancelled)
 	files, err := os.ReadDir(m.Dir)
 	if err != nil || len(files) > 0 {
 		t.Errorf("the project holds %v (%v)", files, err)
 	}
-	equal(t, "the requests", len(m.Model.Requests()), 2)
+	dt.Equal(t, "the requests", len(m.Model.Requests()), 2)
 
-	equal(t, "the next answer", s.Turn("Are you there?"), "Still here.")
-	equal(t, "the briefs", magitest.Seen[agentproto.Handoff](s), nil)
-	equal(t, "how often the model has the prompt", m.Model.Wait(t, 2).Count("Serve, then test."), 1)
+	dt.Equal(t, "the next answer", s.Turn("Are you there?"), "Still here.")
+	dt.Equal(t, "the briefs", magitest.Seen[agentproto.Handoff](s), nil)
+	dt.Equal(t, "how often the model has the prompt", m.Model.Wait(t, 2).Count("Serve, then test."), 1)
 }

@@ -209,7 +209,13 @@ func (c *conversation) retrying(t *thread, cause turnError) {
 		return
 	}
 	c.eraseUnfinished(t)
-	c.emit(retryOf(cause, c.now()))
+	retry := retryOf(cause, c.now())
+	if turn := c.turn; turn != nil && !turn.interrupted && turn.native == t.running && isLongLimit(cause, retry, c.now()) {
+		turn.limit = failureOf(turnError{Message: retry.Reason, CodexErrorInfo: cause.CodexErrorInfo}, time.Time{}, c.now())
+		c.interruptThread(t)
+		return
+	}
+	c.emit(retry)
 }
 
 func (c *conversation) exited(err error) {

@@ -119,6 +119,9 @@ func (c *conversation) toolOf(it item) (tool agentproto.Tool, ok bool) {
 		tool.Subject = strings.Join(paths, ", ")
 	case mcpToolCall:
 		tool.Name, tool.Subject = toolName(it.Server, it.Tool), objectText(it.Arguments)
+		if it.Server == agent.ToolServerName {
+			tool.Subject = agent.OwnSubject(it.Tool, it.Arguments)
+		}
 		var texts []string
 		for _, part := range it.Result.Content {
 			texts = append(texts, part.Text)

@@ -13,7 +13,13 @@ import (
 	"magi/internal/failure"
 )
 
-const loginAdvice = "Run `" + login + "`, then try again."
+const (
+	// longestWait is the furthest reset that Codex may wait for. The host shows a
+	// countdown, and can move the work to another agent.
+	longestWait = 5 * time.Second
+	// limitNote corrects the history, in which Codex puts every interrupt down to the person.
+	limitNote = "[magi] That turn was cut short by a rate limit, not by the user. Its request still stands."
+)
 
 // limits merges the account's snapshots, each of which may have any of its windows.
 type limits struct {
@@ -109,7 +115,7 @@ func failureOf(cause turnError, spentUntil, now time.Time) *agentproto.Failure {
 		}
 	}
 	if f.Class == agentproto.FailureAuth {
-		f.Advice = loginAdvice
+		f.Advice = agent.LoginAdvice(login)
 	}
 	return f
 }
@@ -136,4 +142,11 @@ func retryOf(cause turnError, now time.Time) agentproto.Retry {
 	// A wait for the network has no count.
 	_, _ = fmt.Sscanf(cause.Message, "Reconnecting... %d/%d", &retry.Attempt, &retry.MaxAttempts)
 	return retry
+}
+
+// isLongLimit reports whether Codex is waiting out a 429 for long, or for a time
+// that it keeps to itself, as it does a Retry-After. The host then takes over.
+func isLongLimit(cause turnError, retry agentproto.Retry, now time.Time) bool {
+	_, httpStatus := cause.info()
+	return httpStatus == http.StatusTooManyRequests && (retry.RetryAt.IsZero() || retry.RetryAt.Sub(now) > longestWait)
 }

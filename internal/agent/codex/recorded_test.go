@@ -2,122 +2,157 @@ package codex
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	dt "magi/internal/agent/drivertest"
+	"magi/internal/testkit/agents"
 	ms "magi/internal/testkit/modelserver"
 )
 
 const (
-	// untilTold prints late enough to be streamed, and ends when "end" exists.
-	untilTold = "sleep 1; echo up; until [ -e end ]; do sleep 0.1; done; echo down"
-	forever   = "sleep 1; echo busy; sleep 600"
+	// Codex does not stream a command's first output, so these print at their end, or again and again.
+	untilTold = "until [ -e end ]; do sleep 0.1; done; echo down"
+	forever   = "while sleep 0.5; do echo busy; done"
 
 	codeModeModel = "gpt-6.3-astra"
 )
+
+// host adds to a trial what only these tests need.
+type host struct {
+	*dt.Trial
+	t *testing.T
+}
+
+func newHost(t *testing.T) *host {
+	h := &host{dt.New(t, agents.Codex, New), t}
+	h.Toolbox = agent.Toolbox{}
+	return h
+}
+
+// recorded returns a host whose test also runs without Codex.
+func recorded(t *testing.T) *host {
+	h := newHost(t)
+	h.StandIn()
+	return h
+}
+
+func (h *host) write(name, content string) { h.WriteFile(filepath.Join(h.Dir, name), content) }
+
+// answers are the messages that were given whole.
+func (h *host) answers() (texts []string) {
+	for _, message := range dt.Seen[agentproto.MessageReconcile](h.Events) {
+		texts = append(texts, message.Text)
+	}
+	return texts
+}
 
 func isFinal(task agentproto.Task) bool { return task.State != agentproto.WorkRunning }
 
 func TestCommandOutlivesItsTurn(t *testing.T) {
 	h := recorded(t)
-	h.turn("Serve.", ms.Calls(ms.BackgroundShell(untilTold)), ms.Text("Serving."))
-	tool := h.tools()[0]
+	h.Turn("Serve.", ms.Calls(ms.BackgroundShell(untilTold)), ms.Text("Serving."))
+	tool := h.Tools()[0]
 	task := agentproto.Task{TaskID: tool.ToolID, ToolID: tool.ToolID, Kind: agentproto.TaskShell, Command: untilTold, State: agentproto.WorkRunning}
-	equal(t, "the call's state", tool.State, agentproto.WorkBackground)
-	equal(t, "the first task", seen[agentproto.Task](h)[0], task)
+	dt.Equal(t, "the call's state", tool.State, agentproto.WorkBackground)
+	dt.Equal(t, "the first task", dt.Seen[agentproto.Task](h.Events)[0], task)
 
 	h.write("end", "")
 	task.State, task.ExitCode = agentproto.WorkCompleted, new(0)
-	equal(t, "the ended task", next(h, isFinal), task)
-	equal(t, "its output", h.output(task.TaskID), "up\ndown\n")
+	dt.Equal(t, "the ended task", dt.Await(h.Trial, isFinal), task)
+	dt.Equal(t, "its output", h.TaskOutput(task.TaskID), "down\n")
 }
 
 func TestInterruptSparesTasks(t *testing.T) {
 	h := recorded(t)
-	h.script(ms.Calls(ms.BackgroundShell("sleep 600")), ms.Calls(ms.Shell(forever)))
-	h.send("Serve, then test.")
-	next[agentproto.ToolOutput](h)
-	h.check(h.agent.Interrupt(h.ctx))
-	h.ended(agentproto.Cancelled)
-	equal(t, "the foreground command", h.tools()[1].State, agentproto.WorkStopped)
-	tasks := seen[agentproto.Task](h)
+	h.Prompt("Serve, then test.", ms.Calls(ms.BackgroundShell("sleep 600")), ms.Calls(ms.Shell(forever)))
+	dt.Await[agentproto.ToolOutput](h.Trial)
+	h.Cancel()
+	dt.Equal(t, "the foreground command", h.Tools()[1].State, agentproto.WorkStopped)
+	tasks := dt.Seen[agentproto.Task](h.Events)
 	if len(tasks) != 1 || tasks[0].Command != "sleep 600" {
 		t.Fatalf("the tasks: %+v", tasks)
 	}
 
-	h.check(h.agent.KillTask(h.ctx, tasks[0].TaskID))
-	equal(t, "the killed task", next(h, isFinal).State, agentproto.WorkStopped)
+	h.Check(h.KillTask(h.Context(), tasks[0].TaskID))
+	dt.Equal(t, "the killed task", dt.Await(h.Trial, isFinal).State, agentproto.WorkStopped)
 }
 
 func TestSteerThenRateLimit(t *testing.T) {
 	h := recorded(t)
-	h.script(ms.Calls(ms.BackgroundShell(untilTold)), ms.Text("Waiting").HeldAt(ms.NewGate(), 1), ms.Error(429, "{}"))
-	h.send("Delegate.")
-	next[agentproto.MessageDelta](h)
-	h.steer("The task is done.")
-	failure := h.ended(agentproto.Failed).Failure
-	equal(t, "the class", failure.Class, agentproto.FailureUsageLimit)
-	equal(t, "the reset", failure.ResetAt, time.Time{})
-	equal(t, "what was taken", seen[agent.Taken](h), []agent.Taken{{MessageID: "Delegate."}, {MessageID: "The task is done."}})
+	h.Prompt("Delegate.", ms.Calls(ms.BackgroundShell(untilTold)), ms.Text("Waiting").HeldAt(ms.NewGate(), 1), ms.Error(429, "{}"))
+	dt.Await[agentproto.MessageDelta](h.Trial)
+	h.Say("The task is done.")
+	failure := h.Finish(agentproto.Failed).Failure
+	dt.Equal(t, "the class", failure.Class, agentproto.FailureUsageLimit)
+	dt.Equal(t, "the reset", failure.ResetAt, time.Time{})
+	dt.Equal(t, "what was taken", h.Taken(), []string{"Delegate.", "The task is done."})
 
-	h.script(ms.Text("Good."))
-	h.send()
-	h.ended(agentproto.Completed)
-	h.wantHeard("The task is done.", 1)
-	equal(t, "the answers", h.answers(), []string{"Good."})
+	h.Continue(ms.Text("Good."))
+	h.WantHeard("The task is done.", 1)
+	dt.Equal(t, "the answers", h.answers(), []string{"Good."})
 	h.write("end", "")
-	equal(t, "the command", next(h, isFinal).State, agentproto.WorkCompleted)
+	dt.Equal(t, "the command", dt.Await(h.Trial, isFinal).State, agentproto.WorkCompleted)
 }
 
 func TestInterruptDropsAHeldSteer(t *testing.T) {
 	h := recorded(t)
-	h.script(ms.Calls(ms.Shell(forever)))
-	h.send("Work.")
-	next[agentproto.ToolOutput](h)
-	h.steer("Faster.")
-	h.check(h.agent.Interrupt(h.ctx))
-	h.ended(agentproto.Cancelled)
+	h.Prompt("Work.", ms.Calls(ms.Shell(forever)))
+	dt.Await[agentproto.ToolOutput](h.Trial)
+	h.Say("Faster.")
+	h.Cancel()
 
-	h.turn("Hello.", ms.Text("Hello."))
-	h.wantHeard("Faster.", 0)
-	equal(t, "what was taken", seen[agent.Taken](h), []agent.Taken{{MessageID: "Work."}, {MessageID: "Hello."}})
+	h.Turn("Hello.", ms.Text("Hello."))
+	h.WantHeard("Faster.", 0)
+	dt.Equal(t, "what was taken", h.Taken(), []string{"Work.", "Hello."})
 }
 
 func TestLimits(t *testing.T) {
 	h := recorded(t)
 	fail := func(kind string, header ...string) *agentproto.Failure {
-		h.script(ms.Error(429, `{"error":{"type":"`+kind+`","plan_type":"plus"}}`, header...))
-		h.send("Work.")
-		return h.ended(agentproto.Failed).Failure
+		h.Prompt("Work.", ms.Error(429, `{"error":{"type":"`+kind+`","plan_type":"plus"}}`, header...))
+		return h.Finish(agentproto.Failed).Failure
 	}
 	soon, later := time.Unix(4_000_000_000, 0), time.Unix(4_000_500_000, 0)
 	failure := fail("usage_limit_reached",
 		"x-codex-primary-used-percent", "100", "x-codex-primary-window-minutes", "300", "x-codex-primary-reset-at", fmt.Sprint(soon.Unix()),
 		"x-codex-secondary-used-percent", "42", "x-codex-secondary-window-minutes", "10080", "x-codex-secondary-reset-at", fmt.Sprint(later.Unix()))
-	equal(t, "the class", failure.Class, agentproto.FailureUsageLimit)
-	equal(t, "the reset", failure.ResetAt, soon)
-	equal(t, "the usage", seen[agentproto.Usage](h), []agentproto.Usage{{Windows: []agentproto.UsageWindow{
+	dt.Equal(t, "the class", failure.Class, agentproto.FailureUsageLimit)
+	dt.Equal(t, "the reset", failure.ResetAt, soon)
+	dt.Equal(t, "the usage", dt.Seen[agentproto.Usage](h.Events), []agentproto.Usage{{Windows: []agentproto.UsageWindow{
 		{Name: "5h", UsedPercent: 100, ResetAt: soon}, {Name: "7d", UsedPercent: 42, ResetAt: later},
 	}}})
 
 	failure = fail("usage_limit_reached")
-	equal(t, "the class without a snapshot", failure.Class, agentproto.FailureUsageLimit)
-	equal(t, "the reset without a snapshot", failure.ResetAt, time.Time{})
-	equal(t, "a spent quota", fail("insufficient_quota").Class, agentproto.FailureBilling)
-	equal(t, "a plan without Codex", fail("usage_not_included").Class, agentproto.FailureBilling)
+	dt.Equal(t, "the class without a snapshot", failure.Class, agentproto.FailureUsageLimit)
+	dt.Equal(t, "the reset without a snapshot", failure.ResetAt, time.Time{})
+	dt.Equal(t, "a spent quota", fail("insufficient_quota").Class, agentproto.FailureBilling)
+	dt.Equal(t, "a plan without Codex", fail("usage_not_included").Class, agentproto.FailureBilling)
+}
+
+func TestRetryAfterGoesToTheHost(t *testing.T) {
+	h := recorded(t)
+	h.Prompt("Work.", ms.Calls(ms.BackgroundShell("sleep 600")), ms.Error(429, "{}", "Retry-After", "600"))
+	dt.Equal(t, "the class", h.Finish(agentproto.Failed).Failure.Class, agentproto.FailureUsageLimit)
+	dt.Equal(t, "the changes to the task", len(dt.Seen[agentproto.Task](h.Events)), 1)
+
+	h.Continue(ms.Text("Done."))
+	h.WantHeard("Work.", 1)
+	h.WantHeard(limitNote, 1)
 }
 
 func TestRetryReplacesABrokenAnswer(t *testing.T) {
 	h := recorded(t)
-	h.turn("Speak.", ms.Text("The fir").CutShort(), ms.Text("The first."))
-	retries := seen[agentproto.Retry](h)
+	h.Turn("Speak.", ms.Text("The fir").CutShort(), ms.Text("The first."))
+	retries := dt.Seen[agentproto.Retry](h.Events)
 	if len(retries) != 1 || retries[0].Attempt != 1 || retries[0].MaxAttempts != 5 || retries[0].Reason == "" {
 		t.Errorf("the retries: %+v", retries)
 	}
-	equal(t, "the answers", h.answers(), []string{"", "The first."})
+	dt.Equal(t, "the answers", h.answers(), []string{"", "The first."})
 }
 
 // subagentsDo answers a subagent's requests with replies, and the others with "Spawned."
@@ -127,13 +162,13 @@ func (h *host) subagentsDo(replies ...ms.Reply) {
 		left <- reply
 	}
 	close(left)
-	h.model.Handle(func(r ms.Request) ms.Reply {
+	h.Model.Handle(func(r ms.Request) ms.Reply {
 		if r.Header.Get("X-Openai-Subagent") == "" {
 			return ms.Text("Spawned.")
 		}
 		reply, ok := <-left
 		if !ok {
-			h.Error("a subagent made a request too many")
+			h.t.Error("a subagent made a request too many")
 		}
 		return reply
 	})
@@ -141,69 +176,65 @@ func (h *host) subagentsDo(replies ...ms.Reply) {
 
 func TestSubagent(t *testing.T) {
 	h := recorded(t)
-	h.manual = true
 	gate := ms.NewGate()
 	h.subagentsDo(ms.Calls(ms.Shell("touch made")).HeldAt(gate, 0), ms.Text("I made it."))
-	h.script(ms.Calls(ms.Unlisted("multi_agent_v1", "spawn_agent", `{"message":"Make it."}`)))
-	h.send("Spawn.")
-	h.ended(agentproto.Completed)
+	h.Prompt("Spawn.", ms.Calls(ms.Unlisted("multi_agent_v1", "spawn_agent", `{"message":"Make it."}`)))
+	h.Finish(agentproto.Completed)
 	gate.Open()
 
-	approval := next[agentproto.Approval](h)
-	h.answer(approval, agentproto.Allow, "")
-	task := next(h, isFinal)
-	card, command := h.tools()[0], h.tools()[1]
-	equal(t, "the task", task, agentproto.Task{
+	approval := dt.Next[agentproto.Approval](h.Events)
+	h.Allow(approval)
+	task := dt.Await(h.Trial, isFinal)
+	card, command := h.Tools()[0], h.Tools()[1]
+	dt.Equal(t, "the task", task, agentproto.Task{
 		TaskID: approval.TaskID, ToolID: card.ToolID, Kind: agentproto.TaskSubagent, Command: "Make it.", State: agentproto.WorkCompleted,
 	})
-	equal(t, "its command's parent", command.ParentID, card.ToolID)
-	equal(t, "its output", h.output(task.TaskID), "exec_command touch made\nI made it.\n")
-	equal(t, "the answers", h.answers(), []string{"Spawned."})
+	dt.Equal(t, "its command's parent", command.ParentID, card.ToolID)
+	dt.Equal(t, "its output", h.TaskOutput(task.TaskID), "exec_command touch made\nI made it.\n")
+	dt.Equal(t, "the answers", h.answers(), []string{"Spawned."})
 }
 
 func TestKillSubagent(t *testing.T) {
 	h := recorded(t)
-	h.options.Settings.Model = codeModeModel
+	h.Settings.Model = codeModeModel
 	h.subagentsDo(ms.Calls(ms.Unlisted("", "exec_command", `{"cmd":"`+forever+`"}`)))
-	h.turn("Spawn.", ms.Calls(ms.Unlisted("collaboration", "spawn_agent", `{"message":"Work.","task_name":"worker","fork_turns":"none"}`)))
-	next[agentproto.ToolOutput](h)
+	h.Turn("Spawn.", ms.Calls(ms.Unlisted("collaboration", "spawn_agent", `{"message":"Work.","task_name":"worker","fork_turns":"none"}`)))
+	dt.Await[agentproto.ToolOutput](h.Trial)
 
-	h.check(h.agent.KillTask(h.ctx, seen[agentproto.Task](h)[0].TaskID))
-	task := next(h, isFinal)
-	equal(t, "the task", []string{task.Command, string(task.State)}, []string{"worker", "stopped"})
-	equal(t, "its command", h.tools()[1].State, agentproto.WorkStopped)
+	h.Check(h.KillTask(h.Context(), dt.Seen[agentproto.Task](h.Events)[0].TaskID))
+	task := dt.Await(h.Trial, isFinal)
+	dt.Equal(t, "the task", []string{task.Command, string(task.State)}, []string{"worker", "stopped"})
+	dt.Equal(t, "its command", h.Tools()[1].State, agentproto.WorkStopped)
 }
 
 func TestPlan(t *testing.T) {
 	h := recorded(t)
-	h.manual, h.options.Settings.Plan = true, true
+	h.Settings.Plan = true
 	propose := func(plan string) ms.Reply { return ms.Text("<proposed_plan>\n" + plan + "\n</proposed_plan>") }
-	h.script(propose("Paint it red."), propose("Paint it blue."),
+	h.Script(propose("Paint it red."), propose("Paint it blue."),
 		ms.Calls(ms.Tool("update_plan", `{"plan":[{"step":"Mix","status":"completed"},{"step":"Paint","status":"in_progress"},{"step":"Dry","status":"pending"}]}`)),
 		ms.Text("Painted."))
-	h.send("Plan it.")
-	h.answer(next[agentproto.Approval](h), agentproto.Decline, "Not red.")
-	approval := next[agentproto.Approval](h)
-	equal(t, "the plan", []string{string(approval.Kind), approval.Detail}, []string{"plan", "Paint it blue.\n"})
-	h.answer(approval, agentproto.Allow, "")
-	h.ended(agentproto.Completed)
-	h.wantHeard("Not red.", 1)
-	equal(t, "the answers", h.answers(), []string{"Paint it red.\n", "Paint it blue.\n", "Painted."})
-	equal(t, "the to-dos", seen[agentproto.Todos](h), []agentproto.Todos{{Items: []agentproto.Todo{
+	h.Begin("Plan it.")
+	h.Decline(dt.Next[agentproto.Approval](h.Events), "Not red.")
+	approval := dt.Next[agentproto.Approval](h.Events)
+	dt.Equal(t, "the plan", []string{string(approval.Kind), approval.Detail}, []string{"plan", "Paint it blue.\n"})
+	h.Allow(approval)
+	h.Finish(agentproto.Completed)
+	h.WantHeard("Not red.", 1)
+	dt.Equal(t, "the answers", h.answers(), []string{"Paint it red.\n", "Paint it blue.\n", "Painted."})
+	dt.Equal(t, "the to-dos", dt.Seen[agentproto.Todos](h.Events), []agentproto.Todos{{Items: []agentproto.Todo{
 		{Text: "Mix", State: agentproto.TodoDone}, {Text: "Paint", State: agentproto.TodoActive}, {Text: "Dry", State: agentproto.TodoPending},
 	}}})
 
-	h.script(propose("Once."), propose("Twice."))
-	h.send("Plan more.")
+	h.Prompt("Plan more.", propose("Once."), propose("Twice."))
 	for range 2 {
-		h.answer(next[agentproto.Approval](h), agentproto.Decline, "Nobody is here.")
+		h.Decline(dt.Next[agentproto.Approval](h.Events), "Nobody is here.")
 	}
-	h.ended(agentproto.Completed)
+	h.Finish(agentproto.Completed)
 }
 
 func TestWhatIsAsked(t *testing.T) {
 	h := recorded(t)
-	h.manual = true
 	h.write("old.txt", "one\ntwo\n")
 	for _, c := range []struct {
 		arguments, subject string
@@ -214,19 +245,17 @@ func TestWhatIsAsked(t *testing.T) {
 		{`{"cmd":"git status","workdir":"/usr"}`, "cd /usr && git status", agentproto.AskCommand},
 		{`{"cmd":"ls","sandbox_permissions":"require_escalated","justification":"May I?"}`, "ls", agentproto.AskCommand},
 	} {
-		h.script(ms.Calls(ms.Tool("exec_command", c.arguments)), ms.Text("No."))
-		h.send("Try.")
-		approval := next[agentproto.Approval](h)
-		equal(t, "the subject", approval.Subject, c.subject)
-		equal(t, "the kind of "+c.subject, approval.Kind, c.kind)
-		h.answer(approval, agentproto.Decline, "")
-		h.ended(agentproto.Completed)
+		h.Prompt("Try.", ms.Calls(ms.Tool("exec_command", c.arguments)), ms.Text("No."))
+		approval := dt.Next[agentproto.Approval](h.Events)
+		dt.Equal(t, "the subject", approval.Subject, c.subject)
+		dt.Equal(t, "the kind of "+c.subject, approval.Kind, c.kind)
+		h.Decline(approval, "")
+		h.Finish(agentproto.Completed)
 	}
 
 	patch := strings.Join([]string{"*** Begin Patch", "*** Update File: old.txt", "*** Move to: ../new.txt", "@@", "-two", "+2", "*** End Patch"}, `\n`)
-	h.script(ms.Calls(ms.Tool("exec_command", `{"cmd":"apply_patch <<'EOF'\n`+patch+`\nEOF"}`)))
-	h.send("Move it.")
-	equal(t, "a move", next[agentproto.Approval](h).Changes, []agentproto.FileChange{
+	h.Prompt("Move it.", ms.Calls(ms.Tool("exec_command", `{"cmd":"apply_patch <<'EOF'\n`+patch+`\nEOF"}`)))
+	dt.Equal(t, "a move", dt.Next[agentproto.Approval](h.Events).Changes, []agentproto.FileChange{
 		{Path: h.Dir + "/old.txt", Kind: agentproto.FileDeleted},
 		{Path: h.Root + "/new.txt", Kind: agentproto.FileAdded, Added: 1, Removed: 1, Diff: "@@ -1,2 +1,2 @@\n one\n-two\n+2\n"},
 	})
@@ -234,14 +263,14 @@ func TestWhatIsAsked(t *testing.T) {
 
 func TestCompact(t *testing.T) {
 	h := recorded(t)
-	h.turn("Hello.", ms.Text("A long answer."))
-	h.turn("/compact", ms.Text("The summary."))
-	h.turn("And now?", ms.Text("Shorter."))
-	h.wantHeard("A long answer.", 0)
-	h.wantHeard("The summary.", 1)
-	equal(t, "the answers", h.answers(), []string{"A long answer.", "Shorter."})
-	equal(t, "the messages taken", len(seen[agent.Taken](h)), 3)
-	equal(t, "the calls", h.tools(), []agentproto.Tool{{
-		ToolID: h.tools()[0].ToolID, Kind: agentproto.ToolOther, Name: "compact", Subject: "the conversation", State: agentproto.WorkCompleted,
+	h.Turn("Hello.", ms.Text("A long answer."))
+	h.Turn("/compact", ms.Text("The summary."))
+	h.Turn("And now?", ms.Text("Shorter."))
+	h.WantHeard("A long answer.", 0)
+	h.WantHeard("The summary.", 1)
+	dt.Equal(t, "the answers", h.answers(), []string{"A long answer.", "Shorter."})
+	dt.Equal(t, "the messages taken", len(dt.Seen[agent.Taken](h.Events)), 3)
+	dt.Equal(t, "the calls", h.Tools(), []agentproto.Tool{{
+		ToolID: h.Tools()[0].ToolID, Kind: agentproto.ToolOther, Name: "compact", Subject: "the conversation", State: agentproto.WorkCompleted,
 	}})
 }

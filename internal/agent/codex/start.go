@@ -33,7 +33,7 @@ func (s *server) open(ctx context.Context, opts agent.Options) error {
 	if found.loggedOut {
 		// A turn would start all the same, and fail only after its retries.
 		return &agent.FailureError{Failure: agentproto.Failure{
-			Class: agentproto.FailureAuth, Message: "Codex is not logged in", Advice: loginAdvice,
+			Class: agentproto.FailureAuth, Message: "Codex is not logged in", Advice: agent.LoginAdvice(login),
 		}}
 	}
 	params := threadParams{

@@ -11,6 +11,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	dt "magi/internal/agent/drivertest"
 )
 
 // bench is a conversation with no process, for orders of frames that the real
@@ -68,15 +69,15 @@ var endedWell = []agent.TurnEnded{{TurnID: "turn", Outcome: agentproto.Completed
 func TestTurnOvertakesItsReply(t *testing.T) {
 	b := newBench()
 	b.feed(started("a"), receipt("prompt"), completed("a"), replied("1", "a"))
-	equal(t, "the ends", b.ends(), endedWell)
+	dt.Equal(t, "the ends", b.ends(), endedWell)
 }
 
 func TestPromptFollowsATurnOfCodexs(t *testing.T) {
 	b := newBench()
 	b.feed(started("own"), completed("own"), replied("1", "a"), started("a"))
-	equal(t, "the ends so far", b.ends(), nil)
+	dt.Equal(t, "the ends so far", b.ends(), nil)
 	b.feed(receipt("prompt"), completed("a"))
-	equal(t, "the ends", b.ends(), endedWell)
+	dt.Equal(t, "the ends", b.ends(), endedWell)
 }
 
 func TestLateSteerIsAnswered(t *testing.T) {
@@ -84,22 +85,22 @@ func TestLateSteerIsAnswered(t *testing.T) {
 	b.feed(replied("1", "a"), started("a"), receipt("prompt"))
 	b.steer("turn", agentproto.Message{MessageID: "late", Text: "And this."})
 	b.feed(receipt("late"), completed("a"))
-	equal(t, "the ends so far", b.ends(), nil)
+	dt.Equal(t, "the ends so far", b.ends(), nil)
 	b.feed(replied("3", "b"), started("b"), completed("b"))
-	equal(t, "the requests", b.sent, []string{"turn/start", "turn/steer", "turn/start"})
-	equal(t, "the ends", b.ends(), endedWell)
+	dt.Equal(t, "the requests", b.sent, []string{"turn/start", "turn/steer", "turn/start"})
+	dt.Equal(t, "the ends", b.ends(), endedWell)
 }
 
 func TestCallsWaitForTheTurnToStart(t *testing.T) {
 	b := newBench()
 	b.feed(replied("1", "a"))
 	b.steer("turn", agentproto.Message{MessageID: "early", Text: "And this."})
-	equal(t, "whether a held steer is given back", b.withdraw("early"), true)
+	dt.Equal(t, "whether a held steer is given back", b.withdraw("early"), true)
 	b.interrupt()
 	b.feed(started("a"))
-	equal(t, "the requests so far", b.sent, []string{"turn/start"})
+	dt.Equal(t, "the requests so far", b.sent, []string{"turn/start"})
 	b.feed(receipt("prompt"))
-	equal(t, "the requests", b.sent, []string{"turn/start", "turn/interrupt"})
+	dt.Equal(t, "the requests", b.sent, []string{"turn/start", "turn/interrupt"})
 }
 
 func TestOnlyAnOrdinaryShellIsHidden(t *testing.T) {
@@ -110,7 +111,7 @@ func TestOnlyAnOrdinaryShellIsHidden(t *testing.T) {
 		`/bin/bash -lc 'ls' 'and more'`:      {Kind: agentproto.AskCommand, Subject: `/bin/bash -lc 'ls' 'and more'`},
 		"/bin/bash -lc 'ls\r; echo \\\\ $x'": {Kind: agentproto.AskCommand, Subject: "ls\r; echo \\\\ $x"},
 	} {
-		equal(t, command, newBench().commandApproval(approvalParams{Kind: "command", Command: command, Cwd: "/project"}), want)
+		dt.Equal(t, command, newBench().commandApproval(approvalParams{Kind: "command", Command: command, Cwd: "/project"}), want)
 	}
 }
 
@@ -142,7 +143,7 @@ func TestFailures(t *testing.T) {
 func TestRetryWithADelay(t *testing.T) {
 	now := time.Now()
 	cause := turnError{Message: "Reconnecting... 2/5", AdditionalDetails: "Rate limit reached. Please try again in 2s."}
-	equal(t, "the retry", retryOf(cause, now), agentproto.Retry{Attempt: 2, MaxAttempts: 5, RetryAt: now.Add(2 * time.Second), Reason: cause.AdditionalDetails})
+	dt.Equal(t, "the retry", retryOf(cause, now), agentproto.Retry{Attempt: 2, MaxAttempts: 5, RetryAt: now.Add(2 * time.Second), Reason: cause.AdditionalDetails})
 }
 
 // firstTurn returns what Codex said in a recording from its first turn on, as a bench would hear it.
@@ -192,14 +193,14 @@ func FuzzTranslation(f *testing.F) {
 		for _, event := range b.events {
 			switch event := event.(type) {
 			case agent.Woke:
-				equal(t, "the turn open at a wake", open, "")
+				dt.Equal(t, "the turn open at a wake", open, "")
 				open = event.TurnID
 			case agent.TurnEnded:
-				equal(t, "the turn that ends", event.TurnID, open)
-				equal(t, "whether it has a failure", event.Failure != nil, event.Outcome == agentproto.Failed)
+				dt.Equal(t, "the turn that ends", event.TurnID, open)
+				dt.Equal(t, "whether it has a failure", event.Failure != nil, event.Outcome == agentproto.Failed)
 				open = ""
 			case agentproto.Task:
-				equal(t, "whether the task had ended", over[event.TaskID], false)
+				dt.Equal(t, "whether the task had ended", over[event.TaskID], false)
 				over[event.TaskID] = isFinal(event)
 			}
 		}
@@ -212,6 +213,6 @@ func FuzzQuoting(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, word string) {
 		splitWords(word)
-		equal(t, "the words", splitWords("sh -c "+quote(word)), []string{"sh", "-c", word})
+		dt.Equal(t, "the words", splitWords("sh -c "+quote(word)), []string{"sh", "-c", word})
 	})
 }

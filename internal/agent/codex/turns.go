@@ -36,6 +36,9 @@ type turn struct {
 	// one even if it is about to finish, which leaves that one unanswered.
 	underWay, unanswered bool
 
+	// limit is set if Codex's turn is interrupted so that the host can do the waiting.
+	limit *agentproto.Failure
+
 	plan      string // proposed in this turn of Codex's
 	objection string // to the last plan
 }
@@ -185,7 +188,7 @@ func (c *conversation) withdraw(messageID string) bool {
 // Before that it refuses them, even if it has answered turn/start.
 func (c *conversation) deliver() {
 	t := c.turn
-	if t.native == "" || t.native != c.main.running {
+	if t.native == "" || t.native != c.main.running || c.main.interrupting {
 		return
 	}
 	if t.interrupted {
@@ -326,6 +329,12 @@ func (c *conversation) conclude(info turnInfo) {
 	switch more := t.unanswered || t.plan != ""; {
 	case info.Status == statusFailed:
 		c.end(agentproto.Failed, failureOf(info.Error, c.limits.spentUntil, c.now()))
+	case info.Status == statusInterrupted && t.limit != nil && !t.interrupted:
+		c.tell(c.main, limitNote, func() {
+			if c.turn == t {
+				c.end(agentproto.Failed, t.limit)
+			}
+		})
 	case info.Status == statusInterrupted, t.interrupted && more:
 		c.end(agentproto.Cancelled, nil)
 	case t.unanswered:

@@ -58,7 +58,7 @@ func Next[T agentproto.Payload](e *Events, filters ...func(T) bool) T {
 		e.mu.Unlock()
 		for _, event := range unread {
 			e.read++
-			if found, ok := event.(T); ok && !slices.ContainsFunc(filters, func(passes func(T) bool) bool { return !passes(found) }) {
+			if found, ok := match(event, filters); ok {
 				return found
 			}
 		}
@@ -68,6 +68,11 @@ func Next[T agentproto.Payload](e *Events, filters ...func(T) bool) T {
 			e.tb.Fatalf("gave up waiting for a %T", *new(T))
 		}
 	}
+}
+
+func match[T agentproto.Payload](event agentproto.Payload, filters []func(T) bool) (T, bool) {
+	found, ok := event.(T)
+	return found, ok && !slices.ContainsFunc(filters, func(passes func(T) bool) bool { return !passes(found) })
 }
 
 // Seen returns all events of type T so far.
@@ -121,6 +126,14 @@ func (e *Events) Tools() []agentproto.Tool {
 		}
 	}
 	return tools
+}
+
+// Taken returns the ids of the messages that were taken.
+func (e *Events) Taken() (ids []string) {
+	for _, taken := range Seen[agent.Taken](e) {
+		ids = append(ids, taken.MessageID)
+	}
+	return ids
 }
 
 // TaskOutput returns a task's output so far.

@@ -56,6 +56,9 @@ func (t *translator) applyToCall(th *thread, e event) {
 		c.arguments = d.Input
 		_ = decodeLoosely(d.Input, &c.input) // the call is then shown by its name
 		c.tool.Kind, c.tool.Subject = t.describe(c)
+		if name, own := strings.CutPrefix(c.tool.Name, agent.ToolServerName+"_"); own {
+			c.tool.Name, c.tool.Subject = name, agent.OwnSubject(name, d.Input)
+		}
 		th.cutCommand = th.cutCommand && c.tool.Kind != agentproto.ToolCommand
 		t.show(c)
 	case toolProgress:

@@ -49,7 +49,7 @@ func (s *session) setUp(ctx context.Context, resume string) error {
 	}
 	if len(s.offer.models) == 0 {
 		return &agent.FailureError{Failure: agentproto.Failure{
-			Class: agentproto.FailureAuth, Message: noProvider, Advice: loginAdvice,
+			Class: agentproto.FailureAuth, Message: noProvider, Advice: agent.LoginAdvice(loginCommand),
 		}}
 	}
 	s.emit(agentproto.CommandsChanged{Commands: s.offer.commands})

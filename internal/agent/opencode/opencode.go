@@ -35,7 +35,6 @@ const (
 	upgradeCommand  = "opencode upgrade"
 	loginCommand    = "opencode auth login"
 	askAgainCommand = "magi doctor"
-	loginAdvice     = "Run `" + loginCommand + "`, then try again."
 	noProvider      = "OpenCode has no provider connected"
 
 	// noProjectConfig keeps a probe from loading what lies above its empty folder.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"magi/internal/agent"
+	dt "magi/internal/agent/drivertest"
 )
 
 func TestProjectConfigIsFoundAboveTheRepository(t *testing.T) {
@@ -25,7 +26,7 @@ func TestProjectConfigIsFoundAboveTheRepository(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	equal(t, "the files", New(agent.Spec{Env: []string{"HOME=" + home}}).ProjectConfig(filepath.Join(home, "src/repo/sub")),
+	dt.Equal(t, "the files", New(agent.Spec{Env: []string{"HOME=" + home}}).ProjectConfig(filepath.Join(home, "src/repo/sub")),
 		[]string{filepath.Join(home, "src/repo/.opencode"), filepath.Join(home, "src/opencode.jsonc")})
 }
 
@@ -35,19 +36,19 @@ func TestSessionRules(t *testing.T) {
 		{"edit", "*", deny}, {"edit", "docs/*", allow},
 	}
 	ours := rule{"magi_*", "*", allow}
-	equal(t, "the rules", sessionRules(own, false), []rule{
+	dt.Equal(t, "the rules", sessionRules(own, false), []rule{
 		{"shell", "*", askUser}, {"shell", "git *", allow}, {"shell", "git push*", deny}, {"edit", "*", deny}, {"edit", "docs/*", askUser}, ours,
 	})
-	equal(t, "the rule for git while planning", sessionRules(own, true)[1], rule{"shell", "git *", askUser})
-	equal(t, "the rules with none of the agent's", sessionRules(nil, false), []rule{{"shell", "*", askUser}, {"edit", "*", askUser}, ours})
+	dt.Equal(t, "the rule for git while planning", sessionRules(own, true)[1], rule{"shell", "git *", askUser})
+	dt.Equal(t, "the rules with none of the agent's", sessionRules(nil, false), []rule{{"shell", "*", askUser}, {"edit", "*", askUser}, ours})
 }
 
 func TestVersion1RulesKeepTheirOrder(t *testing.T) {
 	env, err := askingEnv(agent.Spec{}, `A plugin's banner {
 {"permission": {"bash": {"rm *": "deny", "ls *": "allow"}, "edit": "allow"}, "agent": {"plain": {}, "free": {"permission": {"*": "allow"}}}}`)
-	equal(t, "the error", err, nil)
+	dt.Equal(t, "the error", err, nil)
 	const rest = `"?dit":{"*":"ask"},"magi_*":"allow","?ask":"deny"}`
-	equal(t, "the variables", env, []string{
+	dt.Equal(t, "the variables", env, []string{
 		`OPENCODE_PERMISSION={"?ash":{"*":"ask","rm *":"deny","ls *":"allow"},` + rest,
 		`OPENCODE_CONFIG_CONTENT={"agent":{"free":{"permission":{"?ash":{"*":"ask"},` + rest + `}},"experimental":{"continue_loop_on_deny":true}}`,
 	})
@@ -72,12 +73,12 @@ func TestTheStreamReconnectsAndRefusesGarbage(t *testing.T) {
 	life, end := context.WithCancel(t.Context())
 	defer end()
 	stream, err := subscribe(life, life, &server{client: fake.Client(), url: fake.URL})
-	equal(t, "the error", err, nil)
+	dt.Equal(t, "the error", err, nil)
 	var types []eventType
 	for e := range stream.events {
 		types = append(types, e.Type)
 	}
-	equal(t, "the events", types, []eventType{textDelta, serverConnected})
+	dt.Equal(t, "the events", types, []eventType{textDelta, serverConnected})
 	if !strings.Contains(stream.err.Error(), "nonsense") {
 		t.Errorf("the stream ended with %v", stream.err)
 	}

@@ -3,13 +3,13 @@
 package opencode
 
 import (
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	dt "magi/internal/agent/drivertest"
 	"magi/internal/proc"
 	"magi/internal/testkit/agents"
 	ms "magi/internal/testkit/modelserver"
@@ -18,23 +18,23 @@ import (
 const restartNotice = "The server restarted"
 
 func (r *rig) crash() {
-	r.Helper()
-	r.check(r.session().server.process.Signal(syscall.SIGKILL))
-	next[agent.Exited](r)
-	r.stop()
+	r.t.Helper()
+	r.Check(r.session().server.process.Signal(syscall.SIGKILL))
+	dt.Next[agent.Exited](r.Events)
+	r.Stop()
 }
 
 // wantLeftAlone starts the person's own service, which must resume none of the
 // rig's work. The service says nothing when it is done, so it is given a session
 // that it does resume, along with any others.
 func (r *rig) wantLeftAlone() {
-	r.Helper()
+	r.t.Helper()
 	const bait = "An ordinary session."
 	first, resumed := ms.NewGate(), ms.NewGate()
-	r.model.Handle(func(request ms.Request) ms.Reply {
+	r.Model.Handle(func(request ms.Request) ms.Reply {
 		switch {
 		case request.Count(bait) == 0:
-			r.Errorf("the service resumed our work: %v", request.Last())
+			r.t.Errorf("the service resumed our work: %v", request.Last())
 			return ms.Text("Unseen.")
 		case request.Count(restartNotice) == 0:
 			return ms.Text("Never.").HeldAt(first, 0)
@@ -42,40 +42,38 @@ func (r *rig) wantLeftAlone() {
 			return ms.Text("Never.").HeldAt(resumed, 0)
 		}
 	})
-	box := *r.Sandbox
-	box.Env = slices.Concat(box.Env, []string{configVariable + "={} // with a comment, which leaves no room for a shelter"})
-	ordinary := &rig{T: r.T, Sandbox: &box, ctx: r.ctx, settings: r.settings, changed: make(chan struct{}, 1)}
-	ordinary.start().send(bait)
-	r.reached(first)
+	ordinary := &rig{r.Beside(), r.t}
+	ordinary.Env = append(ordinary.Env, configVariable+"={} // with a comment, which leaves no room for a shelter")
+	ordinary.Begin(bait)
+	r.Reach(first)
 	ordinary.crash()
 
 	group := proc.NewGroup(nil)
 	defer group.Stop()
-	service, err := group.Start(r.spec().Run(r.Dir, []string{"serve", "--service", "--hostname", "127.0.0.1", "--port", "0"}))
-	r.check(err)
+	service, err := group.Start(r.Spec.Run(r.Dir, []string{"serve", "--service", "--hostname", "127.0.0.1", "--port", "0"}))
+	r.Check(err)
 	defer service.Stdout.Close()
 	defer service.Stdin.Close()
-	r.reached(resumed)
+	r.Reach(resumed)
 }
 
 func TestTheServiceLeavesATurnAlone(t *testing.T) {
 	for _, end := range []string{"running", "crashed"} {
 		t.Run(end, func(t *testing.T) {
 			gate := ms.NewGate()
-			r := newRig(t, agents.OpenCode, ms.Text("Never.").HeldAt(gate, 0)).start()
-			r.send("Take your time.")
-			r.reached(gate)
+			r := newRig(t, agents.OpenCode, ms.Text("Never.").HeldAt(gate, 0))
+			r.Begin("Take your time.")
+			r.Reach(gate)
 			if end == "crashed" {
 				r.crash()
 			}
 			r.wantLeftAlone()
 
-			r.stop()
-			r.read = len(r.seen())
-			r.model.Script(ms.Text("Still here."))
-			r.start().turn("Are you there?")
-			equal(t, "the notices of a restart", r.lastRequest().Count(restartNotice), 0)
-			equal(t, "how often the model has the first prompt", r.lastRequest().Count("Take your time."), 1)
+			r.Stop()
+			r.Script(ms.Text("Still here."))
+			r.Turn("Are you there?")
+			r.WantHeard(restartNotice, 0)
+			r.WantHeard("Take your time.", 1)
 		})
 	}
 }
@@ -84,14 +82,15 @@ func TestTheServiceLeavesASubagentAlone(t *testing.T) {
 	t.Run("closed", func(t *testing.T) {
 		r := newRig(t, agents.OpenCode)
 		r.startBusySubagent()
-		r.stop()
+		r.Stop()
 		r.wantLeftAlone()
 	})
 	t.Run("crashed and resumed", func(t *testing.T) {
 		r := newRig(t, agents.OpenCode)
 		r.startBusySubagent()
 		r.crash()
-		r.start().stop()
+		r.Check(r.Start())
+		r.Stop()
 		r.wantLeftAlone()
 	})
 }
@@ -101,28 +100,28 @@ func TestThePersonsExperimentalSettingsHold(t *testing.T) {
 		`{"content":"Dye","status":"cancelled","priority":"low"},{"content":"Knit","status":"pending","priority":"low"}]}`
 	r := newRig(t, agents.OpenCode, ms.Calls(ms.Tool("todowrite", todos)), subagent("false"), ms.Text("Twelve."), ms.Text("Done."))
 	r.configure(`"experimental": {"todo": true}`)
-	r.start().recordAs("todos")
-	r.turn("Plan it.")
-	equal(t, "the checklists", len(only[agentproto.Todos](r.seen())), 1)
+	r.recordAs("todos")
+	r.Turn("Plan it.")
+	dt.Equal(t, "the checklists", len(dt.Seen[agentproto.Todos](r.Events)), 1)
 }
 
 func TestCopilotIsNotToldThatAPersonIsAnAgent(t *testing.T) {
-	r := newRig(t, agents.OpenCode, ms.Text("First."), ms.Text("Second.")).start()
-	r.turn("One.")
+	r := newRig(t, agents.OpenCode, ms.Text("First."), ms.Text("Second."))
+	r.Turn("One.")
 	const parentHeader = "X-Parent-Session-Id"
-	if r.lastRequest().Header.Get(parentHeader) == "" {
+	if r.LastRequest().Header.Get(parentHeader) == "" {
 		t.Fatal("the session is no child")
 	}
 
 	// No Copilot is set up, so this turn fails, but only once the session has moved.
-	r.settings.Model = copilot + "/any"
-	r.send("Two.")
-	if failure := r.ended(agentproto.Failed).Failure; !strings.Contains(failure.Message, copilot) {
+	r.Settings.Model = copilot + "/any"
+	r.Begin("Two.")
+	if failure := r.Finish(agentproto.Failed).Failure; !strings.Contains(failure.Message, copilot) {
 		t.Errorf("the turn failed with %+v", failure)
 	}
-	r.settings.Model = agents.OpenCode.Model
-	r.turn("Three.")
-	equal(t, "the session's parent", r.lastRequest().Header.Get(parentHeader), "")
-	equal(t, "how often the model has the first answer", r.lastRequest().Count("First."), 1)
-	equal(t, "the tokens to resume with", len(only[agent.Bound](r.seen())), 2)
+	r.Settings.Model = agents.OpenCode.Model
+	r.Turn("Three.")
+	dt.Equal(t, "the session's parent", r.LastRequest().Header.Get(parentHeader), "")
+	r.WantHeard("First.", 1)
+	dt.Equal(t, "the tokens to resume with", len(dt.Seen[agent.Bound](r.Events)), 2)
 }

@@ -3,8 +3,6 @@ package opencode
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,17 +10,8 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	dt "magi/internal/agent/drivertest"
 )
-
-// The recordings are written by the tests with the build tag "agents", given -record.
-func recording(tb testing.TB, name string) []byte {
-	tb.Helper()
-	lines, err := os.ReadFile(filepath.Join("testdata", name+".jsonl"))
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return lines
-}
 
 // translate applies events, one a line. The first session that is not empty is
 // the conversation's. Since no host sends them, all its turns seem to wake.
@@ -105,7 +94,7 @@ var stories = map[string][]string{
 func TestRecordedEvents(t *testing.T) {
 	for name, want := range stories {
 		t.Run(name, func(t *testing.T) {
-			payloads, translator, following := translate(recording(t, name))
+			payloads, translator, following := translate(dt.Frames(t, name))
 			rest := story(payloads)
 			for _, line := range want {
 				i := slices.Index(rest, line)
@@ -114,21 +103,25 @@ func TestRecordedEvents(t *testing.T) {
 				}
 				rest = rest[i+1:]
 			}
-			equal(t, "what follows the story", rest, nil)
-			equal(t, "the followers, calls, shells, approvals and notices left",
+			dt.Equal(t, "what follows the story", rest, nil)
+			dt.Equal(t, "the followers, calls, shells, approvals and notices left",
 				[]int{following, len(translator.calls), len(translator.shells), len(translator.approvals), len(translator.awaited)}, []int{0, 0, 0, 0, 0})
 		})
 	}
 }
 
 func TestAShellThatEndsBeforeItsCall(t *testing.T) {
-	lines := slices.Collect(bytes.Lines(recording(t, "background_shell")))
+	lines := slices.Collect(bytes.Lines(dt.Frames(t, "background_shell")))
 	find := func(kind eventType) int {
 		return slices.IndexFunc(lines, func(line []byte) bool { return bytes.Contains(line, []byte(`"`+kind+`"`)) })
 	}
 	call := find(toolSucceeded)
 	payloads, _, following := translate(slices.Concat(bytes.Join(lines[:call], nil), lines[find(shellExited)], lines[call]))
-	tasks := only[agentproto.Task](payloads)
+	events := dt.NewEvents(t)
+	for _, payload := range payloads {
+		events.Emit(payload)
+	}
+	tasks := dt.Seen[agentproto.Task](events)
 	if len(tasks) != 2 || tasks[1].State != agentproto.WorkFailed || following != 0 {
 		t.Errorf("the task went %+v, with %d followers left", tasks, following)
 	}
@@ -155,7 +148,7 @@ func TestAShellThatAnInterruptMisses(t *testing.T) {
 		call + created + background + call + interrupt: nil,
 	} {
 		_, translator, _ := translate([]byte(events))
-		equal(t, "the strays after\n"+events, translator.strays, want)
+		dt.Equal(t, "the strays after\n"+events, translator.strays, want)
 	}
 }
 
@@ -167,14 +160,14 @@ func TestAnEarlierExecutionDoesNotEndTheTurn(t *testing.T) {
 	for _, kind := range []eventType{executionInterrupted, inboxEnqueued, executionStarted, inboxDelivered, executionSucceeded} {
 		tr.apply(event{Type: kind, Data: eventData{SessionID: "s", InboxID: "inbox"}})
 	}
-	equal(t, "the payloads", payloads, []agentproto.Payload{
+	dt.Equal(t, "the payloads", payloads, []agentproto.Payload{
 		agent.Taken{MessageID: "message"}, agent.TurnEnded{TurnID: "turn", Outcome: agentproto.Completed},
 	})
 }
 
 func FuzzTranslate(f *testing.F) {
 	for name := range stories {
-		f.Add(recording(f, name))
+		f.Add(dt.Frames(f, name))
 	}
 	f.Add([]byte(`{"type":"session.inbox.enqueued","data":{"sessionID":"a"}}
 {"type":"session.created","data":{"sessionID":"b","parentID":"a"}}
@@ -189,11 +182,11 @@ func FuzzTranslate(f *testing.F) {
 		for _, payload := range payloads {
 			switch p := payload.(type) {
 			case agent.Woke:
-				equal(t, "the turn that is open when another begins", open, "")
+				dt.Equal(t, "the turn that is open when another begins", open, "")
 				open = p.TurnID
 			case agent.TurnEnded:
-				equal(t, "the turn that ends", p.TurnID, open)
-				equal(t, "whether it has a failure", p.Failure != nil, p.Outcome == agentproto.Failed)
+				dt.Equal(t, "the turn that ends", p.TurnID, open)
+				dt.Equal(t, "whether it has a failure", p.Failure != nil, p.Outcome == agentproto.Failed)
 				open = ""
 			}
 		}
@@ -207,6 +200,6 @@ func FuzzTranslate(f *testing.F) {
 				following--
 			}
 		}
-		equal(t, "the followers that nothing could stop", following, 0)
+		dt.Equal(t, "the followers that nothing could stop", following, 0)
 	})
 }

@@ -151,7 +151,7 @@ func failureOf(e *wireError) *agentproto.Failure {
 	}
 	switch failure.Class {
 	case agentproto.FailureAuth:
-		failure.Advice = loginAdvice
+		failure.Advice = agent.LoginAdvice(loginCommand)
 	case agentproto.FailureUsageLimit, agentproto.FailureOverloaded:
 		if e.RetryAfterMs > 0 { // the true wait, where the server's own is capped
 			failure.ResetAt = time.Now().Add(time.Duration(e.RetryAfterMs) * time.Millisecond)

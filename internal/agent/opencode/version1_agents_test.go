@@ -9,15 +9,14 @@ import (
 	"testing"
 
 	"magi/agentproto"
-	"magi/internal/proc"
+	dt "magi/internal/agent/drivertest"
 	"magi/internal/testkit/agents"
 	ms "magi/internal/testkit/modelserver"
 )
 
 func TestVersion1IsProbed(t *testing.T) {
 	r := newRig(t, agents.OpenCode1)
-	r.group = proc.NewGroup(nil)
-	provider := New(r.spec()).Probe(r.ctx, r.group, t.TempDir())
+	provider := r.Probe()
 	if provider.Availability != agentproto.Available || provider.Problem != "" || provider.Version != testedVersion1 ||
 		provider.DefaultModel != agents.OpenCode1.Model || len(provider.Models) != 2 {
 		t.Errorf("the probe found %+v", provider)
@@ -26,9 +25,8 @@ func TestVersion1IsProbed(t *testing.T) {
 
 func TestVersion1WithNoProviderIsLoggedOut(t *testing.T) {
 	r := newRig(t, agents.OpenCode1)
-	r.group = proc.NewGroup(nil)
-	r.check(os.WriteFile(filepath.Join(r.Home, ".config", "opencode", "opencode.json"), []byte(`{"enabled_providers":["none"]}`), 0o600))
-	if provider := New(r.spec()).Probe(r.ctx, r.group, t.TempDir()); provider.Availability != agentproto.LoggedOut || provider.Fix == "" {
+	r.Check(os.WriteFile(filepath.Join(r.Home, ".config", "opencode", "opencode.json"), []byte(`{"enabled_providers":["none"]}`), 0o600))
+	if provider := r.Probe(); provider.Availability != agentproto.LoggedOut || provider.Fix == "" {
 		t.Errorf("the probe found %+v", provider)
 	}
 }
@@ -36,27 +34,26 @@ func TestVersion1WithNoProviderIsLoggedOut(t *testing.T) {
 func TestVersion1AsksAndKeepsThePersonsRules(t *testing.T) {
 	r := newRig(t, agents.OpenCode1)
 	r.configure(`"permission": {"bash": {"echo *": "allow", "rm *": "deny"}}, "agent": {"build": {"permission": {"edit": "allow"}}}`)
-	r.tools.Command = []string{proc.Self(), toolServerArgument}
-	r.model.Script(
+	r.Script(
 		ms.Calls(ms.Shell("echo fine")), ms.Calls(ms.Shell("rm x")), ms.Calls(ms.Tool("ping", "{}")),
 		ms.Calls(ms.Shell("touch asked")), ms.Calls(ms.Write(filepath.Join(r.Dir, "new.txt"), "new\n")), ms.Text("Done."),
 	)
-	r.start().send("Go.")
-	command := next[agentproto.Approval](r)
-	equal(t, "the command to approve", command.Subject, "touch asked")
-	r.check(r.agent.Answer(r.ctx, command.ApprovalID, agentproto.Answer{Decision: agentproto.Decline}))
-	equal(t, "what is asked next", r.allow().Kind, agentproto.AskEdit)
-	r.ended(agentproto.Completed)
-	equal(t, "the approvals", len(only[agentproto.Approval](r.seen())), 2)
+	r.Begin("Go.")
+	command := dt.Next[agentproto.Approval](r.Events)
+	dt.Equal(t, "the command to approve", command.Subject, "touch asked")
+	r.Decline(command, "")
+	dt.Equal(t, "what is asked next", r.AllowNext().Kind, agentproto.AskEdit)
+	r.Finish(agentproto.Completed)
+	dt.Equal(t, "the approvals", len(dt.Seen[agentproto.Approval](r.Events)), 2)
 	states := r.states()
 	if states["echo fine"] != agentproto.WorkCompleted || states["rm x"] != agentproto.WorkFailed {
 		t.Errorf("the calls are %v", states)
 	}
 
-	equal(t, "whether subagents are on offer", slices.Contains(r.lastRequest().Tools(), "task"), false)
+	dt.Equal(t, "whether subagents are on offer", slices.Contains(r.LastRequest().Tools(), "task"), false)
 
-	r.stop()
-	r.model.Script(ms.Text("Still here."))
-	r.start().turn("Are you there?")
-	equal(t, "how often the model has the tool's result", r.lastRequest().Count("pong"), 1)
+	r.Stop()
+	r.Script(ms.Text("Still here."))
+	r.Turn("Are you there?")
+	r.WantHeard(dt.ToolAnswer, 1)
 }

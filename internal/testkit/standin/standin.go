@@ -24,6 +24,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"magi/internal/testkit/agents"
 )
 
 // Config says what to stand in for.
@@ -74,6 +76,26 @@ type StandIn struct {
 type hold struct {
 	text           string
 	sent, released chan struct{}
+}
+
+// For records the installed agent if tests are live, and otherwise is Replay.
+func For(subject agents.Agent, config Config, file, probeFile string) (*StandIn, error) {
+	if !agents.Live {
+		return Replay(config, file, probeFile)
+	}
+	path, err := subject.Path()
+	if err != nil {
+		return nil, err
+	}
+	// A recording gives nothing of this machine away.
+	resolved, _ := filepath.EvalSymlinks(path)
+	if prefix, _, ok := strings.Cut(resolved, "/node_modules/"); ok {
+		config.Names[prefix] = "/opt/agent"
+	}
+	if host, err := os.Hostname(); err == nil {
+		config.Names[`"`+host+`"`] = `"machine"`
+	}
+	return Live(config, path)
 }
 
 // Live stands in for the program at path, and records it.

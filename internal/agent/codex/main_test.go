@@ -1,0 +1,9 @@
+package codex
+
+import (
+	"testing"
+
+	"magi/internal/agent/drivertest"
+)
+
+func TestMain(m *testing.M) { drivertest.Main(m) }

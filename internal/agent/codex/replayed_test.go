@@ -1,7 +1,0 @@
-//go:build !agents
-
-package codex
-
-const live = false
-
-var record = new(bool)

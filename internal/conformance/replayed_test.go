@@ -1,7 +1,0 @@
-//go:build !agents
-
-package conformance
-
-const realAgents = false
-
-var record = new(bool)
