@@ -1,6 +1,7 @@
 package tui_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/sys/unix"
 
 	"magi/internal/testkit/agents"
@@ -38,6 +40,7 @@ func BenchmarkStream(b *testing.B) {
 	m := magitest.New(b, agents.Builtin)
 	var cpu, last time.Duration
 	var echoes []time.Duration
+	frames := 0
 	for b.Loop() {
 		w := terminal.Start(b, m.Command(), 120, 40)
 		w.See("openai/")
@@ -48,13 +51,15 @@ func BenchmarkStream(b *testing.B) {
 		w.Type("go", enter)
 		echoes = append(echoes, typeUntil(w, sent.Reached())...)
 		start := time.Now()
-		w.See("THE-END")
+		screen := w.See("THE-END")
 		last += time.Since(start)
+		frames += bytes.Count(screen.Output, []byte(ansi.SetModeSynchronizedOutput))
 		cpu += cpuTime(b, w.Process())
 		w.Type(terminal.Backspace, ctrl('d'))
 		w.Wait()
 	}
 	reportTimes(b, echoes)
+	b.ReportMetric(float64(frames)/float64(b.N), "frames")
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s")
 	b.ReportMetric(last.Seconds()*1000/float64(b.N), "last-chunk-ms")
 }
