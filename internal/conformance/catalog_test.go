@@ -38,7 +38,7 @@ func catalog(c *trial) {
 func (c *trial) wantDocumented(provider agentproto.Provider) {
 	c.Helper()
 	row, t := fmt.Sprintf("| `%s` | %s |", provider.ID, cmp.Or(provider.Version, "built in")), provider.Traits
-	for _, has := range []bool{t.Steer, t.Images, t.Questions, t.LiveOutput, t.ExitCodes, t.TasksWake, t.Cost} {
+	for _, has := range []bool{t.Steer, t.Images, t.Questions, t.LiveOutput, t.ExitCodes, t.TasksWake, t.Cost, t.Forks} {
 		row += map[bool]string{true: " yes |", false: " no |"}[has]
 	}
 	page, err := os.ReadFile("../../docs/agents.md")

@@ -77,6 +77,7 @@ var cases = []struct {
 }
 
 func TestSuite(t *testing.T) {
+	magitest.Binary(t) // or the time to build it would count as that of the first cases
 	for _, subject := range subjects {
 		t.Run(subject.Name, func(t *testing.T) {
 			t.Parallel()

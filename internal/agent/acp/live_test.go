@@ -309,3 +309,5 @@ func TestGeminiLeavesALimitToTheHost(t *testing.T) {
 		})
 	}
 }
+
+func TestNoCommandOutlivesAnEarlyInterrupt(t *testing.T) { newGemini(t).InterruptStartingCommands() }

@@ -37,6 +37,12 @@ type loop struct {
 }
 
 func start(m model, spec agent.Spec, opts agent.Options) (agent.Agent, error) {
+	var err error
+	if opts.ForkAt != "" {
+		if opts.Resume, err = forkHistory(opts.Dir, opts.Resume, opts.ForkAt); err != nil {
+			return nil, err
+		}
+	}
 	h, err := openHistory(opts.Dir, opts.Resume)
 	if err != nil {
 		return nil, err

@@ -33,7 +33,7 @@ const (
 	listTimeout = 10 * time.Second
 )
 
-var traits = agentproto.Traits{Steer: true, Images: true, LiveOutput: true, ExitCodes: true, TasksWake: true}
+var traits = agentproto.Traits{Steer: true, Images: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Forks: true}
 
 // New returns the driver for spec.BaseURL or, without one, for the provider
 // that spec.Name names: OpenAI, Ollama or Demo.

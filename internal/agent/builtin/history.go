@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"magi/internal/agent"
 	"magi/internal/agent/builtin/chat"
@@ -49,7 +50,7 @@ type history struct {
 func openHistory(dir, name string) (*history, error) {
 	flags := os.O_RDWR | os.O_APPEND
 	if name == "" {
-		name, flags = "history-"+rand.Text()+".jsonl", flags|os.O_CREATE|os.O_EXCL
+		name, flags = newHistoryName(), flags|os.O_CREATE|os.O_EXCL
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("open the conversation: %w", err)
@@ -67,6 +68,35 @@ func openHistory(dir, name string) (*history, error) {
 		return nil, fmt.Errorf("read the conversation: %w", err)
 	}
 	return h, nil
+}
+
+func newHistoryName() string { return "history-" + rand.Text() + ".jsonl" }
+
+// mark names the conversation so far. The file only grows, so its size will do.
+func (h *history) mark() string { return strconv.FormatInt(h.size, 10) }
+
+// forkHistory copies a conversation up to a mark, and returns the copy's name.
+func forkHistory(dir, name, mark string) (string, error) {
+	size, err := strconv.ParseInt(mark, 10, 64)
+	if err != nil {
+		return "", agent.ErrSessionLost
+	}
+	original, err := os.Open(filepath.Join(dir, filepath.Base(name)))
+	if err != nil {
+		return "", fmt.Errorf("%w (%w)", agent.ErrSessionLost, err)
+	}
+	defer original.Close()
+	name = newHistoryName()
+	fork, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return "", fmt.Errorf("copy the conversation: %w", err)
+	}
+	_, err = io.CopyN(fork, original, size)
+	if err = errors.Join(err, fork.Close()); err != nil {
+		_ = os.Remove(fork.Name())
+		return "", fmt.Errorf("%w (%w)", agent.ErrSessionLost, err)
+	}
+	return name, nil
 }
 
 func (h *history) load() error {

@@ -26,6 +26,8 @@ func (l *loop) runTurn(t turn) {
 			end.Outcome = agentproto.Cancelled
 		case err != nil:
 			end.Outcome, end.Failure = agentproto.Failed, agent.FailureOf(err)
+		default:
+			end.Mark = l.history.mark()
 		}
 		var ended bool
 		if end.TurnID, ended = l.inbox.end(end.Outcome == agentproto.Completed); ended {

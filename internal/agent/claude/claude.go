@@ -12,6 +12,7 @@ package claude
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -42,7 +43,9 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 	}
 	provider := agentproto.Provider{
 		Name: displayName, Availability: agentproto.Available, AnyModel: true,
-		Traits: agentproto.Traits{Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Cost: true},
+		Traits: agentproto.Traits{
+			Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Cost: true, Forks: true,
+		},
 	}
 	opts := agent.Options{Group: group, Cwd: dir, Emit: func(agentproto.Payload) {}}
 	s, hello, err := d.open(ctx, opts, "--setting-sources=user", "--strict-mcp-config")
@@ -82,10 +85,16 @@ func (d driver) Start(ctx context.Context, opts agent.Options) (agent.Agent, err
 	if opts.Resume != "" {
 		args = append(args, "--resume="+opts.Resume)
 	}
+	if opts.ForkAt != "" {
+		args = append(args, "--fork-session", "--resume-session-at="+opts.ForkAt)
+	}
 	if len(opts.Tools.Command) > 0 {
 		args = append(args, "--mcp-config="+mcpConfig(opts.Tools.Command), "--allowedTools=mcp__"+agent.ToolServerName)
 	}
 	s, hello, err := d.open(ctx, opts, args...)
+	if err != nil && opts.ForkAt != "" && ctx.Err() == nil && !errors.Is(err, agent.ErrSessionLost) { // as when the mark lies before a compaction
+		return nil, fmt.Errorf("%w (%w)", agent.ErrSessionLost, err)
+	}
 	if err != nil {
 		return nil, err
 	}

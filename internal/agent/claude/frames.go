@@ -76,6 +76,7 @@ type streamFrame struct {
 
 // messageFrame is one content block from the model, or the result of one tool.
 type messageFrame struct {
+	UUID     string `json:"uuid"`
 	ParentID string `json:"parent_tool_use_id"`
 	Message  struct {
 		Content content `json:"content"`
@@ -125,6 +126,7 @@ type window struct {
 type resultFrame struct {
 	SessionID      string   `json:"session_id"`
 	IsError        bool     `json:"is_error"`
+	Requests       int      `json:"num_turns"`
 	TerminalReason string   `json:"terminal_reason"`
 	Result         string   `json:"result"`
 	Errors         []string `json:"errors"`

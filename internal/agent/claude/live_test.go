@@ -388,3 +388,7 @@ func TestFailureClasses(t *testing.T) {
 		})
 	}
 }
+
+func TestFork(t *testing.T) { newTrial(t).Fork() }
+
+func TestNoCommandOutlivesAnEarlyInterrupt(t *testing.T) { newTrial(t).InterruptStartingCommands() }

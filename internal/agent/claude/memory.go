@@ -25,12 +25,17 @@ type todo struct {
 	Status  string `json:"status"`
 }
 
-func recall(dir, session string) memory {
-	m := agent.Recall[memory](dir)
-	if m.Session != session || session == "" {
-		m = memory{Session: session}
+func recall(opts agent.Options) memory {
+	m := agent.Recall[memory](opts.Dir)
+	switch {
+	case opts.Resume == "":
+		m = memory{Reported: &agentproto.Usage{}}
+	case opts.ForkAt != "": // it gets an id of its own, and may count on from the original's totals
+		m = memory{}
+	case m.Session != opts.Resume:
+		m = memory{Session: opts.Resume}
 	}
-	m.dir = dir
+	m.dir = opts.Dir
 	return m
 }
 
@@ -44,7 +49,10 @@ func (t *translator) bind(session string) {
 	if len(t.memory.Todos) > 0 {
 		t.emit(agentproto.Todos{Items: []agentproto.Todo{}})
 	}
-	t.memory = memory{Session: session, Reported: &agentproto.Usage{}, dir: t.memory.dir}
+	if t.memory.Session != "" { // it was cleared
+		t.memory.Reported, t.memory.Todos = &agentproto.Usage{}, nil
+	}
+	t.memory.Session = session
 	t.memory.save()
 	t.emit(agent.Bound{Resume: session})
 }

@@ -63,6 +63,7 @@ func (t *translator) onAssistant(f messageFrame) {
 		t.work.apiError = f.apiError
 		return
 	}
+	t.work.lastFrame = f.UUID
 	for _, b := range f.Message.Content {
 		switch b.Type {
 		case "text":

@@ -42,7 +42,7 @@ type translator struct {
 
 func newTranslator(spec agent.Spec, opts agent.Options, send func(frame any)) *translator {
 	return &translator{
-		spec: spec, cwd: opts.Cwd, emit: opts.Emit, send: send, mode: modeDefault, memory: recall(opts.Dir, opts.Resume),
+		spec: spec, cwd: opts.Cwd, emit: opts.Emit, send: send, mode: modeDefault, memory: recall(opts),
 		replies: map[string]func(reply){}, calls: map[string]*call{}, tasks: map[string]*task{},
 		approvals: map[string]question{}, killed: map[string]bool{},
 	}

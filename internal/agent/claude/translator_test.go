@@ -104,7 +104,9 @@ func wantWakeByFailedTask(t *testing.T, e *dt.Events) {
 	})
 	woke := last[agent.Woke](t, e)
 	dt.Equal(t, "the reason", woke.Reason, call.Subject+" failed")
-	dt.Equal(t, "the last turn", last[agent.TurnEnded](t, e), agent.TurnEnded{TurnID: woke.TurnID, Outcome: agentproto.Completed})
+	end := last[agent.TurnEnded](t, e)
+	dt.Equal(t, "the last turn", end, agent.TurnEnded{TurnID: woke.TurnID, Outcome: agentproto.Completed, Mark: end.Mark})
+	dt.Equal(t, "whether it has a mark", end.Mark != "", true)
 	dt.Equal(t, "the answers", e.Texts(agentproto.KindAnswer), []string{"It ", "It ended."})
 }
 

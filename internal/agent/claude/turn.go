@@ -25,6 +25,7 @@ type turn struct {
 	acknowledged bool // the CLI has seen the interrupt
 	outcome      agentproto.Outcome
 	failure      *agentproto.Failure
+	mark         string
 }
 
 // work is the CLI's own turn, up to its result.
@@ -33,6 +34,7 @@ type work struct {
 	compacting bool
 	blocked    bool // it is a wake-up that the prompt hook dropped
 	apiError   apiError
+	lastFrame  string        // the uuid of the model's latest
 	ended      chan struct{} // made by whoever waits for the result
 }
 
@@ -180,18 +182,22 @@ func (t *translator) onResult(f resultFrame) {
 		t.startErr = startFailure(f)
 		return
 	}
-	t.bind(f.SessionID) // /clear changes it
+	if t.work.active { // or else it tells of a fork that failed
+		t.bind(f.SessionID) // /clear changes it
+	}
 	t.take()
 	if !t.closing { // the host no longer listens, so it is left for the next result
 		t.reportSpending(f)
 	}
 	if t.turn != nil {
-		t.turn.outcome, t.turn.failure = agentproto.Completed, nil
+		t.turn.outcome, t.turn.failure, t.turn.mark = agentproto.Completed, nil, ""
 		switch { // the subtype is "success" for an error from the API too
 		case strings.HasPrefix(f.TerminalReason, "aborted"):
 			t.turn.outcome = agentproto.Cancelled
 		case f.IsError:
 			t.turn.outcome, t.turn.failure = agentproto.Failed, t.failureOf(f)
+		case f.Requests > 0: // a local command's frames are not in the history
+			t.turn.mark = t.work.lastFrame
 		}
 	}
 	if t.work.ended != nil {
@@ -209,9 +215,9 @@ func (t *translator) settle() {
 	}
 	t.turn = nil
 	maps.DeleteFunc(t.calls, func(_ string, c *call) bool { return t.owner(c) == nil })
-	ended := agent.TurnEnded{TurnID: turn.id, Outcome: cmp.Or(turn.outcome, agentproto.Cancelled), Failure: turn.failure}
+	ended := agent.TurnEnded{TurnID: turn.id, Outcome: cmp.Or(turn.outcome, agentproto.Cancelled), Failure: turn.failure, Mark: turn.mark}
 	if turn.interrupted {
-		ended.Outcome, ended.Failure = agentproto.Cancelled, nil
+		ended = agent.TurnEnded{TurnID: turn.id, Outcome: agentproto.Cancelled}
 	}
 	t.emit(ended)
 }

@@ -270,3 +270,17 @@ func TestTakenAtAnyMoment(t *testing.T) {
 	}
 	dt.Equal(t, "the wakes", dt.Seen[agent.Woke](h.Events), nil)
 }
+
+func TestFork(t *testing.T) {
+	h := newHost(t)
+	before := h.config()
+	h.Fork()
+	dt.Equal(t, "where a command writes", h.reach(), "inside")
+	dt.Equal(t, "the user's settings", h.config(), before)
+}
+
+func TestNoCommandOutlivesAnEarlyInterrupt(t *testing.T) {
+	h := newHost(t)
+	h.configure(`sandbox_mode = "danger-full-access"`) // in a sandbox, a command does not know its pid
+	h.InterruptStartingCommands()
+}

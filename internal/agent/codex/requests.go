@@ -68,9 +68,10 @@ const (
 	askToLeaveSandbox approvalPolicy = "on-request"
 )
 
-// threadParams start or resume a thread.
+// threadParams start, resume or fork a thread.
 type threadParams struct {
 	ThreadID          string         `json:"threadId,omitempty"`
+	LastTurnID        string         `json:"lastTurnId,omitempty"`
 	ExcludeTurns      bool           `json:"excludeTurns,omitempty"`
 	Cwd               string         `json:"cwd,omitempty"`
 	Model             string         `json:"model,omitempty"`

@@ -52,6 +52,7 @@ func (s *server) open(ctx context.Context, opts agent.Options) error {
 		opened, err = ask[threadResult](ctx, s, "thread/start", params)
 	} else {
 		params.ThreadID, params.Cwd, params.ExcludeTurns = opts.Resume, opts.Cwd, true
+		params.LastTurnID = opts.ForkAt
 		opened, err = s.resume(ctx, params)
 	}
 	if err != nil {
@@ -106,14 +107,18 @@ func (s *server) resume(ctx context.Context, params threadParams) (threadResult,
 		return threadResult{}, err
 	}
 	_ = s.do(func(c *conversation) { c.goal = left.Goal }) // the next request reports an exit
-	opened, err := ask[threadResult](ctx, s, "thread/resume", params)
+	method := "thread/resume"
+	if params.LastTurnID != "" {
+		method = "thread/fork"
+	}
+	opened, err := ask[threadResult](ctx, s, method, params)
 	refused, ok := errors.AsType[*refusal](err)
 	switch {
 	case !ok:
 		return opened, err
 	case strings.Contains(refused.Message, "active writer"):
 		return opened, fmt.Errorf("another Codex has this conversation open; close it and try again (%w)", err)
-	case containsAny(refused.Message, "rollout", "invalid session id", "thread not found", "archived"):
+	case params.LastTurnID != "", containsAny(refused.Message, "rollout", "invalid session id", "thread not found", "archived"):
 		return opened, fmt.Errorf("%w (%w)", agent.ErrSessionLost, err)
 	default:
 		return opened, err

@@ -64,12 +64,14 @@ func receipt(message string) string {
 	return `{"method":"item/started","params":{"threadId":"main","item":{"type":"userMessage","clientId":"` + message + `"}}}`
 }
 
-var endedWell = []agent.TurnEnded{{TurnID: "turn", Outcome: agentproto.Completed}}
+func endedWith(native string) []agent.TurnEnded {
+	return []agent.TurnEnded{{TurnID: "turn", Outcome: agentproto.Completed, Mark: native}}
+}
 
 func TestTurnOvertakesItsReply(t *testing.T) {
 	b := newBench()
 	b.feed(started("a"), receipt("prompt"), completed("a"), replied("1", "a"))
-	dt.Equal(t, "the ends", b.ends(), endedWell)
+	dt.Equal(t, "the ends", b.ends(), endedWith("a"))
 }
 
 func TestPromptFollowsATurnOfCodexs(t *testing.T) {
@@ -77,7 +79,7 @@ func TestPromptFollowsATurnOfCodexs(t *testing.T) {
 	b.feed(started("own"), completed("own"), replied("1", "a"), started("a"))
 	dt.Equal(t, "the ends so far", b.ends(), nil)
 	b.feed(receipt("prompt"), completed("a"))
-	dt.Equal(t, "the ends", b.ends(), endedWell)
+	dt.Equal(t, "the ends", b.ends(), endedWith("a"))
 }
 
 func TestLateSteerIsAnswered(t *testing.T) {
@@ -88,7 +90,7 @@ func TestLateSteerIsAnswered(t *testing.T) {
 	dt.Equal(t, "the ends so far", b.ends(), nil)
 	b.feed(replied("3", "b"), started("b"), completed("b"))
 	dt.Equal(t, "the requests", b.sent, []string{"turn/start", "turn/steer", "turn/start"})
-	dt.Equal(t, "the ends", b.ends(), endedWell)
+	dt.Equal(t, "the ends", b.ends(), endedWith("b"))
 }
 
 func TestCallsWaitForTheTurnToStart(t *testing.T) {

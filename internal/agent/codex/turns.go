@@ -348,7 +348,11 @@ func (c *conversation) conclude(info turnInfo) {
 
 func (c *conversation) end(outcome agentproto.Outcome, failure *agentproto.Failure) {
 	c.withdrawPlan()
-	c.emit(agent.TurnEnded{TurnID: c.turn.id, Outcome: outcome, Failure: failure})
+	ended := agent.TurnEnded{TurnID: c.turn.id, Outcome: outcome, Failure: failure}
+	if outcome == agentproto.Completed {
+		ended.Mark = c.main.finished.ID
+	}
+	c.emit(ended)
 	c.turn = nil
 	if c.main.running != "" {
 		c.wake()

@@ -4,8 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"magi/internal/testkit/modelserver"
 )
 
 // Sleeper is a command that prints "ready" and goes on until it is ended.
@@ -31,3 +35,21 @@ func (s Sleeper) Alive() bool {
 
 // End lets the command print "over" and exit with code 4.
 func (s Sleeper) End() { s.c.Check(os.Remove(s.pidFile)) }
+
+// InterruptStartingCommands interrupts turns straight after their approval, which
+// can land while the command is starting. None may be left running.
+func (c *Trial) InterruptStartingCommands() {
+	c.t.Helper()
+	const rounds = 8
+	var sleepers []Sleeper
+	for i := range rounds {
+		sleeper := c.Sleeper(strconv.Itoa(i))
+		sleepers = append(sleepers, sleeper)
+		c.Prompt("Run number "+strconv.Itoa(i), modelserver.Calls(modelserver.Shell(sleeper.Command)))
+		c.AllowNext()
+		time.Sleep(time.Duration(i*i) * time.Millisecond) // to land at different moments
+		c.Cancel()
+	}
+	c.Turn("Are you there?", modelserver.Text("Still here."))
+	c.Eventually("the commands to die", func() bool { return !slices.ContainsFunc(sleepers, Sleeper.Alive) })
+}

@@ -27,8 +27,8 @@ type Trial struct {
 	Spec     agent.Spec
 	Settings agent.Settings
 	Toolbox  agent.Toolbox
-	// Preface goes with the next turn only.
-	Preface string
+	// Preface goes with the next turn only, and ForkAt with the next start.
+	Preface, ForkAt string
 	// Group holds the processes of the latest start.
 	Group *proc.Group
 
@@ -101,6 +101,7 @@ func (c *Trial) Start() error {
 	for _, bound := range Seen[agent.Bound](c.Events) {
 		opts.Resume = bound.Resume
 	}
+	opts.ForkAt, c.ForkAt = c.ForkAt, ""
 	var err error
 	c.Agent, err = c.Driver().Start(c.Context(), opts)
 	return err

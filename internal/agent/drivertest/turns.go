@@ -1,6 +1,7 @@
 package drivertest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -135,4 +136,23 @@ func (c *Trial) WantHeard(text string, times int) {
 	if agents.Live {
 		Equal(c.t, fmt.Sprintf("how often the model has %.80q", text), c.LastRequest().Count(text), times)
 	}
+}
+
+// Fork has two turns, and a third in a fork that leaves the second out. A mark that the agent lacks must be a lost session.
+func (c *Trial) Fork() {
+	c.t.Helper()
+	c.Turn("Count to one.", modelserver.Calls(modelserver.Shell("echo $((6*7))zebras")), modelserver.Text("That is one."))
+	c.Turn("Count to two.", modelserver.Text("That is two."))
+	c.Stop()
+	c.ForkAt = "99999999-6f0c-4a55-8a53-6f4c1d6c7a11"
+	if err := c.Start(); !errors.Is(err, agent.ErrSessionLost) {
+		c.t.Errorf("a fork at an unknown mark: %v", err)
+	}
+	c.Stop()
+	c.ForkAt = Seen[agent.TurnEnded](c.Events)[0].Mark
+	c.Turn("Count to three.", modelserver.Text("That is three."))
+	for text, times := range map[string]int{"Count to one.": 1, "42zebras": 1, "That is one.": 1, "to two.": 0, "is two.": 0} {
+		c.WantHeard(text, times)
+	}
+	Equal(c.t, "the output tokens", c.Spent().OutputTokens, 40)
 }

@@ -10,6 +10,9 @@ import (
 	"slices"
 )
 
+// idleMarker is the type of the message that ends an execution.
+const idleMarker = "idle"
+
 // message is an entry of a session's history.
 type message struct {
 	ID   string `json:"id"`
@@ -85,7 +88,9 @@ func (s *session) isNews(e event) bool {
 
 // missedEvents retells the recent history of a session and its subagents.
 func (s *session) missedEvents(ctx context.Context, sessionID string) ([]event, error) {
-	messages, err := s.recentMessages(ctx, sessionID)
+	messages, _, err := s.messagesAfter(ctx, sessionID, func(m message) bool {
+		return m.Type == "assistant" && m.Time.Completed != 0 && m.Time.Completed < s.lastEvent
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -111,13 +116,12 @@ func (s *session) missedEvents(ctx context.Context, sessionID string) ([]event, 
 	return events, nil
 }
 
-// recentMessages goes back, newest first, to a step that had ended by the last event.
-func (s *session) recentMessages(ctx context.Context, sessionID string) ([]message, error) {
-	var messages []message
+// messagesAfter returns, newest first, what follows the newest message that matches.
+func (s *session) messagesAfter(ctx context.Context, sessionID string, matches func(message) bool) (messages []message, found bool, err error) {
 	for query := "order=desc"; ; {
 		var raw json.RawMessage
 		if err := s.server.call(ctx, http.MethodGet, sessionPath(sessionID, "message?"+query), nil, &raw); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		var page struct {
 			Data   []message `json:"data"`
@@ -127,13 +131,13 @@ func (s *session) recentMessages(ctx context.Context, sessionID string) ([]messa
 		}
 		_ = decodeLoosely(raw, &page) // it is known to be JSON
 		for _, m := range page.Data {
-			if m.Type == "assistant" && m.Time.Completed != 0 && m.Time.Completed < s.lastEvent {
-				return messages, nil
+			if matches(m) {
+				return messages, true, nil
 			}
 			messages = append(messages, m)
 		}
 		if len(page.Data) == 0 || page.Cursor.Next == "" {
-			return messages, nil
+			return messages, false, nil
 		}
 		query = url.Values{"cursor": {page.Cursor.Next}}.Encode()
 	}
@@ -145,7 +149,7 @@ func (m message) events(sessionID string) []event {
 	switch m.Type {
 	case itemPrompt, itemSynthetic, "compaction":
 		return []event{{inboxDelivered, m.Time.Created, d}}
-	case "idle":
+	case idleMarker:
 		return []event{{eventType("session.execution." + m.Outcome), m.Time.Created, d}}
 	case "assistant":
 		events := []event{{executionStarted, m.Time.Created, d}, {stepStarted, m.Time.Created, d}}

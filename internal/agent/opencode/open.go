@@ -1,8 +1,10 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"path"
@@ -25,7 +27,7 @@ func open(ctx context.Context, spec agent.Spec, opts agent.Options) (agent.Agent
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	if s.stream, err = subscribe(ctx, s.life, server); err == nil {
-		err = s.setUp(ctx, opts.Resume)
+		err = s.setUp(ctx, opts.Resume, opts.ForkAt)
 	}
 	if err != nil {
 		s.end(errClosed)
@@ -37,10 +39,15 @@ func open(ctx context.Context, spec agent.Spec, opts agent.Options) (agent.Agent
 	return s, nil
 }
 
-func (s *session) setUp(ctx context.Context, resume string) error {
+func (s *session) setUp(ctx context.Context, resume, forkAt string) error {
 	if resume != "" {
 		if err := s.resume(ctx, resume); err != nil {
 			return err
+		}
+	}
+	if forkAt != "" {
+		if err := s.fork(ctx, forkAt); err != nil {
+			return fmt.Errorf("%w (%w)", agent.ErrSessionLost, err)
 		}
 	}
 	var err error
@@ -69,7 +76,7 @@ func (s *session) resume(ctx context.Context, id string) error {
 		return err
 	}
 	s.bind(id)
-	s.sheltered = info.ParentID != ""
+	s.shelter = info.ParentID
 	children, err := s.children(ctx, id)
 	if err != nil {
 		return err
@@ -86,6 +93,32 @@ func (s *session) resume(ctx context.Context, id string) error {
 		err = s.release(ctx, id)
 	}
 	return err
+}
+
+// fork goes on in a copy of the session that ends with the given message of the model's.
+func (s *session) fork(ctx context.Context, mark string) error {
+	later, found, err := s.messagesAfter(ctx, s.main, func(m message) bool { return m.ID == mark })
+	if err != nil || !found {
+		return cmp.Or(err, errors.New("its history no longer has that turn"))
+	}
+	var request struct {
+		Before string `json:"before,omitempty"`
+	}
+	for _, m := range later {
+		if m.Type != idleMarker {
+			request.Before = m.ID
+		}
+	}
+	info, err := ask[sessionInfo](ctx, s.server, http.MethodPost, sessionPath(s.main, "fork"), request)
+	if err == nil && s.shelter != "" {
+		err = s.moveToShelter(ctx, info.ID)
+	}
+	if err != nil {
+		return err
+	}
+	s.bind(info.ID)
+	s.emit(agent.Bound{Resume: info.ID})
+	return nil
 }
 
 func (s *session) children(ctx context.Context, id string) ([]sessionInfo, error) {

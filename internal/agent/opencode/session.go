@@ -27,7 +27,9 @@ type session struct {
 	offer    offer
 	personas []persona
 	// canShelter says that the server has room for a sheltered session's subagents; see shelter.go.
-	canShelter, sheltered bool
+	canShelter bool
+	// shelter is the session's parent, if it has one.
+	shelter string
 	// toolsAdded, model and persona are what the server is known to be set to.
 	toolsAdded   bool
 	toolsReadyAt time.Time

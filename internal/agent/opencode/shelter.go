@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"magi/internal/agent"
@@ -106,7 +107,7 @@ func (s *session) place(ctx context.Context, title string, model modelRef) error
 		if request.ParentID = info.ID; err == nil && shelter {
 			info, err = ask[sessionInfo](ctx, s.server, http.MethodPost, "/api/session", request)
 		}
-	case shelter || !s.sheltered:
+	case shelter || s.shelter == "":
 		return nil
 	case len(s.awaited) > 0 || s.turn != nil:
 		return errors.New("OpenCode cannot change to this model while tasks are running: stop them, or wait for them, and try again")
@@ -117,7 +118,24 @@ func (s *session) place(ctx context.Context, title string, model modelRef) error
 		return err
 	}
 	s.bind(info.ID)
-	s.sheltered, s.model, s.persona = shelter, modelRef{}, ""
+	s.shelter, s.model, s.persona = info.ParentID, modelRef{}, ""
 	s.emit(agent.Bound{Resume: info.ID})
 	return nil
+}
+
+// moveToShelter gives a fork, which has no parent, that of the conversation. Only an import can set one.
+func (s *session) moveToShelter(ctx context.Context, id string) error {
+	type transcript struct {
+		Info     settings        `json:"info"`
+		Messages json.RawMessage `json:"messages"`
+		Location location        `json:"location"`
+	}
+	copied, err := get[transcript](ctx, s.server, "/api/experimental/session/"+url.PathEscape(id)+"/export")
+	if err = errors.Join(err, s.server.remove(ctx, sessionPath(id))); err != nil {
+		return err
+	}
+	info := settings{}
+	maps.Copy(info, copied.Info)
+	info["parentID"] = json.RawMessage(encode(s.shelter))
+	return s.server.post(ctx, "/api/experimental/session/import", transcript{info, copied.Messages, location{s.cwd}})
 }

@@ -15,7 +15,10 @@ import (
 	ms "magi/internal/testkit/modelserver"
 )
 
-const restartNotice = "The server restarted"
+const (
+	restartNotice = "The server restarted"
+	parentHeader  = "X-Parent-Session-Id"
+)
 
 func (r *rig) crash() {
 	r.t.Helper()
@@ -108,7 +111,6 @@ func TestThePersonsExperimentalSettingsHold(t *testing.T) {
 func TestCopilotIsNotToldThatAPersonIsAnAgent(t *testing.T) {
 	r := newRig(t, agents.OpenCode, ms.Text("First."), ms.Text("Second."))
 	r.Turn("One.")
-	const parentHeader = "X-Parent-Session-Id"
 	if r.LastRequest().Header.Get(parentHeader) == "" {
 		t.Fatal("the session is no child")
 	}
@@ -124,4 +126,10 @@ func TestCopilotIsNotToldThatAPersonIsAnAgent(t *testing.T) {
 	dt.Equal(t, "the session's parent", r.LastRequest().Header.Get(parentHeader), "")
 	r.WantHeard("First.", 1)
 	dt.Equal(t, "the tokens to resume with", len(dt.Seen[agent.Bound](r.Events)), 2)
+}
+
+func TestAForkIsShelteredToo(t *testing.T) {
+	r := newRig(t, agents.OpenCode)
+	r.Fork()
+	dt.Equal(t, "whether the fork is a child", r.LastRequest().Header.Get(parentHeader) != "", true)
 }

@@ -33,6 +33,9 @@ type turn struct {
 	commands []string
 	unmarked bool
 
+	// lastStep is the id of the model's latest message.
+	lastStep string
+
 	// outcome is set once the turn is known not to complete.
 	outcome agentproto.Outcome
 	failure *agentproto.Failure
@@ -69,6 +72,8 @@ func (t *translator) trackTurn(e event) {
 		t.take(turn.pending[d.InboxID])
 		delete(turn.pending, d.InboxID)
 		t.threads[t.main].busy, t.wakeReason = true, ""
+	case stepStarted:
+		turn.lastStep = d.StepID
 	case inboxCancelled:
 		delete(turn.pending, d.InboxID)
 	case metadataUpdated:
@@ -121,7 +126,11 @@ func (t *translator) settle() {
 		return
 	}
 	t.turn = nil
-	t.emit(agent.TurnEnded{TurnID: turn.id, Outcome: cmp.Or(turn.outcome, agentproto.Completed), Failure: turn.failure})
+	ended := agent.TurnEnded{TurnID: turn.id, Outcome: turn.outcome, Failure: turn.failure}
+	if ended.Outcome == "" {
+		ended.Outcome, ended.Mark = agentproto.Completed, turn.lastStep
+	}
+	t.emit(ended)
 }
 
 // retry shows a short wait of the server's, and fails the turn in place of a long one.

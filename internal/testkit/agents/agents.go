@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"magi/internal/testkit/modelserver"
 )
@@ -125,15 +124,4 @@ func openCode1(url string) ([]string, map[string]string) {
 func openCodeWith(config string) ([]string, map[string]string) {
 	env := []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_FREE_MODELS=1"}
 	return env, map[string]string{".config/opencode/opencode.json": config}
-}
-
-// Getenv returns the last value of name in env.
-func Getenv(env []string, name string) string {
-	var last string
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			last = value
-		}
-	}
-	return last
 }

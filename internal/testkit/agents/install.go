@@ -13,9 +13,9 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// BinVariable names a folder of agents to use instead of those that Install caches. OpenCode's
+// binVariable names a folder of agents to use instead of those that Install caches. OpenCode's
 // version 1 is looked for there as opencode1.
-const BinVariable = "MAGI_TEST_AGENTS"
+const binVariable = "MAGI_TEST_AGENTS"
 
 // pin is an agent's package, from its makers, at the version that magi is tested with.
 type pin struct {
@@ -42,11 +42,11 @@ func (a Agent) Path() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(prefix, "node_modules", ".bin", a.Program)
-	if dir := os.Getenv(BinVariable); dir != "" {
+	if dir := os.Getenv(binVariable); dir != "" {
 		path = filepath.Join(dir, a.Name)
 	}
 	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("%s is not installed: run `go run ./tools/installagents`, or set %s to a folder that has it: %w", a.Name, BinVariable, err)
+		return "", fmt.Errorf("%s is not installed: run `go run ./tools/installagents`, or set %s to a folder that has it: %w", a.Name, binVariable, err)
 	}
 	return path, nil
 }
@@ -58,13 +58,13 @@ func (a Agent) prefix() (string, error) {
 }
 
 // Install fetches the agent's pinned npm package into the user's cache folder, unless it is there
-// already or BinVariable is set. npm's output goes to log.
+// already or binVariable is set. npm's output goes to log.
 func (a Agent) Install(ctx context.Context, log io.Writer) error {
 	p, pinned := pins[a.Name]
 	if !pinned {
 		return nil
 	}
-	if os.Getenv(BinVariable) != "" {
+	if os.Getenv(binVariable) != "" {
 		_, err := a.Path()
 		return err
 	}

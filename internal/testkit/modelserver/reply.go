@@ -16,7 +16,6 @@ type Reply struct {
 	chunks    []string
 	calls     []Call
 	usage     *Usage
-	header    http.Header
 	pace      time.Duration
 	gate      *Gate
 	gateAfter int
@@ -65,13 +64,6 @@ func (r Reply) ThenCalls(calls ...Call) Reply { r.calls = calls; return r }
 
 // WithUsage sets the token counts that the reply reports.
 func (r Reply) WithUsage(usage Usage) Reply { r.usage = &usage; return r }
-
-// WithHeader adds headers to a successful reply: names and values in turn.
-func (r Reply) WithHeader(header ...string) Reply {
-	r.header = http.Header{}
-	setPairs(r.header, header)
-	return r
-}
 
 // Paced sends one chunk of text per interval.
 func (r Reply) Paced(interval time.Duration) Reply { r.pace = interval; return r }

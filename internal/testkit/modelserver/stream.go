@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"strings"
 	"time"
@@ -36,7 +35,6 @@ func (s *stream) data(frame object) { s.send("data: " + encode(frame)) }
 func (s *stream) send(lines string) {
 	if !s.started {
 		s.started = true
-		maps.Copy(s.w.Header(), s.reply.header)
 		s.w.Header().Set("Content-Type", "text/event-stream")
 	}
 	_, _ = fmt.Fprint(s.w, lines, "\n\n")

@@ -1,8 +1,8 @@
 // Package standin puts a stand-in on PATH in place of an agent's program, to record what the agent
 // and magi say to each other, to play the agent's part again without it, and to make it misbehave.
 //
-//	magi ◀── stdio, HTTP ──▶ process ◀──▶ relay ◀──▶ the real program      (Live)
-//	magi ◀── stdio, HTTP ──▶ process ◀──▶ player ◀── a recording           (Replay)
+//	magi ◀── stdio, HTTP ──▶ process ◀──▶ relay ◀──▶ the real program      (live)
+//	magi ◀── stdio, HTTP ──▶ process ◀──▶ player ◀── a recording           (replay)
 //
 // The program on PATH is the test binary itself (see Main). It only hands its standard streams to the
 // test, where all the rest happens.
@@ -78,10 +78,10 @@ type hold struct {
 	sent, released chan struct{}
 }
 
-// For records the installed agent if tests are live, and otherwise is Replay.
+// For records the installed agent if tests are live, and otherwise plays the recording in file.
 func For(subject agents.Agent, config Config, file, probeFile string) (*StandIn, error) {
 	if !agents.Live {
-		return Replay(config, file, probeFile)
+		return fromRecording(config, file, probeFile)
 	}
 	path, err := subject.Path()
 	if err != nil {
@@ -95,18 +95,18 @@ func For(subject agents.Agent, config Config, file, probeFile string) (*StandIn,
 	if host, err := os.Hostname(); err == nil {
 		config.Names[`"`+host+`"`] = `"machine"`
 	}
-	return Live(config, path)
+	return newLive(config, path)
 }
 
-// Live stands in for the program at path, and records it.
-func Live(config Config, path string) (*StandIn, error) {
+// newLive stands in for the program at path, and records it.
+func newLive(config Config, path string) (*StandIn, error) {
 	s := &StandIn{config: config, Env: []string{programVariable + "=" + path}}
 	s.cast = &recorder{standIn: s}
 	return s, s.listen()
 }
 
-// Replay plays the recording in file. Probes come from the recording in probeFile, unless file has its own.
-func Replay(config Config, file, probeFile string) (*StandIn, error) {
+// fromRecording plays the recording in file. Probes come from the recording in probeFile, unless file has its own.
+func fromRecording(config Config, file, probeFile string) (*StandIn, error) {
 	recording, err := load(file)
 	if err != nil {
 		return nil, err

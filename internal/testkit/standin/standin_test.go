@@ -49,9 +49,9 @@ func newScene(t *testing.T, recording, script string) *scene {
 		Fail: func(err error) { s.departures <- err },
 	}
 	if recording == "" {
-		s.StandIn, err = Live(config, "/bin/sh")
+		s.StandIn, err = newLive(config, "/bin/sh")
 	} else {
-		s.StandIn, err = Replay(config, recording, recording)
+		s.StandIn, err = fromRecording(config, recording, recording)
 	}
 	must(t, err)
 
