@@ -44,13 +44,13 @@ func (m *Machine) closeLeftovers(recent []agentproto.Event) {
 			m.emitWhole(agentproto.MessageReconcile{MessageID: data.MessageID, Kind: data.Kind, Partial: true, Text: data.Text})
 		case agentproto.Tool:
 			if data.State == agentproto.WorkRunning {
-				tool := &openTool{Tool: data}
-				tool.output.add(data.Output)
+				tool := &openTool{Tool: data, output: noOutput()}
+				tool.output.Add(data.Output)
 				m.tools = append(m.tools, tool)
 			}
 		case agentproto.ToolOutput:
 			if tool := m.tool(data.ToolID); tool != nil {
-				tool.output.add(data.Text)
+				tool.output.Add(data.Text)
 			}
 		}
 	}

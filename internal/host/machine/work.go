@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/clip"
 	"magi/internal/plaintext"
 )
 
 // openTool is a tool call that is running.
 type openTool struct {
 	agentproto.Tool
-	output   clipped
+	output   clip.Ends
 	unlogged []byte // the newest output, for the live tail
 	gap      bool
 	pace     pace
@@ -59,13 +60,13 @@ func (m *Machine) updateTool(from AgentID, update agentproto.Tool) {
 
 	tool := m.tool(update.ToolID)
 	if tool == nil {
-		tool = &openTool{Tool: agentproto.Tool{StartedAt: m.Now()}}
+		tool = &openTool{Tool: agentproto.Tool{StartedAt: m.Now()}, output: noOutput()}
 		m.tools = append(m.tools, tool)
 	}
 	update.StartedAt = tool.StartedAt
 	if output != "" {
-		tool.output, tool.unlogged, tool.gap = clipped{}, nil, true
-		tool.output.add(output)
+		tool.output, tool.unlogged, tool.gap = noOutput(), nil, true
+		tool.output.Add(output)
 	}
 	switch unchanged := reflect.DeepEqual(update, tool.Tool); {
 	case update.State != agentproto.WorkRunning:
@@ -82,7 +83,7 @@ func (m *Machine) updateTool(from AgentID, update agentproto.Tool) {
 
 func (m *Machine) addToolOutput(id, text string) {
 	if tool := m.tool(id); tool != nil && text != "" {
-		tool.output.add(text)
+		tool.output.Add(text)
 		m.tail(tool, text)
 	}
 }
