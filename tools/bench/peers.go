@@ -5,14 +5,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"magi/internal/testkit/agents"
 	"magi/internal/testkit/terminal"
 )
 
@@ -31,58 +28,12 @@ const (
 	requestTimeout = time.Minute
 )
 
-// contender is an interface, and what it needs in order to open straight at its prompt.
-type contender struct {
-	name    string
-	agent   agents.Agent
-	argv    []string
-	prepare func(*trial)
-}
-
-var contenders = []contender{
-	{"magi", agents.Builtin, []string{"magi"}, func(*trial) {}},
-	{"Claude Code", agents.Claude, []string{"claude"}, prepareClaude},
-	// Without their flags, these two install or join a background server that outlives the interface.
-	{"Codex", agents.Codex, []string{"codex", "--no-daemon"}, prepareCodex},
-	{"OpenCode", agents.OpenCode, []string{"opencode", "--standalone"}, func(*trial) {}},
-}
-
-func prepareClaude(t *trial) {
-	const keySuffix = 20 // by which it remembers that a key may be used
-	settings := fmt.Sprintf(`{"hasCompletedOnboarding": true, "theme": "dark",
-		"customApiKeyResponses": {"approved": [%q]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`,
-		agents.Key[len(agents.Key)-keySuffix:], t.Dir)
-	t.check(os.WriteFile(filepath.Join(t.Home, ".claude.json"), []byte(settings), 0o600))
-}
-
-// prepareCodex also passes over npm's launcher, whose Node.js would count against Codex.
-func prepareCodex(t *trial) {
-	path := filepath.Join(t.Home, ".codex", "config.toml")
-	settings, err := os.ReadFile(path)
-	t.check(err)
-	settings = fmt.Appendf(settings, `
-[projects.%q]
-trust_level = "trusted"
-
-[notice.model_migrations] # the offer of a newer model has been seen
-%q = "gpt-6-sol"
-`, t.Dir, agents.Codex.Model)
-	t.check(os.WriteFile(path, settings, 0o600))
-
-	launcher, err := filepath.EvalSymlinks(t.Program("codex"))
-	t.check(err)
-	native, _ := filepath.Glob(filepath.Join(launcher, "../../../codex-linux-*/vendor/*/bin/codex")) // the pattern is well formed
-	if len(native) != 1 {
-		t.Fatalf("found %q as the native program of %s", native, launcher)
-	}
-	t.check(t.Link("codex", native[0]))
-}
-
 // peers takes the contenders in turn within each run, so that a change in the machine's load meets them all.
 func (b bench) peers() error {
 	var results table
+	all := withCrush(contenders)
 	for range b.runs {
-		for _, c := range contenders {
+		for _, c := range all {
 			record := func(row string, sample float64) { results.add(row, c.name, sample) }
 			if err := b.try(c.agent, func(t *trial) { c.measure(t, record) }); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
@@ -91,7 +42,7 @@ func (b bench) peers() error {
 	}
 	for _, row := range results.rows {
 		var peers []float64
-		for _, c := range contenders[1:] {
+		for _, c := range all[1:] {
 			peers = append(peers, results.median(row, c.name))
 		}
 		if best := slices.Min(peers); best > 0 {
@@ -122,7 +73,7 @@ func (c contender) measure(t *trial, record func(row string, sample float64)) {
 	time.Sleep(enterDelay)
 	before := descendants().cpu()
 	var echoes []float64
-	var lag time.Duration
+	var lag float64
 	peak := peakMemory(descendants, func() {
 		w.Type(terminal.Enter)
 		ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
@@ -136,7 +87,7 @@ func (c contender) measure(t *trial, record func(row string, sample float64)) {
 	record("CPU for the stream, s", (descendants().cpu() - before).Seconds())
 	record("Key echo in the stream, median ms", percentile(echoes, 50))
 	record("Key echo in the stream, p99 ms", percentile(echoes, 99))
-	record("Last chunk until drawn, ms", ms(lag))
+	record("Last chunk until drawn, ms", lag)
 
 	time.Sleep(settleTime)
 	record("Memory after the answer, MB", descendants().memory())
@@ -183,8 +134,8 @@ func idle(record func(row string, sample float64), when string) {
 }
 
 // typeAlong types at a steady pace, whether or not the keys show, until the last chunk is sent. It
-// returns how many milliseconds each key took to be drawn, and how long that chunk took.
-func typeAlong(w *terminal.Terminal, sent <-chan struct{}) (echoes []float64, lag time.Duration) {
+// returns how many milliseconds each key took to be drawn, and that chunk.
+func typeAlong(w *terminal.Terminal, sent <-chan struct{}) (echoes []float64, lag float64) {
 	var typed, drawn []time.Time
 	var sentAt, endAt time.Time
 	var typing sync.WaitGroup
@@ -211,14 +162,21 @@ func typeAlong(w *terminal.Terminal, sent <-chan struct{}) (echoes []float64, la
 			endAt = now
 		}
 	}
-	w.Until("the answer's end", func(s terminal.Screen) bool { look(s); return !endAt.IsZero() })
+	_, ended := w.Await(func(s terminal.Screen) bool { look(s); return !endAt.IsZero() })
 	typing.Wait()
-	w.Until("every key", func(s terminal.Screen) bool { look(s); return len(drawn) >= len(typed) })
+	w.Await(func(s terminal.Screen) bool { look(s); return len(drawn) >= len(typed) })
 	for i, at := range typed {
-		if drawn[i].Before(at) {
+		switch {
+		case i >= len(drawn):
+			echoes = append(echoes, never)
+		case drawn[i].Before(at):
 			panic(failure{fmt.Errorf("the screen shows an %s that was not typed:\n%s", streamKey, w.Text())})
+		default:
+			echoes = append(echoes, ms(drawn[i].Sub(at)))
 		}
-		echoes = append(echoes, ms(drawn[i].Sub(at)))
 	}
-	return echoes, endAt.Sub(sentAt)
+	if !ended {
+		return echoes, never
+	}
+	return echoes, ms(endAt.Sub(sentAt))
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,9 @@ type table struct {
 	rows, columns []string
 	samples       map[cell][]float64
 }
+
+// never is the time taken by what was not drawn within the terminal's patience.
+const never = math.MaxFloat64
 
 type cell struct{ row, column string }
 
@@ -55,6 +59,8 @@ func (t *table) String() string {
 // figure keeps no more decimals than a measurement can bear.
 func figure(value float64) string {
 	switch {
+	case value == never:
+		return "never"
 	case value >= 10 || value == 0:
 		return fmt.Sprintf("%.0f", value)
 	case value >= 1:

@@ -3,6 +3,7 @@ package modelserver
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -54,7 +55,8 @@ func (chat) aside(r Request) (Reply, bool) {
 		return Reply{}, false
 	}
 	system := r.Text(RoleSystem)
-	return Text("A title"), strings.Contains(system, "You name conversations") || strings.Contains(system, "title generator")
+	titling := []string{"You name conversations", "title generator", "generate a short title"}
+	return Text("A title"), slices.ContainsFunc(titling, func(phrase string) bool { return strings.Contains(system, phrase) })
 }
 
 func (chat) answer(out *stream, r Request, reply Reply, calls []toolCall) {

@@ -217,17 +217,13 @@ func (t *Terminal) Cells() [][]uv.Cell {
 	return rows
 }
 
-// Until waits for a completely drawn screen that meets a condition.
-func (t *Terminal) Until(what string, met func(Screen) bool) Screen {
-	t.tb.Helper()
+// Await waits for a completely drawn screen that meets a condition, and reports whether one came.
+func (t *Terminal) Await(met func(Screen) bool) (Screen, bool) {
 	deadline := time.After(patience)
 	for last := false; ; {
 		s, whole, changed := t.look()
-		if whole && met(s) {
-			return s
-		}
-		if last {
-			t.tb.Fatalf("never saw %s; the screen is:\n%s", what, s.Text)
+		if ok := whole && met(s); ok || last {
+			return s, ok
 		}
 		select {
 		case <-changed:
@@ -237,6 +233,16 @@ func (t *Terminal) Until(what string, met func(Screen) bool) Screen {
 			last = true
 		}
 	}
+}
+
+// Until is Await for a screen that must come.
+func (t *Terminal) Until(what string, met func(Screen) bool) Screen {
+	t.tb.Helper()
+	s, ok := t.Await(met)
+	if !ok {
+		t.tb.Fatalf("never saw %s; the screen is:\n%s", what, s.Text)
+	}
+	return s
 }
 
 // See waits until the screen shows all of texts at once.
