@@ -99,9 +99,9 @@ func TestPipedPromptsHoweverTheyWereSaved(t *testing.T) {
 	want(t, piped(m, "caf\xe9", "run"), 2, "", "not UTF-8")
 	want(t, piped(m, "a\x00b", "run"), 2, "", "NUL byte")
 	want(t, piped(m, strings.Repeat("x", 2<<20+1), "run"), 2, "", "over the limit of 2097152 bytes")
-	large := strings.Repeat("a line of the prompt\n", 50_000) + "end"
-	if want(t, piped(m, large, "run"), 0, "ok\n"); m.Model.Wait(t, 4).Last().Text != large {
-		t.Error("a prompt of 1 MB did not arrive whole")
+	large := strings.Repeat("a line of the prompt\n", 99_000) + "end" // with CRLF, more bytes than the limit
+	if want(t, piped(m, strings.ReplaceAll(large, "\n", "\r\n"), "run"), 0, "ok\n"); m.Model.Wait(t, 4).Last().Text != large {
+		t.Error("a prompt of 2 MB did not arrive whole")
 	}
 }
 

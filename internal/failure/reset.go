@@ -26,7 +26,7 @@ var (
 	// cue is a word that a time follows. "Retrying in" is not one: that is an agent's
 	// own back-off, and says nothing of the limit.
 	cue = lazy(`(?i)reset(?:s|ting)?|(?:try|use|send)(?: \w+){0,3} again|\btry\b|retry|wait|until|available|regain access|refresh(?:e[sd])?|renew(?:s|ed)?|resumes?|(?:comes?|check) back|reached\||` +
-		`(?:limit|window|period|block) (?:expires|ends|clears|opens)|(?:limited|throttled|blocked) for|more (?:messages|requests)|` +
+		`continu(?:es|ing) automatically|(?:limit|window|period|block) (?:expires|ends|clears|opens)|(?:limited|throttled|blocked) for|more (?:messages|requests)|` +
 		`cool(?:ing)?[ _]?down|restored|replenishe[sd]|lift(?:s|ed)|将[在于]|请[在于]?(?:等待)?|重置时间`)
 	filler = lazy(`(?i)^(?:[\s_:=~"',(\[：-]+|(?:at|on|in|within|later|after|for|again|about|around|approximately|roughly|least|another|up to|` +
 		`is|by|time|stamp|date|delay|utc|next|this|the|your|request|tokens|requests)\b|after|at|time|stamp|delay)`)

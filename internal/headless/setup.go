@@ -83,12 +83,13 @@ func latest(ctx context.Context, c *agentproto.Client) (string, error) {
 // the same prompt.
 func ReadPrompt(r io.Reader) (string, error) {
 	limit := agentproto.ExtendedLimits().PromptBytes
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())), int64(limit)+1))
+	mostRaw := int64(len("\r\n") * limit) // the limit is on the text, whatever its line ends
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())), mostRaw+1))
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("read the piped input: %w", err)
-	case len(data) > limit:
+	case len(text) > limit:
 		return "", fmt.Errorf("the piped input is over the limit of %d bytes; put it in a file and name that in the prompt", limit)
 	case strings.ContainsRune(text, 0):
 		return "", errors.New("the piped input has a NUL byte, so it is not text; to attach an image, name its path in the prompt")
