@@ -101,6 +101,8 @@ type RunResult struct {
 type Diff struct {
 	Files []FileChange `json:"files"`
 	Patch string       `json:"patch"`
+	// Inexact, if set, says how Patch falls short, and gives the command for the exact one.
+	Inexact string `json:"inexact,omitempty"`
 }
 
 // RewindParams goes back to before RunID; without it, to before the last run.

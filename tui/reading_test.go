@@ -81,6 +81,20 @@ func TestBoardSearchesRenamesAndDeletes(t *testing.T) {
 	w.draft("my draft")
 }
 
+func TestALongDiffIsWholeOnlyOnTheCommandLine(t *testing.T) {
+	m := install(t, ms.Calls(ms.Shell("seq 200000 >numbers")), ms.Text("Counted."))
+	m.Git("init")
+	w := open(t, m, "--mode", "auto")
+	w.turn("count", "Counted.")
+	w.See("Changed 1 file")
+	w.Type("/diff", enter)
+	w.See("+200000", "Only the start is shown")
+	id, _, _ := strings.Cut(strings.Split(m.Output("ls"), "\n")[1], " ")
+	if patch := m.Output("diff", id); !strings.HasSuffix(patch, "\n+200000\n") {
+		t.Errorf("magi diff gave %d bytes, and not the end", len(patch))
+	}
+}
+
 func TestDiffRewindAndUndo(t *testing.T) {
 	m := install(t, ms.Calls(ms.Write("notes.txt", "by the agent\n")), ms.Text("Rewritten."))
 	m.Git("init")

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,16 +25,13 @@ func (a *app) diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		// Only the note on a patch that is not exact starts with a bracket.
-		patch, note, inexact := strings.Cut(diff.Patch, "\n[")
-		if inexact {
-			patch, err = patch+"\n", errors.New(strings.TrimSuffix(note, "]\n"))
-		}
 		if isTerminal(a.stdout) { // anywhere else it must stay a patch that applies
-			patch = plaintext.Strip(patch)
+			diff.Patch = plaintext.Strip(diff.Patch)
 		}
-		_, unwritten := io.WriteString(a.stdout, patch)
-		return cmp.Or(unwritten, err)
+		if _, err := io.WriteString(a.stdout, diff.Patch); err != nil || diff.Inexact == "" {
+			return err
+		}
+		return errors.New(diff.Inexact)
 	})
 	cmd.Flags().StringVar(&run, "run", "", "only this `RUN`: its id, or its number from 1")
 	return cmd

@@ -137,11 +137,7 @@ func Diff(ctx context.Context, store *session.Store, state agentproto.State, ref
 		}
 		to = now.Commit
 	}
-	if diff.Files, err = repo.Changes(ctx, from, to); err != nil {
-		return diff, err
-	}
-	diff.Patch, err = repo.Diff(ctx, from, to)
-	return diff, err
+	return repo.Diff(ctx, from, to)
 }
 
 func firstBefore(runs []session.Run) string {

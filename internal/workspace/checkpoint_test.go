@@ -248,23 +248,24 @@ func TestChangesAndDiff(t *testing.T) {
 	})
 	diff, err := p.Diff(t.Context(), first, second)
 	p.must(err)
-	if !strings.HasSuffix(diff, "+++ b/é.txt\n@@ -1,2 +1,3 @@\n a\n-b\n+c\n+d\n") || strings.Contains(diff, "secret") {
-		t.Errorf("diff:\n%s", diff)
+	if !strings.HasSuffix(diff.Patch, "+++ b/é.txt\n@@ -1,2 +1,3 @@\n a\n-b\n+c\n+d\n") || strings.Contains(diff.Patch, "secret") ||
+		len(diff.Files) != 4 || diff.Inexact != "" {
+		t.Errorf("%+v", diff)
 	}
 
 	p.write(tree{"latin": "caf\xe9\n"})
 	diff, err = p.Diff(t.Context(), second, p.checkpoint())
 	p.must(err)
-	if !strings.Contains(diff, "+caf\uFFFD\n[Bytes that are not UTF-8") {
-		t.Errorf("diff:\n%s", diff)
+	if !strings.HasSuffix(diff.Patch, "+caf\uFFFD\n") || !strings.Contains(diff.Inexact, "not UTF-8") {
+		t.Errorf("%+v", diff)
 	}
 	p.delete("latin")
 
-	p.write(tree{"long": strings.Repeat("line\n", maxDiffBytes)})
+	p.write(tree{"long": strings.Repeat("a long line\n", maxDiffBytes/len("a long line\n"))})
 	diff, err = p.Diff(t.Context(), second, p.checkpoint())
 	p.must(err)
-	if !strings.Contains(diff, "+line\n[Cut at") || len(diff) > maxDiffBytes+200 {
-		t.Errorf("%d bytes, ending %q", len(diff), diff[len(diff)-200:])
+	if !strings.HasSuffix(diff.Patch, "+a long line\n") || len(diff.Patch) > maxDiffBytes || !strings.HasPrefix(diff.Inexact, "Cut at") {
+		t.Errorf("%d bytes, and %q", len(diff.Patch), diff.Inexact)
 	}
 	if _, err := p.Diff(t.Context(), "--output="+p.path("x"), second); err == nil {
 		t.Error("an option was taken for a checkpoint")

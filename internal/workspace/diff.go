@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxDiffBytes is more than anyone reads, and fits one frame however it is escaped.
-	maxDiffBytes = 512 << 10
+	// maxDiffBytes fits one frame however it is escaped.
+	maxDiffBytes = 8 << 20
 	// maxExclusions keeps git's arguments within what the system takes.
 	maxExclusions = 1000
 
@@ -93,22 +93,25 @@ func diffTree(from, to string, flags ...string) []string {
 // A renamed file is one removed and one added.
 func (r *Repo) Changes(ctx context.Context, from, to string) ([]agentproto.FileChange, error) {
 	changes, err := r.compare(ctx, from, to)
-	var files []agentproto.FileChange
+	return heldFiles(changes), err
+}
+
+func heldFiles(changes []change) (files []agentproto.FileChange) {
 	for _, c := range changes {
 		if c.unheld == "" {
 			files = append(files, c.fileChange())
 		}
 	}
-	return files, err
+	return files
 }
 
-// Diff is the unified diff between two checkpoints. If it is too long, or not all UTF-8,
-// its last line is a note in square brackets that gives the command for the exact patch.
-func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
+// Diff is the change from one checkpoint to another.
+func (r *Repo) Diff(ctx context.Context, from, to string) (diff agentproto.Diff, err error) {
 	changes, err := r.compare(ctx, from, to)
 	if err != nil || len(changes) == 0 {
-		return "", err
+		return diff, err
 	}
+	diff.Files = heldFiles(changes)
 	excluded := map[string]bool{}
 	for _, c := range changes {
 		if c.unheld != "" && len(excluded) < maxExclusions {
@@ -123,21 +126,21 @@ func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return "", err
+		return diff, err
 	}
 	patch, _ := io.ReadAll(io.LimitReader(pipe, maxDiffBytes+1)) // Wait reports what went wrong
 	if len(patch) > maxDiffBytes {
 		stop()
 		_ = cmd.Wait() // killed on purpose
 		patch = patch[:bytes.LastIndexByte(patch[:maxDiffBytes], '\n')+1]
-		return fmt.Sprintf("%s[Cut at %d KiB. For all of it, run: git diff %s %s]\n", patch, maxDiffBytes>>10, from, to), nil
+		diff.Inexact = fmt.Sprintf("Cut at %d MiB.", maxDiffBytes>>20)
+	} else if err := cmd.Wait(); err != nil {
+		return diff, explain(ctx, cmd, "diff-tree", err)
+	} else if !utf8.Valid(patch) { // a frame cannot carry it
+		diff.Inexact = "Bytes that are not UTF-8 are replaced."
 	}
-	if err := cmd.Wait(); err != nil {
-		return "", explain(ctx, cmd, "diff-tree", err)
+	if diff.Patch = strings.ToValidUTF8(string(patch), "\uFFFD"); diff.Inexact != "" {
+		diff.Inexact += fmt.Sprintf(" For the exact patch, run: git diff %s %s", from, to)
 	}
-	if !utf8.Valid(patch) { // a frame cannot carry it
-		return fmt.Sprintf("%s[Bytes that are not UTF-8 are replaced. For the exact patch, run: git diff %s %s]\n",
-			bytes.ToValidUTF8(patch, []byte("\uFFFD")), from, to), nil
-	}
-	return string(patch), nil
+	return diff, nil
 }

@@ -1,6 +1,10 @@
 package dialog
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
 	"magi/agentproto"
 	"magi/internal/plaintext"
 	"magi/tui/internal/keys"
@@ -11,6 +15,9 @@ import (
 	"magi/tui/internal/transcript"
 	"magi/tui/internal/widget"
 )
+
+// shownPatchBytes is more than anyone reads, and is drawn at once.
+const shownPatchBytes = 512 << 10
 
 // diff shows what the whole session changed, or one run.
 type diff struct {
@@ -66,10 +73,19 @@ func (d *diff) show(back int) {
 		case len(diff.Files) == 0:
 			d.body.Set(remark("No files were changed."))
 		default:
-			d.body.Set(func(width int) []string {
-				total := plaintext.Count(len(diff.Files), "file") + "  " + transcript.Counts(diff.Files...)
-				return append([]string{total, ""}, transcript.Patch(diff.Patch, width)...)
-			})
+			d.body.Set(func(width int) []string { return drawDiff(diff, width) })
 		}
 	})
+}
+
+func drawDiff(diff agentproto.Diff, width int) []string {
+	if len(diff.Patch) > shownPatchBytes {
+		diff.Patch = diff.Patch[:strings.LastIndexByte(diff.Patch[:shownPatchBytes], '\n')+1]
+		diff.Inexact = cmp.Or(diff.Inexact, "Only the start is shown here. `magi diff` prints all of it.")
+	}
+	lines := []string{plaintext.Count(len(diff.Files), "file") + "  " + transcript.Counts(diff.Files...)}
+	if diff.Inexact != "" {
+		lines = append(lines, remark(diff.Inexact)(width)...)
+	}
+	return slices.Concat(lines, []string{""}, transcript.Patch(diff.Patch, width))
 }
