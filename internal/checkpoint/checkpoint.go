@@ -18,6 +18,9 @@ import (
 // maxListedFiles keeps an event small when a run unpacks an archive.
 const maxListedFiles = 1000
 
+// A run's two checkpoints are named by its id and these.
+const beforeSuffix, afterSuffix = "-before", "-after"
+
 // Recorder takes one session's checkpoints, one at a time.
 type Recorder struct {
 	SessionID, Cwd string
@@ -38,7 +41,7 @@ func (r *Recorder) Before(ctx context.Context, runID string) (*agentproto.Checkp
 	if err != nil {
 		return nil, ignoreNoRepo(err)
 	}
-	taken, err := repo.Checkpoint(ctx, r.SessionID, runID+"-before")
+	taken, err := repo.Checkpoint(ctx, r.SessionID, runID+beforeSuffix)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +61,7 @@ func (r *Recorder) After(ctx context.Context, runID, before string) (_ *agentpro
 			return nil, err
 		}
 	}
-	taken, err := repo.Checkpoint(ctx, r.SessionID, runID+"-after")
+	taken, err := repo.Checkpoint(ctx, r.SessionID, runID+afterSuffix)
 	if err != nil {
 		return nil, err
 	}

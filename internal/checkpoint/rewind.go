@@ -37,7 +37,7 @@ func Rewind(ctx context.Context, store *session.Store, state agentproto.State, p
 		return r.result, nil, err
 	}
 	if r.target != "" {
-		err = r.repo.Restore(ctx, r.event.Saved, r.target)
+		err = r.repo.Restore(ctx, r.event.Saved, r.target, r.past...)
 	}
 	if err != nil { // the run must stay, for the next try to find it
 		r.event.Conversation, r.event.Cuts = false, r.cuts
@@ -55,7 +55,8 @@ type rewinder struct {
 	cuts  []agentproto.Span // in force
 
 	repo   *workspace.Repo
-	target string // the checkpoint to restore, if any
+	target string   // the checkpoint to restore, if any
+	past   []string // the checkpoints of every run, rewound or not
 	// pauses are the times between runs, as pairs of checkpoints. The last is
 	// open: it lasts until now.
 	pauses [][2]string
@@ -154,7 +155,10 @@ func (r *rewinder) planFiles(ctx context.Context, preview bool) (err error) {
 	if err != nil {
 		return err
 	}
-	plan, err := r.repo.Plan(ctx, now.Commit, r.target)
+	if r.past, err = r.repo.Checkpoints(ctx, r.state.SessionID, "*"+beforeSuffix, "*"+afterSuffix); err != nil {
+		return err
+	}
+	plan, err := r.repo.Plan(ctx, now.Commit, r.target, r.past...)
 	if err != nil {
 		return err
 	}

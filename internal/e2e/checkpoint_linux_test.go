@@ -69,6 +69,21 @@ func TestDiffRewindAndUndo(t *testing.T) {
 	})
 }
 
+func TestRewindAndUndoKeepFilesThatNoRunHasSeen(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Model.Script(ms.Calls(ms.Shell("mv notes.txt moved.txt")), ms.Text("Done."))
+	s := autoSession(m)
+	s.Turn("go")
+	m.WriteFile("mine.txt", "mine\n")
+	wantContains(t, m.Output("rewind", s.ID, "--yes"), "delete   moved.txt", "keep     mine.txt")
+	m.WriteFile("later.txt", "later\n")
+	wantContains(t, m.Output("rewind", s.ID, "--yes", "--undo"), "delete   notes.txt", "keep     later.txt")
+	if status := m.Git("status", "--porcelain"); status != " D notes.txt\n?? later.txt\n?? mine.txt\n?? moved.txt\n" {
+		t.Errorf("after the undo:\n%s", status)
+	}
+}
+
 func TestRewindPointsOutEditsMadeDuringALimit(t *testing.T) {
 	m := onBuiltin(t)
 	initRepo(m)

@@ -57,18 +57,34 @@ func (r *Repo) Checkpoint(ctx context.Context, session, name string) (Checkpoint
 	}
 	refs := r.git()
 	refs.env = []string{"GIT_CONFIG_PARAMETERS='core.logAllRefUpdates=false'"}
-	if _, err := refs.run(ctx, "update-ref", "refs/magi/"+session+"/"+name, commit); err != nil {
+	if _, err := refs.run(ctx, "update-ref", refName(session, name), commit); err != nil {
 		return Checkpoint{}, err
 	}
 	return Checkpoint{Commit: commit, Skipped: snap.skipped}, nil
 }
+
+// Checkpoints returns the commits of those of a session's checkpoints whose names match
+// one of the patterns, oldest first.
+func (r *Repo) Checkpoints(ctx context.Context, session string, patterns ...string) ([]string, error) {
+	if err := checkName("session", session); err != nil {
+		return nil, err
+	}
+	args := []string{"for-each-ref", "--format=%(objectname)", "--sort=committerdate"}
+	for _, pattern := range patterns {
+		args = append(args, refName(session, pattern))
+	}
+	commits, err := r.git().run(ctx, args...)
+	return strings.Fields(commits), err
+}
+
+func refName(session, name string) string { return "refs/magi/" + session + "/" + name }
 
 // DeleteRefs forgets a session's checkpoints. Git's own clean-up frees their space later.
 func (r *Repo) DeleteRefs(ctx context.Context, session string) error {
 	if err := checkName("session", session); err != nil {
 		return err
 	}
-	commands, err := r.git().run(ctx, "for-each-ref", "--format=delete %(refname)", "refs/magi/"+session+"/")
+	commands, err := r.git().run(ctx, "for-each-ref", "--format=delete %(refname)", refName(session, ""))
 	if err != nil || commands == "" {
 		return err
 	}

@@ -129,13 +129,13 @@ func (p project) checkpoint() string {
 	return c.Commit
 }
 
-// rewind restores to, and returns the checkpoint that undoes it and what was left alone.
+// rewind restores to, as if a run had just ended, and returns the checkpoint that undoes it and what was left alone.
 func (p project) rewind(to string) (undo string, kept []string) {
 	p.Helper()
 	undo = p.checkpoint()
-	plan, err := p.Plan(p.Context(), undo, to)
+	plan, err := p.Plan(p.Context(), undo, to, undo)
 	p.must(err)
-	p.must(p.Restore(p.Context(), undo, to))
+	p.must(p.Restore(p.Context(), undo, to, undo))
 	return undo, plan.Kept
 }
 

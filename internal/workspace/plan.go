@@ -28,8 +28,8 @@ type Plan struct {
 }
 
 // Plan previews Restore with the same arguments, and changes nothing.
-func (r *Repo) Plan(ctx context.Context, from, to string) (Plan, error) {
-	steps, kept, err := r.plan(ctx, from, to)
+func (r *Repo) Plan(ctx context.Context, from, to string, past ...string) (Plan, error) {
+	steps, kept, err := r.plan(ctx, from, to, past)
 	plan := Plan{Kept: kept}
 	for _, c := range steps {
 		plan.Changes = append(plan.Changes, c.fileChange())
@@ -38,14 +38,18 @@ func (r *Repo) Plan(ctx context.Context, from, to string) (Plan, error) {
 }
 
 // plan returns the changes that are safe to make, and the paths that are not.
-func (r *Repo) plan(ctx context.Context, from, to string) (steps []change, kept []string, err error) {
+func (r *Repo) plan(ctx context.Context, from, to string, past []string) (steps []change, kept []string, err error) {
 	changes, err := r.compare(ctx, from, to)
+	if err != nil {
+		return nil, nil, err
+	}
+	known, err := r.addedAlong(ctx, to, past)
 	if err != nil {
 		return nil, nil, err
 	}
 	p := planner{repo: r, folders: newFolders(r.root), replaced: pathSet{}, folded: map[string]string{}}
 	for _, c := range changes {
-		if c.from.exists() && c.unheld == "" && p.matches(c.path, c.from) {
+		if c.from.exists() && c.unheld == "" && (c.to.exists() || known[c.path]) && p.matches(c.path, c.from) {
 			p.replaced[c.path], p.folded[strings.ToLower(c.path)] = true, c.path
 		}
 	}
@@ -61,6 +65,23 @@ func (r *Repo) plan(ctx context.Context, from, to string) (steps []change, kept 
 	}
 	slices.Sort(kept)
 	return steps, slices.Compact(kept), ctx.Err()
+}
+
+// addedAlong returns at least the files that start lacks and that one of the others
+// holds. It compares each with the one before, which costs only what they changed.
+func (r *Repo) addedAlong(ctx context.Context, start string, others []string) (pathSet, error) {
+	var pairs strings.Builder
+	for _, next := range others {
+		fmt.Fprintln(&pairs, next, start)
+		start = next
+	}
+	paths, err := r.git().with(pairs.String()).list(ctx,
+		"diff-tree", "--stdin", "-r", "-z", "--no-renames", "--no-commit-id", "--name-only", "--diff-filter=A")
+	added := pathSet{}
+	for _, p := range paths {
+		added[p] = true
+	}
+	return added, err
 }
 
 // planner judges by what is on disk now, which may have moved on since the checkpoint.

@@ -16,11 +16,12 @@ import (
 
 // Restore makes the working tree match the checkpoint to. The checkpoint from must have
 // just been taken: only files that it holds as they now are get deleted or overwritten,
-// so restoring from again undoes it. Plan names what is left alone.
+// so restoring from again undoes it. A file is deleted only if one of the checkpoints in
+// past holds it too: any other is new since. Plan names what is left alone.
 //
 // A file that cannot be written does not hold up the others; the error names each.
-func (r *Repo) Restore(ctx context.Context, from, to string) error {
-	steps, _, err := r.plan(ctx, from, to)
+func (r *Repo) Restore(ctx context.Context, from, to string, past ...string) error {
+	steps, _, err := r.plan(ctx, from, to, past)
 	if err != nil {
 		return err
 	}

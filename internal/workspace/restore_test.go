@@ -82,11 +82,29 @@ func TestRestoreKeepsEditsMadeAfterThePreview(t *testing.T) {
 	p.write(tree{"a": "2\n", "b": "2\n", "c": "2\n"})
 	second := p.checkpoint()
 	p.write(tree{"b": "3\n", "c": "3\n"})
-	plan, err := p.Plan(t.Context(), second, first)
+	plan, err := p.Plan(t.Context(), second, first, second)
 	p.must(err)
 	equal(t, plan, Plan{Changes: []agentproto.FileChange{{Path: "a", Kind: agentproto.FileModified, Added: 1, Removed: 1}}, Kept: []string{"b", "c"}})
-	p.must(p.Restore(t.Context(), second, first))
+	p.must(p.Restore(t.Context(), second, first, second))
 	p.wantFiles(tree{"a": "1\n", "b": "3\n", "c": "3\n"})
+}
+
+func TestRestoreDeletesOnlyWhatAnEarlierCheckpointHolds(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, tree{"a": "1"})
+	first := p.checkpoint()
+	p.write(tree{"dir/early": "2"})
+	second := p.checkpoint()
+	p.delete("dir/early")
+	p.write(tree{"dir/late": "3"})
+	third := p.checkpoint()
+	p.write(tree{"a": "4", "dir/early": "4", "dir/new": "4"})
+	now := p.checkpoint()
+	plan, err := p.Plan(t.Context(), now, first, first, second, third)
+	p.must(err)
+	equal(t, plan.Kept, []string{"dir/new"})
+	p.must(p.Restore(t.Context(), now, first, first, second, third))
+	p.wantFiles(tree{"a": "1", "dir/new": "4"})
 }
 
 func TestRestoreFollowsNoLink(t *testing.T) {
@@ -187,6 +205,6 @@ func TestRestoreUndoesARenameWhereNamesIgnoreCase(t *testing.T) {
 	p.write(tree{"README": "2"})
 	now := p.checkpoint()
 	_ = os.Link(p.path("README"), p.path("Readme")) // where case counts, this gives it both names
-	p.must(p.Restore(t.Context(), now, before))
+	p.must(p.Restore(t.Context(), now, before, now))
 	p.wantFiles(tree{"Readme": "1"})
 }
