@@ -109,7 +109,10 @@ func (d driver) Start(ctx context.Context, opts agent.Options) (agent.Agent, err
 
 // command always starts in the mode that asks, whatever the person's settings make the default.
 func (d driver) command(dir string, args []string) proc.Command {
-	env := []string{"CLAUDE_CODE_DISABLE_CRON=1"} // or jobs would come back with the resume after a Stop
+	env := []string{
+		"CLAUDE_CODE_DISABLE_CRON=1", // or jobs would come back with the resume after a Stop
+		"CLAUDE_CODE_EAGER_FLUSH=1",  // or a crash would lose a prompt that it has just taken
+	}
 	for _, setting := range []string{"CLAUDE_CODE_MAX_RETRIES=" + maxRetries, "CLAUDE_CODE_ENABLE_TODO_TOOLS=1"} {
 		if name, _, _ := strings.Cut(setting, "="); d.spec.Getenv(name) == "" {
 			env = append(env, setting)
