@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// readInterval is a frame of the screen, so nobody can see the wait.
-	readInterval = 16 * time.Millisecond
+	// readInterval gives some forty updates a second, at which text still flows,
+	// and leaves time to draw the last of it within 30 ms.
+	readInterval = 24 * time.Millisecond
 	// readBurst lets a handshake, the headers and a short reply through at once.
 	readBurst = 8
 )
