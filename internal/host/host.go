@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -255,6 +256,7 @@ func (h *host) nextWake() (time.Duration, bool) {
 func (h *host) commit(ctx context.Context) {
 	events, effects := h.machine.Drain()
 	if len(events)+len(h.unsaved) > 0 && !h.deleted {
+		events = h.saveLastWords(ctx, events)
 		failedBefore := h.storeErr != nil
 		if h.storeErr = h.save(ctx, events); h.storeErr != nil {
 			h.unsaved = append(h.unsaved, events...)
@@ -271,6 +273,21 @@ func (h *host) commit(ctx context.Context) {
 		reply()
 	}
 	h.replies = nil
+}
+
+// saveLastWords publishes the last delta of a message ahead of its whole text,
+// which takes milliseconds to index and sync. It returns what is still to save.
+func (h *host) saveLastWords(ctx context.Context, events []agentproto.Event) []agentproto.Event {
+	if len(events) < 2 {
+		return events
+	}
+	_, delta := events[0].Data.(agentproto.MessageDelta)
+	_, whole := events[1].Data.(agentproto.MessageReconcile)
+	if !delta || !whole || h.storeErr != nil || h.save(ctx, events[:1]) != nil {
+		return events
+	}
+	runtime.Gosched() // for the nudges to be sent: a host has one thread
+	return events[1:]
 }
 
 // save appends the unsaved events and these, all or none.
