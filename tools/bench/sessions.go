@@ -77,7 +77,8 @@ func (b bench) manySessions(t *trial, count int, record func(row string, sample 
 		row  string
 		argv []string
 	}{
-		{"`magi ls`, ms", []string{"magi", "ls"}},
+		{"`magi ls`, the 50 that a terminal gets, ms", []string{"magi", "ls", "-n", "50"}},
+		{"`magi ls`, all of them into a pipe, ms", []string{"magi", "ls"}},
 		{"`magi search`, a word in one session, ms", []string{"magi", "search", "topic0x"}},
 		{"`magi search`, a word in all, ms", []string{"magi", "search", "retry"}},
 	} {
