@@ -10,6 +10,8 @@ import (
 
 	"github.com/gofrs/flock"
 	_ "modernc.org/sqlite" // the driver
+
+	"magi/internal/migrate"
 )
 
 // lockPoll is how often a retried POST looks whether the first has started its run.
@@ -23,7 +25,9 @@ type record struct {
 	runID     string // empty until the prompt is known to be accepted
 }
 
-const schema = `
+// Released migrations never change, and later ones may only add: an older gateway may share
+// the file. The first release left the version at 0, so the first must allow for its table.
+var migrations = []string{`
 CREATE TABLE IF NOT EXISTS streams (
 	id         TEXT PRIMARY KEY,
 	request    TEXT NOT NULL,
@@ -32,7 +36,8 @@ CREATE TABLE IF NOT EXISTS streams (
 	-- When its copy in Redis expires, in Unix seconds; null until a whole one is made.
 	expires_at INTEGER
 );
-CREATE INDEX IF NOT EXISTS streams_by_expiry ON streams (expires_at)`
+CREATE INDEX IF NOT EXISTS streams_by_expiry ON streams (expires_at)`,
+}
 
 // index is the records of this home's streams. Several gateways may share it.
 type index struct {
@@ -59,12 +64,12 @@ func openIndex(ctx context.Context, dir string) (*index, error) {
 		}
 	}
 	// Full syncs: a key that a power cut lost would let a retry run its prompt twice.
-	source := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: "_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)&_pragma=synchronous(full)"}
+	source := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: "_pragma=busy_timeout(10000)&_pragma=synchronous(full)"}
 	if x.db, err = sql.Open("sqlite", source.String()); err != nil {
 		return nil, err
 	}
 	x.db.SetMaxOpenConns(1)
-	if _, err := x.db.ExecContext(ctx, schema); err != nil {
+	if err := migrate.Apply(ctx, x.db, migrations); err != nil {
 		x.close()
 		return nil, err
 	}
