@@ -4,13 +4,29 @@ package agentproto
 type Approval struct {
 	ApprovalID string       `json:"approval_id"`
 	Kind       ApprovalKind `json:"kind"`
-	// Subject is the whole command, or the path, or the name of the tool.
+	// Subject is the whole command, or the path, or the name of the tool, or the
+	// provider to delegate to.
 	Subject string `json:"subject"`
+	// Description is what the model says a command is for. Nothing checks it.
+	Description string `json:"description,omitempty"`
+	// Dir is where a command runs, if that may not be the session's folder.
+	Dir string `json:"dir,omitempty"`
+	// Paths are the files and folders that a read opens.
+	Paths []string `json:"paths,omitempty"`
+	// Effect is what a tool is known to do.
+	Effect ToolEffect `json:"effect,omitempty"`
+	// Reserved, if set, is why no mode and no ordinary rule answers this.
+	Reserved Reservation `json:"reserved,omitempty"`
+	// LeavesSandbox is set if a yes may run it outside the agent's sandbox. Only
+	// a rule that says so answers that.
+	LeavesSandbox bool `json:"leaves_sandbox,omitempty"`
+	// Agent is the provider that asks, if that is a delegated session's.
+	Agent string `json:"agent,omitempty"`
 	// Detail is the agent's reason, a tool's arguments, or a plan in Markdown.
 	Detail    string       `json:"detail,omitempty"`
 	Changes   []FileChange `json:"changes,omitempty"`
 	Questions []Question   `json:"questions,omitempty"`
-	// Outside marks an edit that is not plainly within the session's folder.
+	// Outside marks an edit or a read that is not plainly within the session's folders.
 	Outside bool   `json:"outside,omitempty"`
 	ToolID  string `json:"tool_id,omitempty"`
 	// TaskID is set when a task asks, so that the approval outlives the turn.
@@ -31,6 +47,29 @@ const (
 	AskTool     ApprovalKind = "tool"
 	AskPlan     ApprovalKind = "plan" // allowing it leaves plan mode
 	AskQuestion ApprovalKind = "question"
+	AskDelegate ApprovalKind = "delegate"
+)
+
+// ToolEffect says whether a tool changes anything. It is empty if nobody knows.
+type ToolEffect string
+
+// The known effects.
+const (
+	EffectReads   ToolEffect = "reads"
+	EffectChanges ToolEffect = "changes"
+)
+
+// Reservation is why an [Approval] is for the person alone.
+type Reservation string
+
+// Agents give the first three, and magi the others.
+const (
+	ReservedByRule   Reservation = "rule"     // the person's own rule or hook in the agent
+	ReservedBySafety Reservation = "safety"   // the agent's own safety check
+	ReservedUnknown  Reservation = "unknown"  // perhaps one of those; the agent does not say
+	ReservedSettings Reservation = "settings" // the file says what programs run or may do
+	ReservedInPlan   Reservation = "plan"     // the tool may change something, in plan mode
+	ReservedProvider Reservation = "provider" // the work would go to another provider
 )
 
 // Question offers options. Free text is always an answer too.
@@ -76,4 +115,17 @@ type ApprovalResolved struct {
 	Answer
 	// Automatic is set if the mode or the run's [Policy] decided.
 	Automatic bool `json:"automatic,omitempty"`
+	// Needed is set if it was declined only because nobody was there to ask.
+	// What plan mode refuses has none.
+	Needed *Needed `json:"needed,omitempty"`
+}
+
+// Needed is what would have let an action go ahead unasked: all of Rules, or
+// Folder as one more folder, or Mode. If it is empty, only a person could have.
+type Needed struct {
+	Rules  []Rule `json:"rules,omitempty"`
+	Folder string `json:"folder,omitempty"`
+	Mode   Mode   `json:"mode,omitempty"`
+	// Reserved is that of the [Approval].
+	Reserved Reservation `json:"reserved,omitempty"`
 }

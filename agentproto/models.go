@@ -67,6 +67,9 @@ type Provider struct {
 	AnyModel bool   `json:"any_model,omitempty"`
 	Traits   Traits `json:"traits"`
 
+	// WithheldModes has, for each mode that it cannot be held to, the reason.
+	WithheldModes map[Mode]string `json:"withheld_modes,omitempty"`
+
 	Commands []Command `json:"commands,omitempty"`
 	// Caveat must be on screen while the provider is selected.
 	Caveat string `json:"caveat,omitempty"`

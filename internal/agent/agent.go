@@ -84,9 +84,9 @@ type Options struct {
 	//     than those whose ParentID is the ToolID of a running task.
 	//   - Task, whole each time, for work that goes on in the background; its
 	//     call then ends as WorkBackground. The host sets LastLine and the times.
-	//   - Approval, and ApprovalResolved with Withdrawn if the agent stops asking.
-	//     An edit needs Changes with every path. The host sets Outside and Grant,
-	//     and at the end of the turn withdraws those that have no TaskID.
+	//   - Approval, for what the agent itself asks, and ApprovalResolved with
+	//     Withdrawn if it stops asking. Check says how to fill one in. At the end
+	//     of the turn the host withdraws those that have no TaskID.
 	//   - Todos, Usage, Retry, CommandsChanged and Notice.
 	//
 	// Ids need only be unique among those of their kind from this Agent.
@@ -98,13 +98,8 @@ type Settings struct {
 	Model string
 	// Effort is empty for the model's default, also after a turn that had one.
 	Effort string
-	// Plan puts the agent into its own read-only mode, if it has one.
-	//
-	// There are no other modes here. Whatever its defaults, an agent must ask
-	// before every edit, and before every command that it or the person's own
-	// rules do not hold harmless; the host answers by the session's mode. So a
-	// change of mode takes effect in mid-turn, and "for the session" is the
-	// host's memory, which writes nothing into the project.
+	Access
+	// Plan is whether Mode is plan. It goes once every driver reads Mode.
 	Plan bool
 }
 
@@ -143,8 +138,9 @@ type Agent interface {
 	// command. Tasks live on, and no new turn starts because of it.
 	Interrupt(ctx context.Context) error
 
-	// Answer settles an approval with Allow, for this once, or with Decline,
-	// after which the turn goes on. A late answer is harmless.
+	// Answer settles an Approval or a Check with Allow, for this once, or with
+	// Decline, after which the turn goes on; or a Check with Defer. It never adds
+	// to the agent's own rules. A late answer is harmless.
 	Answer(ctx context.Context, approvalID string, answer agentproto.Answer) error
 
 	// KillTask ends one task, without waking the model if that can be avoided.

@@ -56,6 +56,8 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 		}
 	case machine.PassMode:
 		h.call(machine.Delegates, func(w *worker) error { return w.children.SetMode(w.ctx, e.Mode) })
+	case machine.SetAccess:
+		h.call(e.Agent, func(w *worker) error { h.setAccess(w, e.Access); return nil })
 	case machine.TakeCheckpoint:
 		h.checkpoints.then(func() {
 			taken, err := h.takeCheckpoint(ctx, e)

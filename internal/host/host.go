@@ -129,6 +129,7 @@ func Run(ctx context.Context, opts Options) error {
 		AutoResume:    opts.Config.AutoResume,
 		Fallback:      len(opts.Config.Fallback) > 0,
 		FallbackAfter: opts.Config.FallbackAfter.Value(),
+		Folder:        realPath(h.origin.Cwd),
 		LoosestMode:   func() agentproto.Mode { return h.loosestMode(ctx) },
 	}, h.log.State(), recent)
 

@@ -11,38 +11,8 @@ import (
 	"strings"
 	"sync"
 
-	"magi/agentproto"
 	"magi/internal/agent"
 )
-
-// allWithin reports whether every change is plainly inside dir. A symlink that
-// leads out is not. Nor is .git, where an edit makes git run a command.
-func allWithin(dir string, changes []agentproto.FileChange) bool {
-	dir, ok := resolve(dir)
-	return ok && len(changes) > 0 && !slices.ContainsFunc(changes, func(change agentproto.FileChange) bool {
-		path := change.Path
-		if !filepath.IsAbs(path) {
-			path = dir + "/" + path // not Join, which would cancel "link/.." unseen
-		}
-		path, ok := resolve(path)
-		inside, err := filepath.Rel(dir, path)
-		return !ok || err != nil || !filepath.IsLocal(inside) || strings.HasPrefix(change.Path, "~") ||
-			slices.Contains(strings.Split(strings.ToLower(inside), "/"), ".git")
-	})
-}
-
-// resolve follows the symlinks of a path whose end need not exist yet.
-func resolve(path string) (string, bool) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved, true
-	}
-	parent, name := filepath.Split(strings.TrimRight(path, "/"))
-	if _, err := os.Lstat(path); err == nil || name == ".." || parent == "" {
-		return "", false // a link that dangles could lead anywhere
-	}
-	parent, ok := resolve(parent)
-	return filepath.Join(parent, name), ok
-}
 
 const (
 	maxImages = 10

@@ -7,14 +7,20 @@ import (
 	"testing"
 
 	"magi/agentproto"
+	"magi/internal/permission"
 )
 
-func TestAllWithin(t *testing.T) {
+func TestWhatIsWithinTheFolder(t *testing.T) {
 	dir, elsewhere := t.TempDir(), t.TempDir()
 	for name, target := range map[string]string{"out": elsewhere, "dangling": elsewhere + "/new", "in": dir} {
 		if err := os.Symlink(target, filepath.Join(dir, name)); err != nil {
 			t.Fatal(err)
 		}
+	}
+	h := &host{origin: agentproto.SessionCreated{Cwd: dir}}
+	allWithin := func(dir string, changes []agentproto.FileChange) bool {
+		request := h.inspect(agentproto.Approval{Kind: agentproto.AskEdit, Changes: changes}, permission.NoGuard)
+		return permission.Policy{Folders: []string{realPath(dir)}}.Within(request.Request)
 	}
 	for path, want := range map[string]bool{
 		"main.go": true, dir + "/new/deep/file": true, "in/file": true, ".gitignore": true,

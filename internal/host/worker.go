@@ -14,6 +14,7 @@ import (
 	"magi/internal/agent"
 	"magi/internal/delegate"
 	"magi/internal/host/machine"
+	"magi/internal/permission"
 	"magi/internal/proc"
 	"magi/internal/ringfile"
 )
@@ -117,8 +118,11 @@ func (h *host) emit(w *worker, data agentproto.Payload) {
 			slog.Warn("store a task's output", "error", err)
 		}
 	case agentproto.Approval:
-		event.Outside = event.Kind == agentproto.AskEdit && !allWithin(h.origin.Cwd, event.Changes)
-		data = event
+		data = h.inspect(event, permission.AgentAsks)
+	case agent.Check:
+		data = h.inspect(event.Call, event.Guard)
+	case agent.Folders:
+		data = realFolders(event)
 	case agent.Exited:
 		slog.Warn("the agent exited", "provider", w.provider)
 	}

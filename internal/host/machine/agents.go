@@ -25,6 +25,8 @@ type instance struct {
 	ready    bool
 	// stale is set when its history is no longer the conversation's.
 	stale bool
+	// folders are those that its own settings add.
+	folders []string
 }
 
 type report struct {
@@ -178,8 +180,10 @@ func (m *Machine) apply(r report) {
 		m.exited(from, data.Err)
 	case agent.Woke:
 		m.woke(from, data)
-	case agentproto.Approval:
-		m.ask(from, data)
+	case Request:
+		m.request(from, data.Request)
+	case agent.Folders:
+		m.agents[i].folders = data.Paths
 	case agentproto.ApprovalResolved:
 		m.withdraw(data.Decision, func(a agentproto.Approval) bool { return a.ApprovalID == Qualify(from.id, data.ApprovalID) })
 	case agentproto.Tool:

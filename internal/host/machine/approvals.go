@@ -31,6 +31,7 @@ func (m *Machine) SetMode(mode agentproto.Mode) error {
 	if mode != m.state.Mode {
 		m.emit(agentproto.ModeChanged{Mode: mode})
 		m.do(PassMode{Mode: mode})
+		m.passAccess()
 	}
 	return nil
 }
@@ -49,49 +50,6 @@ func grantFor(approval agentproto.Approval) string {
 		return "edit files in this folder"
 	}
 	return ""
-}
-
-// decide answers an approval if the person need not, or cannot, be asked.
-func (m *Machine) decide(from instance, approval agentproto.Approval) (answer agentproto.Answer, decided bool) {
-	allow := agentproto.Answer{Decision: agentproto.Allow}
-	decline := func(reason string) (agentproto.Answer, bool) {
-		return agentproto.Answer{Decision: agentproto.Decline, Reason: reason}, true
-	}
-	changes := approval.Kind == agentproto.AskEdit || approval.Kind == agentproto.AskCommand
-	switch mode := m.mode(); {
-	case from.id == Delegates, approval.Kind == agentproto.AskQuestion:
-		// A child has applied its own mode, and a question is for the person alone.
-	case from.id != m.current && approval.TaskID == "":
-		return decline("Another agent has taken over this conversation. Stop here.")
-	case approval.Kind == agentproto.AskRead, mode == agentproto.ModeAuto:
-		return allow, true
-	case mode == agentproto.ModePlan && changes:
-		return decline("This session is in plan mode, where nothing may be changed.")
-	case mode == agentproto.ModeEdits && approval.Kind == agentproto.AskEdit && !approval.Outside,
-		approval.Grant != "" && slices.Contains(m.state.Grants, approval.Grant):
-		return allow, true
-	}
-	if m.policy().Unattended {
-		return decline("Nobody is there to ask, so this was declined.")
-	}
-	return answer, false
-}
-
-func (m *Machine) ask(from instance, approval agentproto.Approval) {
-	own := approval.ApprovalID
-	approval.ApprovalID = Qualify(from.id, own)
-	approval.ToolID, approval.TaskID = Qualify(from.id, approval.ToolID), Qualify(from.id, approval.TaskID)
-	approval.Grant = grantFor(approval)
-
-	answer, decided := m.decide(from, approval)
-	if !decided {
-		m.emit(approval)
-		return
-	}
-	if answer.Decision == agentproto.Decline {
-		m.resolve(approval, answer, true)
-	}
-	m.do(Answer{Agent: from.id, ApprovalID: own, Answer: answer})
 }
 
 // Answer takes a person's answer. The first one wins.
@@ -113,23 +71,23 @@ func (m *Machine) Answer(approvalID string, answer agentproto.Answer) error {
 			return err
 		}
 	}
-	m.resolve(approval, answer, false)
+	m.resolve(approval, agentproto.ApprovalResolved{Answer: answer})
+	if allowed {
+		m.approvedAtGate(approvalID)
+	}
 
-	from, own := unqualify(approvalID)
-	if allowed && from != Delegates {
+	if allowed && !ownedBy(Delegates)(approvalID) {
 		answer.Decision = agentproto.Allow // the host alone remembers grants
 	}
-	m.do(Answer{Agent: from, ApprovalID: own, Answer: answer})
+	m.reply(approvalID, answer)
 	return nil
 }
 
-func (m *Machine) resolve(approval agentproto.Approval, answer agentproto.Answer, automatic bool) {
-	m.emit(agentproto.ApprovalResolved{
-		ApprovalID: approval.ApprovalID, Kind: approval.Kind, Subject: plaintext.Head(approval.Subject, commandBytes),
-		Answer: answer, Automatic: automatic,
-	})
+func (m *Machine) resolve(approval agentproto.Approval, end agentproto.ApprovalResolved) {
+	end.ApprovalID, end.Kind, end.Subject = approval.ApprovalID, approval.Kind, plaintext.Head(approval.Subject, commandBytes)
+	m.emit(end)
 	// Agents differ in how a declined call ends, and some never say.
-	if tool := m.tool(approval.ToolID); tool != nil && answer.Decision == agentproto.Decline {
+	if tool := m.tool(approval.ToolID); tool != nil && end.Decision == agentproto.Decline {
 		tool.declined = true
 	}
 }
@@ -138,7 +96,7 @@ func (m *Machine) resolve(approval agentproto.Approval, answer agentproto.Answer
 func (m *Machine) withdraw(decision agentproto.Decision, match func(agentproto.Approval) bool) {
 	for _, approval := range m.state.Approvals {
 		if match(approval) {
-			m.resolve(approval, agentproto.Answer{Decision: decision}, false)
+			m.resolve(approval, agentproto.ApprovalResolved{Answer: agentproto.Answer{Decision: decision}})
 		}
 	}
 }

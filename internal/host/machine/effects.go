@@ -85,6 +85,12 @@ type WatchChild struct {
 // PassMode gives the delegated sessions this session's new mode.
 type PassMode struct{ Mode agentproto.Mode }
 
+// SetAccess tells an agent of a new mode or new folders.
+type SetAccess struct {
+	Agent  AgentID
+	Access agent.Access
+}
+
 // TakeCheckpoint records the working tree, and then calls Checkpointed.
 // Checkpoints are taken in order.
 type TakeCheckpoint struct {
@@ -109,6 +115,7 @@ func (StopAll) effect()        {}
 func (RunShell) effect()       {}
 func (WatchChild) effect()     {}
 func (PassMode) effect()       {}
+func (SetAccess) effect()      {}
 func (TakeCheckpoint) effect() {}
 func (FindFallbacks) effect()  {}
 

@@ -29,6 +29,8 @@ type Config struct {
 	// than FallbackAfter.
 	Fallback      bool
 	FallbackAfter time.Duration
+	// Folder is the real path of the folder that the agents work in.
+	Folder string
 	// LoosestMode returns the loosest mode allowed: a delegated session's parent's.
 	LoosestMode func() agentproto.Mode
 }
@@ -71,6 +73,8 @@ type Machine struct {
 	messages []*openMessage
 	tools    []*openTool
 	tasks    []*openTask
+	// gated are the latest calls that the gate let through or put to the person.
+	gated []gatedCall
 }
 
 // State returns the session's state, including the events not yet drained.

@@ -68,7 +68,7 @@ func (m *Machine) dispatch() {
 		m.emit(agentproto.InputPersisted{Message: entry.Message, Steered: true})
 	}
 	selection := m.state.Selection
-	settings := agent.Settings{Model: selection.Model, Effort: selection.RequestedEffort, Plan: m.mode() == agentproto.ModePlan}
+	settings := agent.Settings{Model: selection.Model, Effort: selection.RequestedEffort, Access: m.access(), Plan: m.mode() == agentproto.ModePlan}
 	if settings.Effort == agentproto.DefaultEffort {
 		settings.Effort = ""
 	}
