@@ -3,7 +3,7 @@ package acp
 import (
 	"testing"
 
-	"magi/internal/agent/drivertest"
+	"magi/internal/testkit/drivertest"
 )
 
 func TestMain(m *testing.M) { drivertest.Main(m) }

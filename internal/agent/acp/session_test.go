@@ -8,8 +8,8 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
 	"magi/internal/proc"
+	dt "magi/internal/testkit/drivertest"
 )
 
 // prompted starts a script that opens a session and answers one prompt with

@@ -10,7 +10,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
+	dt "magi/internal/testkit/drivertest"
 )
 
 func newDemo(t *testing.T) *harness {

@@ -10,8 +10,8 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
 	"magi/internal/proc"
+	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
 )
 

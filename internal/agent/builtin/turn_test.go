@@ -14,7 +14,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/agent/builtin/chat"
-	dt "magi/internal/agent/drivertest"
+	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
 )
 

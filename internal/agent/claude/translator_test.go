@@ -11,7 +11,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
+	dt "magi/internal/testkit/drivertest"
 )
 
 // The recordings are made by the tests in live_test.go, which make the same checks.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"magi/agentproto"
-	dt "magi/internal/agent/drivertest"
 	"magi/internal/testkit/agents"
+	dt "magi/internal/testkit/drivertest"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 )

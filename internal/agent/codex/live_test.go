@@ -15,9 +15,9 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
 	"magi/internal/proc"
 	"magi/internal/testkit/agents"
+	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
+	dt "magi/internal/testkit/drivertest"
 )
 
 // bench is a conversation with no process, for orders of frames that the real

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
+	dt "magi/internal/testkit/drivertest"
 )
 
 func TestProjectConfigIsFoundAboveTheRepository(t *testing.T) {

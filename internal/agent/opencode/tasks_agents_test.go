@@ -8,8 +8,8 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
 	"magi/internal/testkit/agents"
+	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	dt "magi/internal/agent/drivertest"
+	dt "magi/internal/testkit/drivertest"
 )
 
 // translate applies events, one a line. The first session that is not empty is

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"magi/agentproto"
-	dt "magi/internal/agent/drivertest"
 	"magi/internal/testkit/agents"
+	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
 )
 
