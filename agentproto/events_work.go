@@ -125,6 +125,18 @@ type Task struct {
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 }
 
+// IsAgent reports whether the task is an agent at work, and not just a process.
+func (t Task) IsAgent() bool { return t.Kind == TaskDelegated || t.Kind == TaskSubagent }
+
+// MayWake reports whether the task has ended in a way that can wake its agent.
+func (t Task) MayWake() bool {
+	return (t.Kind == TaskShell || t.Kind == TaskSubagent) && (t.State == WorkCompleted || t.State == WorkFailed)
+}
+
+// WakeGrace is how long after a task's end its agent may still begin a turn to
+// tell of it. Agents report the two apart, so the work is not over in between.
+const WakeGrace = 5 * time.Second
+
 // TaskKind is what sort of work a task is.
 type TaskKind string
 

@@ -35,6 +35,15 @@ type TaskOutput struct{ TaskID, Text string }
 // TurnEnded, calls Close, and starts another agent for the next prompt.
 type Exited struct{ Err error }
 
+// ChildEnded ends a delegated task. Notice tells the parent's agent of its result.
+type ChildEnded struct {
+	Task   agentproto.Task
+	Notice string
+}
+
+// EventName implements agentproto.Payload.
+func (ChildEnded) EventName() string { return "child ended" }
+
 // EventName implements agentproto.Payload.
 func (Bound) EventName() string { return "bound" }
 

@@ -11,7 +11,6 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/config"
-	"magi/internal/host/machine"
 	"magi/internal/link"
 	"magi/internal/plaintext"
 	"magi/session"
@@ -27,7 +26,7 @@ var errStop = errors.New("the task was stopped")
 type Children struct {
 	Home  config.Home
 	Store *session.Store
-	// Emit takes their output and approvals, and a machine.ChildEnded for each.
+	// Emit takes their output and approvals, and an agent.ChildEnded for each.
 	Emit func(agentproto.Payload)
 
 	watchers  sync.WaitGroup
@@ -114,7 +113,7 @@ func (c *Children) Stop() []agentproto.Process {
 	return survivors
 }
 
-func (c *child) watch(ctx context.Context, prompt string) machine.ChildEnded {
+func (c *child) watch(ctx context.Context, prompt string) agent.ChildEnded {
 	// Starting is not cut short: a Stop must come after the prompt, not before.
 	starting := context.WithoutCancel(ctx)
 	joined, err := link.Open(starting, c.Home, c.Store, c.task.ChildID)
@@ -135,7 +134,7 @@ func (c *child) watch(ctx context.Context, prompt string) machine.ChildEnded {
 	switch {
 	case errors.Is(context.Cause(ctx), errStop):
 		c.stop(starting)
-		return machine.ChildEnded{Task: c.ended(agentproto.WorkStopped, "").Task} // without the notice, it wakes nothing
+		return agent.ChildEnded{Task: c.ended(agentproto.WorkStopped, "").Task} // without the notice, it wakes nothing
 	case err != nil:
 		return c.ended(agentproto.WorkFailed, err.Error())
 	}
@@ -146,7 +145,7 @@ func (c *child) watch(ctx context.Context, prompt string) machine.ChildEnded {
 // running may never end, so that is not waited for.
 func done(child agentproto.State) bool {
 	return child.Run == nil && !child.Stopping && (len(child.Queue) == 0 || child.QueueHeld) &&
-		!slices.ContainsFunc(child.RunningTasks(), machine.IsAgentTask)
+		!slices.ContainsFunc(child.RunningTasks(), agentproto.Task.IsAgent)
 }
 
 func (c *child) follow(ctx context.Context) (agentproto.State, error) {
@@ -163,7 +162,7 @@ func (c *child) follow(ctx context.Context) (agentproto.State, error) {
 			c.mirror(event.Data)
 			switch data := event.Data.(type) {
 			case agentproto.Task:
-				mayWake = mayWake || machine.MayWake(data)
+				mayWake = mayWake || data.MayWake()
 			case agentproto.RunStarted:
 				mayWake = false
 			}
@@ -178,7 +177,7 @@ func (c *child) next(ctx context.Context, state agentproto.State) ([]agentproto.
 	if !done(state) {
 		return c.link.Next(ctx, state.Pos)
 	}
-	grace, cancel := context.WithTimeout(ctx, machine.WakeGrace)
+	grace, cancel := context.WithTimeout(ctx, agentproto.WakeGrace)
 	defer cancel()
 	events, err := c.link.Next(grace, state.Pos)
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -229,7 +228,7 @@ func (c *child) stop(ctx context.Context) {
 	}
 }
 
-func (c *child) result(ctx context.Context, state agentproto.State) machine.ChildEnded {
+func (c *child) result(ctx context.Context, state agentproto.State) agent.ChildEnded {
 	if state.LastRun == nil {
 		return c.ended(agentproto.WorkFailed, "It never started.")
 	}
@@ -251,8 +250,8 @@ func (c *child) result(ctx context.Context, state agentproto.State) machine.Chil
 	return c.ended(agentproto.WorkStopped, text)
 }
 
-func (c *child) ended(state agentproto.WorkState, text string) machine.ChildEnded {
+func (c *child) ended(state agentproto.WorkState, text string) agent.ChildEnded {
 	task := c.task
 	task.State = state
-	return machine.ChildEnded{Task: task, Notice: fmt.Sprintf("Delegated task %s %s. Its result:\n\n%s", task.ChildID, state, text)}
+	return agent.ChildEnded{Task: task, Notice: fmt.Sprintf("Delegated task %s %s. Its result:\n\n%s", task.ChildID, state, text)}
 }

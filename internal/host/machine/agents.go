@@ -196,7 +196,7 @@ func (m *Machine) apply(r report) {
 		m.addTaskOutput(Qualify(from.id, data.TaskID), data.Text)
 	case Detached:
 		m.updateDetached(from.id, data.Tasks)
-	case ChildEnded:
+	case agent.ChildEnded:
 		m.childEnded(data)
 	case agentproto.Notice:
 		data.Text = plaintext.Head(data.Text, failureBytes)

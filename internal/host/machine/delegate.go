@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"magi/agentproto"
+	"magi/internal/agent"
 )
 
 // Delegation is capped, so that agents cannot multiply without end.
@@ -12,11 +13,6 @@ const (
 	maxDelegationDepth = 2
 	maxDelegatedTasks  = 4
 )
-
-// IsAgentTask reports whether a task is an agent at work, and not just a process.
-func IsAgentTask(task agentproto.Task) bool {
-	return task.Kind == agentproto.TaskDelegated || task.Kind == agentproto.TaskSubagent
-}
 
 // Delegate adds a delegated task, if one more is allowed. It calls create to
 // store the child's session, and returns the task's id.
@@ -48,7 +44,7 @@ func (m *Machine) Delegate(from AgentID, prompt string, create func() (childID s
 
 // childEnded ends a delegated task and, in the same commit, queues the notice
 // of it, so that a crash can neither lose the notice nor double it.
-func (m *Machine) childEnded(ended ChildEnded) {
+func (m *Machine) childEnded(ended agent.ChildEnded) {
 	task := m.task(Qualify(Delegates, ended.Task.TaskID))
 	if task == nil {
 		return

@@ -130,12 +130,6 @@ type NotSteered struct{ MessageID string }
 // Detached lists an agent's processes that have detached themselves.
 type Detached struct{ Tasks []agentproto.Task }
 
-// ChildEnded ends a delegated task. Notice tells the agent of its result.
-type ChildEnded struct {
-	Task   agentproto.Task
-	Notice string
-}
-
 // EventName implements agentproto.Payload.
 func (Ready) EventName() string { return "ready" }
 
@@ -144,6 +138,3 @@ func (NotSteered) EventName() string { return "not steered" }
 
 // EventName implements agentproto.Payload.
 func (Detached) EventName() string { return "detached" }
-
-// EventName implements agentproto.Payload.
-func (ChildEnded) EventName() string { return "child ended" }

@@ -289,7 +289,7 @@ func TestTheHostStaysForTheWakeThatFollowsATask(t *testing.T) {
 	if !b.Busy() {
 		t.Fatal("the host would exit before the agent wakes")
 	}
-	if wait := b.waitOut(); wait != WakeGrace || b.Busy() || !b.NextTick().IsZero() {
+	if wait := b.waitOut(); wait != agentproto.WakeGrace || b.Busy() || !b.NextTick().IsZero() {
 		t.Errorf("with no wake, it stays for %v", wait)
 	}
 }

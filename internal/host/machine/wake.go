@@ -7,16 +7,6 @@ import (
 	"magi/internal/agent"
 )
 
-// WakeGrace is how long after a task's end its agent may still begin a turn to
-// tell of it. Agents report the two apart, and the host must not exit between.
-const WakeGrace = 5 * time.Second
-
-// MayWake reports whether a task has ended in a way that can wake its agent.
-func MayWake(task agentproto.Task) bool {
-	return (task.Kind == agentproto.TaskShell || task.Kind == agentproto.TaskSubagent) &&
-		(task.State == agentproto.WorkCompleted || task.State == agentproto.WorkFailed)
-}
-
 // wakes are the turns that the current agent may be about to begin.
 type wakes struct {
 	owed int
@@ -30,7 +20,7 @@ func (m *Machine) awaitWakes() {
 	case m.phase != idle && m.phase != waiting:
 		m.wakes.by = time.Time{}
 	case m.wakes.by.IsZero():
-		m.wakes.by = m.Now().Add(WakeGrace)
+		m.wakes.by = m.Now().Add(agentproto.WakeGrace)
 	}
 }
 

@@ -131,7 +131,7 @@ func (m *Machine) updateTask(from AgentID, update agentproto.Task) {
 		m.emit(update)
 	} else {
 		m.endTask(task, update.State)
-		if from == m.current && MayWake(task.Task) {
+		if from == m.current && task.MayWake() {
 			m.wakes = wakes{owed: m.wakes.owed + 1}
 		}
 	}
