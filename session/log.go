@@ -41,8 +41,9 @@ func (s *Store) Log(ctx context.Context, id string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	state, err := s.State(ctx, id)
-	return &Log{store: s, key: key, state: state}, err
+	log := &Log{store: s, key: key}
+	log.state, log.snapshotPos, err = s.fold(ctx, id)
+	return log, err
 }
 
 // State returns the state after the last event appended.
@@ -70,7 +71,10 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 		if slices.ContainsFunc(events, isNews) {
 			updatedAt = events[len(events)-1].At
 		}
-		return next.snapshot(ctx, tx, updatedAt)
+		if err := next.saveSnapshot(ctx, tx); err != nil {
+			return err
+		}
+		return next.saveSummary(ctx, tx, updatedAt)
 	})
 	if err != nil {
 		return agentproto.Errorf(agentproto.CodeStorageFailed, "the session cannot be saved: %v", err)
@@ -187,16 +191,8 @@ func (l *Log) indexRun(ctx context.Context, tx *sql.Tx, event agentproto.Event) 
 	return err
 }
 
-func (l *Log) snapshot(ctx context.Context, tx *sql.Tx, at time.Time) error {
-	state, err := json.Marshal(l.state)
-	if err != nil {
-		return err
-	}
-	if _, err := tx.ExecContext(ctx, "INSERT OR REPLACE INTO snapshots (session, state) VALUES (?, ?)", l.key, string(state)); err != nil {
-		return err
-	}
-	l.snapshotPos = l.state.Pos
-	_, err = tx.ExecContext(ctx, `UPDATE sessions
+func (l *Log) saveSummary(ctx context.Context, tx *sql.Tx, at time.Time) error {
+	_, err := tx.ExecContext(ctx, `UPDATE sessions
 		SET title = ?, provider = ?, model = ?, activity = ?, tasks = ?, reset_at = ?, updated_at = max(updated_at, ?) WHERE key = ?`,
 		l.state.Title, l.state.Selection.Provider, l.state.Selection.Model, string(l.state.Activity()),
 		len(l.state.RunningTasks()), toMillis(resetTime(l.state.Limit)), toMillis(at), l.key)

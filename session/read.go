@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/binary"
-	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -20,30 +18,6 @@ const (
 	batchEvents = 512
 	batchBytes  = 512 << 10
 )
-
-// State returns where a session stands.
-func (s *Store) State(ctx context.Context, id string) (agentproto.State, error) {
-	var state agentproto.State
-	var snapshot []byte
-	err := s.db.QueryRowContext(ctx, "SELECT state FROM snapshots JOIN sessions ON session = key WHERE id = ?", id).Scan(&snapshot)
-	if errors.Is(err, sql.ErrNoRows) {
-		return state, unknownSession(id)
-	}
-	if err != nil {
-		return state, err
-	}
-	if json.Unmarshal(snapshot, &state) != nil {
-		state = agentproto.State{} // the log is the truth: fold all of it
-	}
-	for more := true; more; {
-		var events []agentproto.Event
-		events, more, err = s.Events(ctx, id, state.Pos)
-		for _, event := range events {
-			state.Apply(event)
-		}
-	}
-	return state, err
-}
 
 const eventsAfter = "SELECT " + eventColumns + " FROM events WHERE session = (SELECT key FROM sessions WHERE id = ?) AND pos > ? ORDER BY pos"
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,11 +107,25 @@ func TestStateIsTheFoldOfTheLog(t *testing.T) {
 	w.turn("one", "two")
 	w.add(agentproto.RunStarted{}, agentproto.Task{TaskID: "t", State: agentproto.WorkRunning}, agentproto.Retry{Attempt: 1})
 	w.add(agentproto.MessageDelta{MessageID: "m", Text: "which takes no snapshot, and ends the retry"})
-	for _, damage := range []string{"SELECT 1", "UPDATE snapshots SET state = 'damaged'"} {
+	for _, damage := range []string{
+		"SELECT 1",
+		"UPDATE snapshots SET state = json_set(state, '$.title', 'folded otherwise', '$.snapshot_version', 7)",
+		"UPDATE snapshots SET state = json_remove(state, '$.snapshot_version')",
+		"UPDATE snapshots SET state = 'damaged'",
+		"DELETE FROM snapshots",
+	} {
 		must(store.db.Exec(damage))
 		if diff := cmp.Diff(w.State(), must(store.State(t.Context(), "s"))); diff != "" || w.State().Retry != nil {
 			t.Errorf("after %s:\n%s", damage, diff)
 		}
+	}
+}
+
+func TestANewFieldAtAnyDepthChangesTheSnapshotsVersion(t *testing.T) {
+	type before struct{ Runs []*struct{ ID string } }
+	type after struct{ Runs []*struct{ ID, Cause string } }
+	if versionOf(reflect.TypeFor[before]()) == versionOf(reflect.TypeFor[after]()) {
+		t.Error("the version is the same")
 	}
 }
 
