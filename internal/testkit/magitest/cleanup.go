@@ -53,20 +53,23 @@ func (l *lifeline) wait() error {
 	return err
 }
 
+// A Process is a living process of the machine.
+type Process struct {
+	Pid, Parent int
+	Command     string
+}
+
 // HostPids returns the process ids of the hosts that are running. A host is known by the id of one of
 // this installation's sessions on its command line, so no other process can be among them.
 func (m *Magi) HostPids() []int {
-	m.tb.Helper()
-	lines, err := commandLines()
-	m.check(err)
 	var pids []int
-	for pid, line := range lines {
-		id, isHost := strings.CutPrefix(line, "magi host ")
+	for _, p := range Processes() {
+		id, isHost := strings.CutPrefix(p.Command, "magi host ")
 		if !isHost || uuid.Validate(id) != nil {
 			continue
 		}
 		if _, err := os.Stat(config.Home{StateDir: m.State}.SessionDir(id)); err == nil {
-			pids = append(pids, pid)
+			pids = append(pids, p.Pid)
 		}
 	}
 	return pids

@@ -7,15 +7,21 @@ import (
 	"strings"
 )
 
-// commandLines returns the command line of each process, by its id.
-func commandLines() (map[int]string, error) {
-	table, err := exec.CommandContext(context.Background(), "/bin/ps", "-xww", "-o", "pid=,command=").Output()
-	lines := map[int]string{}
-	for row := range strings.Lines(string(table)) {
-		number, line, _ := strings.Cut(strings.TrimSpace(row), " ")
-		if pid, err := strconv.Atoi(number); err == nil {
-			lines[pid] = line
-		}
+// Processes lists the user's processes, without zombies.
+func Processes() (list []Process) {
+	table, err := exec.CommandContext(context.Background(), "/bin/ps", "-xww", "-o", "pid=,ppid=,state=,command=").Output()
+	if err != nil {
+		panic("list the processes: " + err.Error()) // an empty list would pass for "all are gone"
 	}
-	return lines, err
+	for row := range strings.Lines(string(table)) {
+		fields := strings.Fields(row)
+		if len(fields) < 4 || strings.HasPrefix(fields[2], "Z") {
+			continue
+		}
+		p := Process{Command: strings.Join(fields[3:], " ")}
+		p.Pid, _ = strconv.Atoi(fields[0])
+		p.Parent, _ = strconv.Atoi(fields[1])
+		list = append(list, p)
+	}
+	return list
 }

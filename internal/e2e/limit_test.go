@@ -32,7 +32,7 @@ func TestALimitIsACountdownWithinOneRun(t *testing.T) {
 		// So long a wait is not worth an agent.
 		host := hostPid(t, m, s.ID)
 		m.Eventually("the agent to be let go", func() bool {
-			return !slices.ContainsFunc(processes(), func(p process) bool { return p.parent == host })
+			return !slices.ContainsFunc(magitest.Processes(), func(p magitest.Process) bool { return p.Parent == host })
 		})
 
 		s.Prompt("and this too")

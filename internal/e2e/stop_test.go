@@ -188,7 +188,7 @@ func TestStopEndsAnAgentThatHasHung(t *testing.T) {
 		signal(t, pid, syscall.SIGSTOP)
 		s.Stop()
 		wantGone(t, all...)
-		if slices.ContainsFunc(processes(), func(p process) bool { return p.pid == pid }) {
+		if slices.ContainsFunc(magitest.Processes(), func(p magitest.Process) bool { return p.Pid == pid }) {
 			t.Error("the agent survived")
 		}
 		s.Finished(agentproto.Cancelled)
@@ -319,8 +319,8 @@ func TestASurvivorIsNamedByEveryStopUntilItEnds(t *testing.T) {
 	}
 	s := m.Reopen(id)
 	task := taskFor(s, string(survivor))
-	all := processes()
-	signal(t, all[slices.IndexFunc(all, func(p process) bool { return p.command == string(survivor) })].pid, syscall.SIGKILL)
+	all := magitest.Processes()
+	signal(t, all[slices.IndexFunc(all, func(p magitest.Process) bool { return p.Command == string(survivor) })].Pid, syscall.SIGKILL)
 	ended(s, task)
 	wantContains(t, m.Run("stop", id).Stderr, "Stopped.")
 }

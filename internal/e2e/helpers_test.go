@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,29 +106,7 @@ func newSleeper() sleeper {
 }
 
 func (s sleeper) alive() bool {
-	return slices.ContainsFunc(processes(), func(p process) bool { return p.command == string(s) })
-}
-
-type process struct {
-	pid, parent int
-	command     string
-}
-
-func processes() (list []process) {
-	dirs, _ := filepath.Glob("/proc/[0-9]*")
-	for _, dir := range dirs {
-		command, _ := os.ReadFile(dir + "/cmdline") // empty for a zombie, and for one just gone
-		stat, _ := os.ReadFile(dir + "/stat")
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-		if len(command) == 0 || len(fields) < 2 {
-			continue
-		}
-		p := process{command: strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " "))}
-		p.pid, _ = strconv.Atoi(filepath.Base(dir))
-		p.parent, _ = strconv.Atoi(fields[1])
-		list = append(list, p)
-	}
-	return list
+	return slices.ContainsFunc(magitest.Processes(), func(p magitest.Process) bool { return p.Command == string(s) })
 }
 
 func awaitAlive(m *magitest.Magi, all ...sleeper) {
@@ -154,9 +130,9 @@ func wantGone(t *testing.T, all ...sleeper) {
 func hostPid(t *testing.T, m *magitest.Magi, sessionID string) int {
 	t.Helper()
 	ours := m.HostPids()
-	for _, p := range processes() {
-		if slices.Contains(ours, p.pid) && strings.HasSuffix(p.command, "host "+sessionID) {
-			return p.pid
+	for _, p := range magitest.Processes() {
+		if slices.Contains(ours, p.Pid) && strings.HasSuffix(p.Command, "host "+sessionID) {
+			return p.Pid
 		}
 	}
 	t.Fatalf("the session %s has no host", sessionID)
@@ -166,11 +142,11 @@ func hostPid(t *testing.T, m *magitest.Magi, sessionID string) int {
 // agentPid returns the pid of the program that a session's keeper started.
 func agentPid(t *testing.T, m *magitest.Magi, sessionID string) int {
 	t.Helper()
-	host, all := hostPid(t, m, sessionID), processes()
+	host, all := hostPid(t, m, sessionID), magitest.Processes()
 	for _, keeper := range all {
 		for _, p := range all {
-			if keeper.parent == host && p.parent == keeper.pid && strings.Contains(p.command, m.Agent.Program) {
-				return p.pid
+			if keeper.Parent == host && p.Parent == keeper.Pid && strings.Contains(p.Command, m.Agent.Program) {
+				return p.Pid
 			}
 		}
 	}
