@@ -34,6 +34,9 @@ type Spec struct {
 	Models        []string
 	Efforts       []string
 	ContextWindow int64
+
+	// KeyVariables name every provider's key that magi knows of.
+	KeyVariables []string
 }
 
 // Driver knows one kind of agent. Making one costs nothing.

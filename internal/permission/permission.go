@@ -98,9 +98,14 @@ func (r Request) changes() bool {
 func (p Policy) Within(r Request) bool {
 	return len(r.Files) > 0 && !slices.ContainsFunc(r.Files, func(file string) bool {
 		return !slices.ContainsFunc(p.Folders, func(folder string) bool {
-			inside, err := filepath.Rel(folder, file)
-			return err == nil && filepath.IsLocal(inside) &&
-				(r.Kind == agentproto.AskRead || !slices.Contains(strings.Split(strings.ToLower(inside), "/"), ".git"))
+			return Inside(folder, file) &&
+				(r.Kind == agentproto.AskRead || !slices.Contains(strings.Split(strings.ToLower(file), "/"), ".git"))
 		})
 	})
+}
+
+// Inside reports whether path is folder or lies below it. Both are real paths.
+func Inside(folder, path string) bool {
+	rest, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsAbs(path) && filepath.IsLocal(rest)
 }

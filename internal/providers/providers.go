@@ -51,11 +51,12 @@ func New(home config.Home, cfg config.Config, env []string) *Set {
 			ids = slices.Insert(ids, len(ids)-1, id)
 		}
 	}
-	set := &Set{home: home}
+	set, keys := &Set{home: home}, keyVariables(cfg)
 	for _, id := range ids {
 		entry := cfg.Providers[id]
 		p := provider{id: id, kind: cmp.Or(entry.Type, config.Type(id))}
 		p.spec = specOf(id, p.kind, entry, env)
+		p.spec.KeyVariables = keys
 		p.driver = driverFor(p.kind, p.spec)
 		set.list = append(set.list, p)
 	}

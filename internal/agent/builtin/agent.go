@@ -22,13 +22,14 @@ type model interface {
 // loop is a running built-in agent.
 type loop struct {
 	model   model
-	spec    agent.Spec // its Env is what commands get
+	spec    agent.Spec
 	opts    agent.Options
 	emit    func(agentproto.Payload)
 	tools   []tool
 	history *history
 	inbox   *inbox
 	tasks   sync.Map // task id to its context.CancelFunc
+	warned  sync.Map // the files that a notice has named
 	lastID  atomic.Int64
 
 	ctx     context.Context // ends with Close
@@ -99,6 +100,12 @@ func (l *loop) Steer(_ context.Context, turnID string, message agentproto.Messag
 }
 
 func (l *loop) Withdraw(_ context.Context, messageID string) bool { return l.inbox.withdraw(messageID) }
+
+// SetAccess implements agent.AccessSetter. The next request's instructions tell of the change.
+func (l *loop) SetAccess(_ context.Context, access agent.Access) error {
+	l.inbox.setAccess(access)
+	return nil
+}
 
 func (l *loop) Interrupt(context.Context) error {
 	l.inbox.interrupt()

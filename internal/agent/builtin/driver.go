@@ -175,13 +175,7 @@ func (e endpoint) Start(_ context.Context, opts agent.Options) (agent.Agent, err
 	if missing != nil {
 		return nil, &agent.FailureError{Failure: *missing}
 	}
-	spec := e.spec
-	key := e.key()
-	spec.Env = slices.DeleteFunc(slices.Clone(spec.Env), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return key != "" && name == spec.APIKeyEnv
-	})
-	return start(remote{client, e}, spec, opts)
+	return start(remote{client, e}, e.spec, opts)
 }
 
 func parseBaseURL(address string) (*url.URL, bool) {

@@ -95,11 +95,16 @@ func (l *loop) change(ctx context.Context, card *agentproto.Tool, path string, e
 		return "", err
 	}
 	after, err := edit(before, exists)
+	if exists && (err != nil || after == before) {
+		// Either result tells the model something of the file's text.
+		l.emit(*card)
+		if declined := l.checkRead(ctx, card); declined != nil {
+			return "", declined
+		}
+		return "The file already has that text.", err
+	}
 	if err != nil {
 		return "", err
-	}
-	if exists && after == before {
-		return "The file already has that text.", nil
 	}
 	kind := agentproto.FileAdded
 	if exists {
@@ -107,7 +112,7 @@ func (l *loop) change(ctx context.Context, card *agentproto.Tool, path string, e
 	}
 	card.Changes = []agentproto.FileChange{agent.Change(path, kind, withLF(before), withLF(after))}
 	l.emit(*card)
-	if err := l.approve(ctx, card, agentproto.AskEdit); err != nil {
+	if err := l.check(ctx, card, agentproto.Approval{Kind: agentproto.AskEdit}); err != nil {
 		return "", err
 	}
 	if now, err := readText(path); now != before || (err == nil) != exists {

@@ -10,6 +10,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/agent/builtin/readonly"
 	"magi/internal/proc"
 	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
@@ -28,15 +29,30 @@ type harness struct {
 	spec  agent.Spec
 	opts  agent.Options
 	turns int
+	// askReads makes approvals of reads too.
+	askReads bool
 }
 
 func newHarness(tb testing.TB, replies ...ms.Reply) *harness {
 	tb.Helper()
 	h := &harness{TB: tb, model: ms.Start(tb, replies...), Events: dt.NewEvents(tb)}
 	h.spec = agent.Spec{Name: "local", BaseURL: h.model.URL + "/v1", APIKeyEnv: "KEY", Env: []string{"PATH=/usr/bin:/bin", "KEY=" + testKey}}
-	h.opts = agent.Options{Cwd: tb.TempDir(), Dir: tb.TempDir(), Settings: agent.Settings{Model: ms.Model}, Emit: func(event agentproto.Payload) { h.Emit(event) }}
+	h.opts = agent.Options{Cwd: tb.TempDir(), Dir: tb.TempDir(), Settings: agent.Settings{Model: ms.Model}, Emit: h.gate}
 	tb.Cleanup(h.stop)
 	return h
+}
+
+// gate allows what only reads, and makes an approval of every other call.
+func (h *harness) gate(event agentproto.Payload) {
+	check, ok := event.(agent.Check)
+	switch call := check.Call; {
+	case !ok:
+		h.Emit(event)
+	case call.Kind == agentproto.AskRead && !h.askReads, call.Kind == agentproto.AskCommand && readonly.Command(call.Subject):
+		_ = h.Answer(context.Background(), call.ApprovalID, agentproto.Answer{Decision: agentproto.Allow})
+	default:
+		h.Emit(call)
+	}
 }
 
 func (h *harness) stop() {

@@ -63,6 +63,12 @@ func (b *inbox) send(ctx context.Context, t agent.Turn, inputs []input) {
 	b.turn.id, b.turn.reason = t.ID, ""
 }
 
+func (b *inbox) setAccess(access agent.Access) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.settings.Access = access
+}
+
 func (b *inbox) steer(turnID string, in input) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -38,6 +38,9 @@ func (l *loop) read(ctx context.Context, card *agentproto.Tool, args readArgs) (
 		return "", err
 	}
 	l.emit(*card)
+	if err := l.checkRead(ctx, card); err != nil {
+		return "", err
+	}
 	file, err := openRegular(path)
 	if err != nil {
 		return "", err

@@ -14,7 +14,6 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/agent/builtin/chat"
-	"magi/internal/agent/builtin/readonly"
 	"magi/internal/proc"
 )
 
@@ -38,12 +37,14 @@ var shellSpec = chat.ToolSpec{
 		"Each call has a new shell. Long output loses its middle.",
 	Parameters: json.RawMessage(`{"type":"object","required":["command"],"properties":{
 		"command":{"type":"string"},
+		"description":{"type":"string","description":"What it is for, in a few words, for the person who may be asked to approve it."},
 		"background":{"type":"boolean","description":"Return at once, for a server or a long job. You are told when it ends, so do not poll. Use this instead of & or nohup."}}}`),
 }
 
 type shellArgs struct {
-	Command    string `json:"command"`
-	Background bool   `json:"background"`
+	Command     string `json:"command"`
+	Description string `json:"description"`
+	Background  bool   `json:"background"`
 }
 
 func (l *loop) shell(ctx context.Context, card *agentproto.Tool, args shellArgs) (string, error) {
@@ -52,10 +53,8 @@ func (l *loop) shell(ctx context.Context, card *agentproto.Tool, args shellArgs)
 	}
 	card.Subject = args.Command
 	l.emit(*card)
-	if !readonly.Command(args.Command) {
-		if err := l.approve(ctx, card, agentproto.AskCommand); err != nil {
-			return "", err
-		}
+	if err := l.check(ctx, card, agentproto.Approval{Kind: agentproto.AskCommand, Description: args.Description}); err != nil {
+		return "", err
 	}
 	j, err := l.startJob(args.Command)
 	if err != nil {
@@ -93,7 +92,7 @@ func (l *loop) startJob(command string) (*job, error) {
 		// Not $SHELL: models write bash, and so does the read-only check.
 		Path: cmp.Or(agent.Spec{Command: "bash", Env: l.spec.Env}.Program(), "/bin/sh"),
 		Args: []string{"-c", "--", command},
-		Env:  slices.Concat(l.spec.Env, unattended), Dir: l.opts.Cwd, MergeStderr: true,
+		Env:  l.commandEnv(), Dir: l.opts.Cwd, MergeStderr: true,
 	})
 	if err != nil {
 		return nil, err
@@ -110,6 +109,14 @@ func (l *loop) startJob(command string) (*job, error) {
 		_, _ = io.Copy(j.output, process.Stdout)
 	})
 	return j, nil
+}
+
+// commandEnv leaves out every provider's key: what a command prints goes to the model and into the log.
+func (l *loop) commandEnv() []string {
+	return slices.DeleteFunc(slices.Concat(l.spec.Env, unattended), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return name == l.spec.APIKeyEnv || slices.Contains(l.spec.KeyVariables, name)
+	})
 }
 
 // follow passes the job's output to live until it ends. It kills the job if ctx

@@ -11,6 +11,7 @@ import (
 	"magi/internal/agent"
 	"magi/internal/agent/builtin/chat"
 	"magi/internal/clip"
+	"magi/internal/permission"
 )
 
 // maxResultBytes is the most that one call adds to the context: some 8,000 tokens.
@@ -86,16 +87,17 @@ func (l *loop) runTool(ctx context.Context, call chat.Call) string {
 	return result
 }
 
-// approve asks the host for leave, and returns nil if it is given.
-func (l *loop) approve(ctx context.Context, card *agentproto.Tool, kind agentproto.ApprovalKind) error {
+// check puts a card's call to the host's gate, and returns nil if it may go ahead.
+func (l *loop) check(ctx context.Context, card *agentproto.Tool, call agentproto.Approval) error {
 	id := l.newID("approval")
 	answers, forget := l.inbox.expect(id)
 	defer forget()
-	l.emit(agentproto.Approval{ApprovalID: id, Kind: kind, Subject: card.Subject, Changes: card.Changes, ToolID: card.ToolID})
+	call.ApprovalID, call.ToolID, call.Subject, call.Changes = id, card.ToolID, card.Subject, card.Changes
+	l.emit(agent.Check{Call: call, Guard: permission.NoGuard})
 	select {
 	case answer := <-answers:
 		switch {
-		case answer.Decision == agentproto.Allow, answer.Decision == agentproto.AllowSession:
+		case answer.Decision == agentproto.Allow:
 			return ctx.Err()
 		case answer.Reason != "":
 			return fmt.Errorf("%w. The reason: %s", errDeclined, answer.Reason)
@@ -106,4 +108,9 @@ func (l *loop) approve(ctx context.Context, card *agentproto.Tool, kind agentpro
 		l.emit(agentproto.ApprovalResolved{ApprovalID: id, Answer: agentproto.Answer{Decision: agentproto.Withdrawn}})
 		return ctx.Err()
 	}
+}
+
+// checkRead is check for reading the file that a card names.
+func (l *loop) checkRead(ctx context.Context, card *agentproto.Tool) error {
+	return l.check(ctx, card, agentproto.Approval{Kind: agentproto.AskRead, Paths: []string{card.Subject}})
 }

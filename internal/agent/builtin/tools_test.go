@@ -22,6 +22,7 @@ import (
 func TestCommandsAskUnlessReadOnly(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, ms.Calls(ms.Shell("echo plain"), ms.Shell("env; echo oops >&2; exit 3"), ms.Shell("touch made")), ms.Text("done"))
+	h.spec.Env, h.spec.KeyVariables = append(h.spec.Env, "OTHER_KEY="+testKey), []string{"OTHER_KEY"}
 	h.send("go")
 	h.contains(h.allow().Subject, "env;")
 	h.must(h.Answer(t.Context(), dt.Next[agentproto.Approval](h.Events).ApprovalID, agentproto.Answer{Decision: agentproto.Decline, Reason: "not now"}))
@@ -253,7 +254,7 @@ func BenchmarkFlood(b *testing.B) {
 	h := newHarness(b)
 	h.opts.Emit = func(event agentproto.Payload) {
 		if _, isOutput := event.(agentproto.ToolOutput); !isOutput {
-			h.Emit(event)
+			h.gate(event)
 		}
 	}
 	for b.Loop() {
