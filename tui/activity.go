@@ -33,7 +33,7 @@ func (m *model) activity(width int) (lines []string) {
 	case state.Run != nil:
 		lines = append(lines, m.working(width))
 	case s.CanRetry():
-		lines = append(lines, widget.Hints("/retry", "to try again", "/model", "to switch"))
+		lines = append(lines, widget.Hints(keys.Typed("/retry", "to try again"), keys.Typed("/model", "to switch")))
 	}
 	return margin(append(lines, m.queue(width)...))
 }
@@ -97,7 +97,7 @@ func (m *model) limit(l agentproto.Limit, width int) []string {
 	default:
 		line += countdown("Resuming", l.ResumeAt)
 	}
-	return append(widget.Warning(line, theme.Title, width), "  "+widget.Hints("/resume", "now", "/model", "to switch", "esc", "to cancel"))
+	return append(widget.Warning(line, theme.Title, width), "  "+widget.Hints(keys.Typed("/resume", "now"), keys.Typed("/model", "to switch"), keys.Interrupt.To("to cancel")))
 }
 
 func (m *model) queue(width int) (lines []string) {
@@ -121,9 +121,9 @@ func (m *model) queue(width int) (lines []string) {
 			earlier = theme.Muted.Render(fmt.Sprintf("and %d before", n-queueRows))
 		}
 		if state.QueueHeld {
-			held = theme.Warning.Render("held: ") + widget.Hints("enter", "to send")
+			held = theme.Warning.Render("held: ") + widget.Hints(keys.Send.To("to send"))
 		}
-		lines = append(lines, text.Join(earlier, held, widget.Hints(keys.TakeBack.Name(), "to edit")))
+		lines = append(lines, text.Join(earlier, held, widget.Hints(keys.TakeBack.To("to edit"))))
 	}
 	for _, prompt := range m.session.Sending() {
 		row("sending", prompt)

@@ -61,7 +61,7 @@ func (m *model) help() {
 		commands.rows = [][2]string{{"@PATH", "complete a file; attach an image"}, {"!COMMAND", "run it in the shell"}}
 	}
 	for _, c := range m.usableCommands() {
-		commands.rows = append(commands.rows, [2]string{strings.TrimSpace("/" + c.name + " " + c.args), c.does})
+		commands.rows = append(commands.rows, [2]string{c.usage(), c.does})
 	}
 	sections = slices.Insert(sections, 1, commands)
 	m.dialogs.Page("Help", func(width int) []string { return columns(sections, width) })

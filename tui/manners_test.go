@@ -162,8 +162,8 @@ func TestHelpAndManualNameEveryKey(t *testing.T) {
 	manual = bytes.ToLower(manual)
 	for _, group := range keys.Table {
 		for _, b := range group {
-			if !s.Has(b.Name(), b.Help().Desc) || !bytes.Contains(manual, []byte(b.Name())) {
-				t.Errorf("the help or the manual lacks %s, %s", b.Name(), b.Help().Desc)
+			if !s.Has(b.Keys()[0], b.Help().Desc) || !bytes.Contains(manual, []byte(b.Keys()[0])) {
+				t.Errorf("the help or the manual lacks %s, %s", b.Keys()[0], b.Help().Desc)
 			}
 		}
 	}

@@ -45,7 +45,7 @@ var modeStyles = map[agentproto.Mode]theme.Style{
 func (m *model) statusLine(width int) string {
 	if time.Now().Before(m.quitUntil) {
 		m.loop.RedrawAt(m.quitUntil)
-		return " " + widget.Hints(keys.Stop.Name(), "again to quit")
+		return " " + widget.Hints(keys.Stop.To("again to quit"))
 	}
 	if m.session.State.SessionID == "" {
 		return " " + theme.Muted.Render("connecting…")
@@ -117,9 +117,9 @@ func cost(u agentproto.Usage) string {
 
 func (m *model) work() []segment {
 	s := m.session
-	segments := []segment{{widget.Hints(keys.Help.Name(), "help"), helpWorth}}
+	segments := []segment{{widget.Hints(keys.Help.To("help")), helpWorth}}
 	if s.Pending() {
-		segments = slices.Insert(segments, 0, segment{widget.Hints(keys.Stop.Name(), "stop"), stopWorth})
+		segments = slices.Insert(segments, 0, segment{widget.Hints(keys.Stop.To("stop")), stopWorth})
 	}
 	if n := len(s.State.RunningTasks()); n > 0 {
 		tasks := plaintext.Count(n, "task")

@@ -6,6 +6,7 @@ import (
 
 	"magi/agentproto"
 	"magi/tui/internal/composer"
+	"magi/tui/internal/keys"
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -92,12 +93,12 @@ func (m *model) look() (look composer.Look) {
 	case m.asker.Open():
 		look.Placeholder = m.asker.Placeholder()
 	case m.draft.StartsWith("!") && !s.Plain():
-		look.Border, look.Footer = theme.Magenta, widget.Hints("enter", "run in the shell")
+		look.Border, look.Footer = theme.Magenta, widget.Hints(keys.Send.To("run in the shell"))
 	case s.Plain() || s.State.Run == nil || m.draft.Empty() || m.draft.StartsWith("/"):
 	case s.State.Limit == nil && s.Provider(s.State.Run.Provider).Traits.Steer:
-		look.Footer = widget.Hints("enter", "steer", "tab", "queue for afterwards")
+		look.Footer = widget.Hints(keys.Send.To("steer"), keys.Complete.To("queue for afterwards"))
 	default:
-		look.Footer = widget.Hints("enter", "queue")
+		look.Footer = widget.Hints(keys.Send.To("queue"))
 	}
 	return look
 }

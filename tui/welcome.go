@@ -79,7 +79,7 @@ func (w *welcome) stillGoing(width int) []string {
 	if len(w.busy) == 0 {
 		return nil
 	}
-	lines := []string{theme.Title.Render("Work is still going in this folder") + "  " + widget.Hints(keys.Sessions.Name(), "to join it")}
+	lines := []string{theme.Title.Render("Work is still going in this folder") + "  " + widget.Hints(keys.Sessions.To("to join it"))}
 	for _, e := range w.busy[:min(len(w.busy), busyRows)] {
 		glyph, doing := dialog.Doing(*e.Host)
 		lines = append(lines, glyph+" "+text.Truncate(text.Excerpt(e.Title), width/2)+"  "+doing)
@@ -94,7 +94,7 @@ func (w *welcome) suggestions() (lines []string) {
 	if lines == nil {
 		return nil
 	}
-	return slices.Insert(lines, 0, theme.Title.Render("Things to try")+"  "+widget.Hints(keys.Complete.Name(), "picks one"))
+	return slices.Insert(lines, 0, theme.Title.Render("Things to try")+"  "+widget.Hints(keys.Complete.To("picks one")))
 }
 
 // agents says how to get a real agent, to a person who has none selected.
@@ -103,7 +103,7 @@ func (w *welcome) agents(width int) []string {
 	if selected.Caveat == "" && selected.Problem == "" {
 		return nil
 	}
-	lines := []string{theme.Title.Render("Connect an agent") + "  " + widget.Hints("/model", "switches to it")}
+	lines := []string{theme.Title.Render("Connect an agent") + "  " + widget.Hints(keys.Typed("/model", "switches to it"))}
 	for _, p := range w.session.Providers {
 		if p.Caveat == "" {
 			line := text.Pad(text.Excerpt(p.ID), 10) + theme.Muted.Render(text.Pad(dialog.Readiness(p), 15)) + text.Excerpt(cmp.Or(p.Fix, p.Problem))
@@ -115,10 +115,10 @@ func (w *welcome) agents(width int) []string {
 
 func (w *welcome) firstKeys() []string {
 	if w.session.Plain() {
-		return []string{widget.Hints("/", "commands", keys.Model.Name(), "model", keys.Help.Name(), "help")}
+		return []string{widget.Hints(keys.Typed("/", "commands"), keys.Model.To("model"), keys.Help.To("help"))}
 	}
 	return []string{
-		widget.Hints("/", "commands", "@", "files", "!", "shell", keys.Newline.Name(), "new line"),
-		widget.Hints(keys.Model.Name(), "agent and model", keys.Mode.Name(), "mode", keys.Sessions.Name(), "sessions"),
+		widget.Hints(keys.Typed("/", "commands"), keys.Typed("@", "files"), keys.Typed("!", "shell"), keys.Newline.To("new line")),
+		widget.Hints(keys.Model.To("agent and model"), keys.Mode.To("mode"), keys.Sessions.To("sessions")),
 	}
 }

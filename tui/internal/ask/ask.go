@@ -276,19 +276,19 @@ func (a *Asker) options(width, height int) (lines []string) {
 func (a *Asker) hints() string {
 	switch p := a.prompt; {
 	case a.explaining:
-		return widget.Hints("enter", "decline with this reason", "esc", "back")
+		return widget.Hints(keys.Send.To("decline with this reason"), keys.Interrupt.To("back"))
 	case a.armed() && p.Multiple != nil:
-		return widget.Hints("space", "tick", "enter", "confirm", "esc", p.DismissHint)
+		return widget.Hints(keys.Tick.To("tick"), keys.Send.To("confirm"), keys.Interrupt.To(p.DismissHint))
 	case a.reached:
-		return widget.Hints("↑↓", "choose", "enter", "confirm", "esc", "back to your draft")
+		return widget.Hints(keys.Either(keys.Up, keys.Down, "choose"), keys.Send.To("confirm"), keys.Interrupt.To("back to your draft"))
 	case a.armed() && len(p.Options) > 0, a.named() >= 0:
-		return widget.Hints("↑↓", "choose", "enter", "confirm", "esc", p.DismissHint)
+		return widget.Hints(keys.Either(keys.Up, keys.Down, "choose"), keys.Send.To("confirm"), keys.Interrupt.To(p.DismissHint))
 	case p.FreeText != nil && (a.armed() || a.replying):
-		return widget.Hints("enter", "answer", "esc", p.DismissHint)
+		return widget.Hints(keys.Send.To("answer"), keys.Interrupt.To(p.DismissHint))
 	case a.draft.Empty():
 		return ""
 	}
-	return widget.Hints("↑", "to answer; your keys go to the draft")
+	return widget.Hints(keys.Up.To("to answer; your keys go to the draft"))
 }
 
 func checkbox(ticked bool) string {

@@ -224,10 +224,10 @@ func (b *board) view(width, height int) widget.Pane {
 	if b.here {
 		scope, other = other, scope
 	}
-	footer := widget.Hints("enter", "open", keys.AllFolders.Name(), other, "esc", "close")
-	actions := []string{keys.NewSession.Name(), "new", keys.RenameSession.Name(), "rename", keys.StopSession.Name(), "stop", keys.DeleteSession.Name(), "delete"}
+	footer := widget.Hints(keys.Send.To("open"), keys.AllFolders.To(other), keys.Interrupt.To("close"))
+	actions := []keys.Hint{keys.NewSession.To("new"), keys.RenameSession.To("rename"), keys.StopSession.To("stop"), keys.DeleteSession.To("delete")}
 	if b.stack.session.Plain() {
-		scope, footer, actions = "this folder", widget.Hints("enter", "open", "esc", "close"), actions[:2]
+		scope, footer, actions = "this folder", widget.Hints(keys.Send.To("open"), keys.Interrupt.To("close")), actions[:1]
 	}
 	inner.Fill(height - 1)
 	inner.Add(widget.Hints(actions...))

@@ -28,7 +28,7 @@ type diff struct {
 
 // Diff shows the changes of the session, or of its last run.
 func (s *Stack) Diff(lastRun bool) {
-	d := &diff{pager: pager{stack: s, fills: true, hints: []string{"←", "earlier run", "→", "later, or all"}}, runs: s.session.Runs()}
+	d := &diff{pager: pager{stack: s, fills: true, hints: []keys.Hint{keys.Left.To("earlier run"), keys.Right.To("later, or all")}}, runs: s.session.Runs()}
 	s.push(d)
 	if lastRun {
 		d.earlier()

@@ -44,7 +44,7 @@ func (f *find) key(k term.Key) {
 }
 
 func (f *find) view(width, _ int) widget.Pane {
-	box := widget.Box{Title: theme.Title.Render("Find"), Footer: widget.Hints("enter ↑", "older", "↓", "newer", "esc", "close")}
+	box := widget.Box{Title: theme.Title.Render("Find"), Footer: widget.Hints(keys.Either(keys.Send, keys.Up, "older"), keys.Down.To("newer"), keys.Interrupt.To("close"))}
 	switch f.transcript().FindState() {
 	case transcript.Searching:
 		box.Note = theme.Muted.Render("searching…")

@@ -119,7 +119,7 @@ func (m *menu) view(width, height int) widget.Pane {
 	}
 	return widget.Box{
 		Title: theme.Title.Render(m.title), Note: m.list.Position(len(items)),
-		Footer: widget.Hints("↑↓", "choose", "enter", "confirm", "esc", "close"),
+		Footer: widget.Hints(keys.Either(keys.Up, keys.Down, "choose"), keys.Send.To("confirm"), keys.Interrupt.To("close")),
 	}.Around(inner, width)
 }
 

@@ -12,7 +12,7 @@ import (
 type pager struct {
 	stack *Stack
 	title string
-	hints []string
+	hints []keys.Hint
 	body  widget.Scroll
 	fills bool // the window, so that it holds still while its content changes
 }
@@ -52,9 +52,9 @@ func (p *pager) view(width, height int) widget.Pane {
 	if p.fills {
 		inner.Fill(height - widget.BoxHeight)
 	}
-	box := widget.Box{Title: theme.Title.Render(p.title), Footer: text.Join(widget.Hints(p.hints...), widget.Hints("esc", "close"))}
+	box := widget.Box{Title: theme.Title.Render(p.title), Footer: text.Join(widget.Hints(p.hints...), widget.Hints(keys.Interrupt.To("close")))}
 	if position := p.body.Position(); position != "" {
-		box.Note, box.Footer = theme.Muted.Render(position), text.Join(widget.Hints("↑↓", "scroll"), box.Footer)
+		box.Note, box.Footer = theme.Muted.Render(position), text.Join(widget.Hints(keys.Either(keys.Up, keys.Down, "scroll")), box.Footer)
 	}
 	return box.Around(inner, width)
 }

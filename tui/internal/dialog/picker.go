@@ -135,7 +135,7 @@ func (p *picker) view(width, height int) widget.Pane {
 	inner.Add(p.list.View(len(choices), rows, func(i int) string {
 		return p.row(choices[i], min(column, room*2/3), room-widget.RowWidth)
 	})...)
-	footer := widget.Hints("↑↓", "model", "←→", "effort", "enter", "use", keys.Recheck.Name(), "check again", "esc", "close")
+	footer := widget.Hints(keys.Either(keys.Up, keys.Down, "model"), keys.Either(keys.Left, keys.Right, "effort"), keys.Send.To("use"), keys.Recheck.To("check again"), keys.Interrupt.To("close"))
 	about := widget.Pane{Lines: []string{""}}
 	if len(choices) == 0 {
 		inner.Add(theme.Muted.Render("  Nothing matches."))

@@ -53,5 +53,5 @@ func (r *renaming) key(k term.Key) {
 
 func (r *renaming) view(width, _ int) widget.Pane {
 	field := widget.Field(&r.title, theme.Accent.Render(theme.Prompt), "", width-widget.BoxWidth, 1)
-	return widget.Box{Title: theme.Title.Render("Rename the session"), Footer: widget.Hints("enter", "save", "esc", "cancel")}.Around(field, width)
+	return widget.Box{Title: theme.Title.Render("Rename the session"), Footer: widget.Hints(keys.Send.To("save"), keys.Interrupt.To("cancel"))}.Around(field, width)
 }

@@ -75,7 +75,7 @@ func (t *tasks) key(k term.Key) {
 }
 
 func (t *tasks) view(width, _ int) widget.Pane {
-	hints := widget.Hints("↑↓", "choose", "enter", "open", keys.Kill.Name(), "kill", keys.Stop.Name(), "stop all", "esc", "back")
+	hints := widget.Hints(keys.Either(keys.Up, keys.Down, "choose"), keys.Send.To("open"), keys.Kill.To("kill"), keys.Stop.To("stop all"), keys.Interrupt.To("back"))
 	return widget.Box{}.Around(widget.Pane{Lines: []string{hints}}, width)
 }
 
@@ -200,7 +200,7 @@ func (o *output) view(width, height int) widget.Pane {
 	_, state := o.stack.taskState(o.current())
 	o.title, o.hints = text.Excerpt(o.task.Command)+theme.Separator+state, nil
 	if o.task.State == agentproto.WorkRunning {
-		o.hints = []string{keys.Kill.Name(), "kill"}
+		o.hints = []keys.Hint{keys.Kill.To("kill")}
 	}
 	return o.pager.view(width, height)
 }

@@ -1,8 +1,9 @@
-// Package keys is the one table of key bindings. The help is drawn from it, so
-// no key can be bound and go unmentioned.
+// Package keys is the one table of key bindings. The help and every hint are
+// drawn from it, so no key can be bound and go unmentioned, or be misnamed.
 package keys
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/charmbracelet/bubbles/key"
@@ -34,13 +35,34 @@ type Binding struct {
 func (b Binding) Has(k fmt.Stringer) bool { return key.Matches(k, b.Binding) }
 
 // Name is the key by which hints call the binding.
-func (b Binding) Name() string { return b.Keys()[0] }
+func (b Binding) Name() string { return b.Help().Key }
+
+// A Hint says what a key does at the moment.
+type Hint = key.Binding
+
+// To returns a hint for the binding, such as "esc close".
+func (b Binding) To(does string) Hint { return Typed(b.Name(), does) }
+
+// Either returns one hint for two opposite bindings, such as "↑↓ choose".
+func Either(a, b Binding, does string) Hint {
+	if arrows[a.Keys()[0]] != "" {
+		return Typed(a.Name()+b.Name(), does)
+	}
+	return Typed(a.Name()+"/"+b.Name(), does)
+}
+
+// Typed returns a hint for something that is typed, such as a command.
+func Typed(text, does string) Hint {
+	return key.NewBinding(key.WithKeys(text), key.WithHelp(text, does))
+}
+
+var arrows = map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→"}
 
 // Table holds every binding, by group.
 var Table [groups][]Binding
 
 func bind(group Group, does string, keys ...string) Binding {
-	b := Binding{Binding: key.NewBinding(key.WithKeys(keys...), key.WithHelp(keys[0], does))}
+	b := Binding{Binding: key.NewBinding(key.WithKeys(keys...), key.WithHelp(cmp.Or(arrows[keys[0]], keys[0]), does))}
 	Table[group] = append(Table[group], b)
 	return b
 }
@@ -98,6 +120,7 @@ var (
 	Yank        = bind(Writing, "put back what was cut", "ctrl+y")
 	Undo        = bind(Writing, "undo", "ctrl+_", "ctrl+-", "ctrl+/", "ctrl+shift+-")
 
+	Tick          = bind(Choosing, "tick an option", "space")
 	Kill          = bindHost(Choosing, "kill the task", "x")
 	Recheck       = bind(Choosing, "check the agents again", "ctrl+r")
 	NewSession    = bind(Choosing, "new session", "ctrl+n")

@@ -6,9 +6,15 @@
 package theme
 
 import (
+	"io"
 	"os"
+	"strconv"
 	"sync"
 	"time"
+
+	"github.com/charmbracelet/bubbles/spinner"
+	"github.com/charmbracelet/lipgloss"
+	"github.com/muesli/termenv"
 )
 
 // A Style is at most one colour and any attributes, joined with |. The zero Style is plain text.
@@ -73,6 +79,24 @@ func (s Style) Render(text string) string {
 // Open returns the sequence that begins the style, which is empty if the style changes nothing.
 func (s Style) Open() string { return sequences()[s] }
 
+// Lipgloss returns the style for laying out a block, and for Bubbles' components. Render is for
+// the rows of a stream, where this would be too slow.
+func (s Style) Lipgloss() lipgloss.Style {
+	style := renderer().NewStyle().Bold(s&Bold != 0).Faint(s&Dim != 0).Italic(s&Italic != 0).
+		Underline(s&Underline != 0).Reverse(s&Reverse != 0).Strikethrough(s&Strike != 0)
+	if colour := s & colourBits; colour.Open() != "" {
+		style = style.Foreground(lipgloss.Color(strconv.Itoa(int(colour))))
+	}
+	return style
+}
+
+// renderer never asks the terminal what it can do, because the answer would arrive as typing.
+var renderer = sync.OnceValue(func() *lipgloss.Renderer {
+	r := lipgloss.NewRenderer(io.Discard)
+	r.SetColorProfile(termenv.ANSI)
+	return r
+})
+
 var sequences = sync.OnceValue(func() *[styleCount]string {
 	var all [styleCount]string
 	colour := os.Getenv("NO_COLOR") == ""
@@ -121,9 +145,8 @@ const Separator = " · "
 // SpinnerInterval is how often the spinner moves: enough to look alive, at few frames a second.
 const SpinnerInterval = 125 * time.Millisecond
 
-var spinner = [...]string{"⠋", "⠙", "⠸", "⢰", "⣠", "⣄", "⡆", "⠇"}
-
 // Spinner returns the spinner's glyph at a moment, so that all spinners turn together.
 func Spinner(now time.Time) string {
-	return spinner[now.Nanosecond()/int(SpinnerInterval)%len(spinner)]
+	frames := spinner.MiniDot.Frames
+	return frames[uint64(now.UnixMilli()/SpinnerInterval.Milliseconds())%uint64(len(frames))]
 }

@@ -148,7 +148,7 @@ It reads twice.
    …
   21 + more
 
-⠋ Running make                                9s
+⠹ Running make                                9s
   │ c
   │ 90%
   │ [some output is left out]
@@ -165,7 +165,7 @@ It reads twice.
    …
   21 + more
 
-⠋ Running make                                9s
+⠹ Running make                                9s
   │ a
   │ b
   │ c

@@ -1,8 +1,9 @@
 package widget
 
 import (
-	"fmt"
 	"strings"
+
+	"github.com/charmbracelet/bubbles/paginator"
 
 	"magi/tui/internal/keys"
 	"magi/tui/internal/term"
@@ -50,7 +51,13 @@ func (l *List) Position(n int) string {
 	if n <= l.height {
 		return ""
 	}
-	return theme.Muted.Render(fmt.Sprintf("%d/%d", l.Index+1, n))
+	return Position(l.Index, n)
+}
+
+// Position says which of n things is in sight, counted from zero, as in 3/12.
+func Position(index, n int) string {
+	pages := paginator.Model{Type: paginator.Arabic, ArabicFormat: "%d/%d", Page: index, TotalPages: n}
+	return theme.Muted.Render(pages.View())
 }
 
 // RowWidth is what Row takes from a line.
@@ -76,65 +83,4 @@ func Matches(s, query string) bool {
 		}
 	}
 	return true
-}
-
-// Scroll is a window onto lines, which are drawn again only for a new width.
-type Scroll struct {
-	// Follow keeps the end in sight for as long as the person stays there.
-	Follow bool
-
-	draw               func(width int) []string
-	lines              []string
-	width, top, height int
-}
-
-// Set replaces the content and keeps the place.
-func (s *Scroll) Set(draw func(width int) []string) { s.draw, s.width = draw, 0 }
-
-// Move scrolls down by some lines, or up.
-func (s *Scroll) Move(by int) { s.top = max(0, min(s.top+by, len(s.lines)-s.height)) }
-
-// Key scrolls, and reports whether k is a key that does.
-func (s *Scroll) Key(k term.Key) bool {
-	switch {
-	case keys.ScrollUp.Has(k):
-		s.Move(-1)
-	case keys.ScrollDown.Has(k):
-		s.Move(1)
-	case keys.PageUp.Has(k):
-		s.Move(-max(1, s.height-1))
-	case keys.PageDown.Has(k):
-		s.Move(max(1, s.height-1))
-	case keys.Top.Has(k):
-		s.Move(-len(s.lines))
-	case keys.Bottom.Has(k):
-		s.Move(len(s.lines))
-	default:
-		return false
-	}
-	return true
-}
-
-// View returns the lines in sight.
-func (s *Scroll) View(width, height int) []string {
-	atEnd := s.Below() == 0
-	if width = max(1, width); width != s.width && s.draw != nil {
-		s.lines, s.width = s.draw(width), width
-	}
-	s.height = max(1, height)
-	if s.Move(0); s.Follow && atEnd {
-		s.Move(len(s.lines))
-	}
-	return s.lines[s.top:min(len(s.lines), s.top+s.height)]
-}
-
-// Below counts the lines under those in sight.
-func (s *Scroll) Below() int { return max(0, len(s.lines)-s.top-s.height) }
-
-// Position says which lines are in sight, unless all are.
-func (s *Scroll) Position() string {
-	if len(s.lines) <= s.height {
-		return ""
-	}
-	return fmt.Sprintf("lines %d–%d of %d", s.top+1, len(s.lines)-s.Below(), len(s.lines))
 }

@@ -2,12 +2,16 @@
 package widget
 
 import (
+	"cmp"
 	"strings"
+	"sync"
 
+	"github.com/charmbracelet/bubbles/help"
 	"github.com/charmbracelet/lipgloss"
 
 	"magi/internal/plaintext"
 	"magi/tui/internal/editor"
+	"magi/tui/internal/keys"
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -48,10 +52,8 @@ type Box struct {
 
 // Around draws the box around inner.
 func (b Box) Around(inner Pane, width int) Pane {
-	glyphs, style := lipgloss.RoundedBorder(), b.Border
-	if style == theme.Plain {
-		style = theme.Muted
-	}
+	glyphs, style := lipgloss.RoundedBorder(), cmp.Or(b.Border, theme.Muted)
+	// Lip Gloss cannot write on a border, so it draws only the sides.
 	edge := func(start, left, right, end string) string {
 		if right != "" {
 			right = " " + text.Truncate(right, width/2) + " "
@@ -64,16 +66,43 @@ func (b Box) Around(inner Pane, width int) Pane {
 	}
 	var p Pane
 	p.Add(edge(glyphs.TopLeft, b.Title, b.Note, glyphs.TopRight))
-	side := style.Render(glyphs.Left)
-	for _, line := range inner.Lines {
-		p.Add(side + " " + text.Pad(line, max(1, width-BoxWidth)) + " " + side)
-	}
+	p.Add(bordered(inner.Lines, max(1, width-BoxWidth), lipgloss.NewStyle().Border(glyphs, false, true).Padding(0, 1), style)...)
 	p.Add(edge(glyphs.BottomLeft, b.Footer, "", glyphs.BottomRight))
 	if inner.Caret != nil {
 		p.Caret = &term.Point{X: inner.Caret.X + BoxWidth/2, Y: inner.Caret.Y + BoxHeight/2}
 	}
 	return p
 }
+
+// bordered puts lines of one width into a frame. Lip Gloss can colour a border but not dim it, so
+// each whole row takes the border's style, and the line inside steps out of that.
+func bordered(lines []string, width int, frame lipgloss.Style, border theme.Style) []string {
+	if len(lines) == 0 {
+		return nil
+	}
+	inner := make([]string, len(lines))
+	for i, line := range lines {
+		inner[i] = theme.Reset + text.Pad(line, width) + border.Open()
+	}
+	rows := Lines(frame.Render(strings.Join(inner, "\n")))
+	for i, row := range rows {
+		rows[i] = border.Render(row)
+	}
+	return rows
+}
+
+// BarWidth is what Beside takes from the space between its two sides.
+const BarWidth = 2
+
+// Beside puts two columns of the same height side by side, with a bar between them.
+func Beside(left []string, leftWidth int, right []string) []string {
+	frame := lipgloss.NewStyle().Border(lipgloss.NormalBorder(), false, true, false, false).MarginRight(1)
+	first := strings.Join(bordered(left, leftWidth, frame, theme.Muted), "\n")
+	return Lines(lipgloss.JoinHorizontal(lipgloss.Top, first, strings.Join(right, "\n")))
+}
+
+// Lines splits a block that Lip Gloss or Bubbles drew.
+func Lines(block string) []string { return strings.Split(block, "\n") }
 
 // Field draws an editor behind a mark, or the placeholder while it is empty.
 func Field(e *editor.Editor, mark, placeholder string, width, height int) Pane {
@@ -96,14 +125,13 @@ func Field(e *editor.Editor, mark, placeholder string, width, height int) Pane {
 	return p
 }
 
-// Hints draws keys and what they do, given in turn.
-func Hints(pairs ...string) string {
-	var hints []string
-	for i := 0; i+1 < len(pairs); i += 2 {
-		hints = append(hints, pairs[i]+" "+theme.Muted.Render(pairs[i+1]))
-	}
-	return text.Join(hints...)
-}
+// Hints draws keys and what they do.
+func Hints(hints ...keys.Hint) string { return hinter().ShortHelpView(hints) }
+
+var hinter = sync.OnceValue(func() *help.Model {
+	muted := theme.Muted.Lipgloss()
+	return &help.Model{ShortSeparator: theme.Separator, Styles: help.Styles{ShortDesc: muted, ShortSeparator: muted}}
+})
 
 // Paragraph wraps anybody's text, in a style.
 func Paragraph(s string, style theme.Style, width int) []string {

@@ -1,0 +1,93 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"magi/agentproto"
+	"magi/tui/internal/keys"
+)
+
+func (m *model) chooseModel(name string) {
+	if name == "" {
+		m.dialogs.Picker()
+		return
+	}
+	provider, model, _ := strings.Cut(name, "/")
+	current := m.session.Provider(m.session.State.Selection.Provider)
+	isProvider := slices.ContainsFunc(m.session.Providers, func(p agentproto.Provider) bool { return p.ID == provider })
+	if !isProvider && slices.ContainsFunc(current.Models, func(listed agentproto.Model) bool { return listed.ID == name }) {
+		provider, model = current.ID, name // as in "/model opus"
+	}
+	m.session.Select(provider, model, "")
+}
+
+func (m *model) chooseEffort(level string) {
+	if level == "" {
+		m.dialogs.Effort()
+	} else {
+		m.session.Select("", "", level)
+	}
+}
+
+func (m *model) chooseMode(name string) error {
+	switch mode := agentproto.Mode(name); {
+	case name == "":
+		m.dialogs.Mode()
+	case slices.Contains(agentproto.Modes(), mode):
+		m.session.SetMode(mode)
+	default:
+		return errUsage
+	}
+	return nil
+}
+
+func (m *model) diff(arg string) error {
+	if arg != "" && arg != "last" {
+		return errUsage
+	}
+	m.dialogs.Diff(arg == "last")
+	return nil
+}
+
+func (m *model) rewind(arg string) error {
+	switch arg {
+	case "":
+		m.dialogs.Rewind()
+	case "undo":
+		m.dialogs.UndoRewind()
+	default:
+		return errUsage
+	}
+	return nil
+}
+
+// resume with nothing to resume means what it does in other agents: another session.
+func (m *model) resume(id string) {
+	switch s := m.session; {
+	case id != "":
+		s.Switch(id, nil)
+	case s.State.Limit != nil || s.CanRetry():
+		s.Resume()
+	default:
+		m.dialogs.Board()
+	}
+}
+
+func (m *model) openParent() {
+	if parent := m.session.State.Origin.ParentID; parent != "" {
+		m.session.Switch(parent, nil)
+	} else {
+		m.session.Report(fmt.Errorf("no session delegated this one; %s lists them all", keys.Sessions.Name()))
+	}
+}
+
+func (m *model) toggleMouse() {
+	m.mouse = !m.mouse
+	if m.mouse {
+		m.session.Say("The mouse is captured: the wheel scrolls, and dragging copies.")
+	} else {
+		m.session.Say("The mouse is the terminal's. Scroll with " + keys.PageUp.Name() + " and " + keys.PageDown.Name() + ".")
+	}
+}
