@@ -2,9 +2,6 @@ package tui
 
 import (
 	"slices"
-	"strings"
-
-	"github.com/charmbracelet/x/ansi"
 
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
@@ -26,36 +23,32 @@ func (s *selection) point(mouse term.Mouse) string {
 	if mouse.Action == term.Press {
 		s.from, s.pressed = mouse.Point, true
 	}
-	if s.to = mouse.Point; mouse.Action != term.Release || !s.pressed {
+	s.to = mouse.Point
+	if mouse.Action != term.Release || !s.pressed {
 		return ""
 	}
-	var rows []string
-	s.each(func(y, left, right int) {
-		row := ansi.Cut(text.Unstyled(s.lines[y]), left, right)
-		if left == 0 {
-			row = strings.TrimPrefix(row, " ") // the margin
-		}
-		rows = append(rows, strings.TrimRight(row, " "))
-	})
+	var source text.Copy
+	s.each(func(y int, stretch text.Stretch, left, right int) { source.Add(s.lines[y], stretch, left, right) })
 	s.clear()
-	return strings.Join(rows, "\n")
+	return source.String()
 }
 
-// each visits the selected columns of each row.
-func (s *selection) each(visit func(y, left, right int)) {
+// each visits the selected columns of each row, within the pane where the drag began.
+func (s *selection) each(visit func(y int, stretch text.Stretch, left, right int)) {
 	from, to := s.from, s.to
 	if to.Y < from.Y || to.Y == from.Y && to.X < from.X {
 		from, to = to, from
 	}
 	for y := from.Y; from != to && y <= min(to.Y, len(s.lines)-1); y++ {
-		left, right := 0, text.Width(s.lines[y])
+		stretch := text.StretchAt(s.lines[y], s.from.X)
+		left, right := stretch.From, stretch.To
 		if y == from.Y {
-			left = from.X
+			left = max(left, from.X)
 		}
 		if y == to.Y {
-			right = to.X + 1
+			right = min(right, to.X+1)
 		}
-		visit(y, left, right)
+		visit(y, stretch, left, max(left, right))
 	}
 }
 
@@ -63,12 +56,18 @@ func (s *selection) each(visit func(y, left, right int)) {
 func (s *selection) over(lines []string) []string {
 	if !s.pressed || len(lines) != len(s.lines) {
 		s.lines = lines
-		return lines
 	}
 	lines = slices.Clone(s.lines)
-	s.each(func(y, left, right int) {
-		chosen := theme.Selected.Render(ansi.Cut(text.Unstyled(lines[y]), left, right))
-		lines[y] = ansi.Truncate(lines[y], left, "") + theme.Reset + chosen + ansi.TruncateLeft(lines[y], right, "")
-	})
+	for i, line := range lines {
+		lines[i] = text.Unmarked(line)
+	}
+	if s.pressed {
+		s.each(func(y int, _ text.Stretch, left, right int) {
+			plain := text.Unstyled(lines[y])
+			if from, to := len(text.Clip(plain, left)), len(text.Clip(plain, right)); from < to {
+				lines[y] = text.Restyle(lines[y], from, to, theme.Selected)
+			}
+		})
+	}
 	return lines
 }

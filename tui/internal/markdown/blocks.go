@@ -1,8 +1,8 @@
 package markdown
 
 import (
-	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 	east "github.com/yuin/goldmark/extension/ast"
@@ -35,11 +35,12 @@ func (c context) draw(source string, width int, first bool) []string {
 	case c.midLine && c.code:
 		rows = codeRows("", strings.TrimRight(plaintext.Strip(source), "\n"), inner)
 	case c.midLine:
-		r.src = []byte(strings.TrimSpace(plaintext.Strip(source)))
-		rows = r.children(parse(lineParser(), r.src), inner)
+		if line := strings.TrimSpace(plaintext.Strip(source)); line != "" {
+			rows = inlines(line, theme.Plain).Rows(inner, text.Break)
+		}
 	default:
 		r.src = []byte(plaintext.Strip(string(c.standalone(source))))
-		doc := parse(fullParser(), r.src)
+		doc := parse(r.src)
 		rows = r.children(doc, inner)
 		if len(rows) > 0 && !first && (c.gap || afterBlank(r.src, blockStart(doc.FirstChild(), r.src))) {
 			rows = append([]string{""}, rows...)
@@ -73,7 +74,7 @@ func (r renderer) children(parent ast.Node, width int) []string {
 func (r renderer) block(n ast.Node, width int) []string {
 	switch n := n.(type) {
 	case *ast.Heading:
-		return r.inlines(n, headingStyle(n.Level)).Rows(width, text.Break)
+		return inlines(string(n.Lines().Value(r.src)), headingStyle(n.Level)).Rows(width, text.Break)
 	case *ast.ThematicBreak:
 		return []string{rule(min(width, ruleWidth))}
 	case *ast.FencedCodeBlock, *ast.CodeBlock:
@@ -93,7 +94,8 @@ func (r renderer) block(n ast.Node, width int) []string {
 	case *east.Table:
 		return r.table(n, width)
 	}
-	return r.inlines(n, theme.Plain).Rows(width, text.Break)
+	source := string(n.Lines().Value(r.src))
+	return inlines(source[len(r.checkBox(n)):], theme.Plain).Rows(width, text.Break)
 }
 
 func headingStyle(level int) theme.Style {
@@ -118,7 +120,7 @@ func (r renderer) nested(n ast.Node, width int, first, rest string) []string {
 	}
 	rows := r.children(n, inner)
 	if len(rows) == 0 {
-		rows = []string{""}
+		return []string{strings.TrimRight(first, " ")}
 	}
 	return text.Hang(rows, first, rest)
 }
@@ -130,20 +132,16 @@ func (r renderer) list(list *ast.List, width int) []string {
 	}
 	r.depth++
 	var rows []string
-	number := r.firstNumber(list)
-	for item := list.FirstChild(); item != nil; item, number = item.NextSibling(), number+1 {
+	for item := list.FirstChild(); item != nil; item = item.NextSibling() {
 		if item.PreviousSibling() != nil && gapBefore(item, r.src, false) {
 			rows = append(rows, "")
 		}
-		mark := ""
-		if list.IsOrdered() {
-			mark = strconv.Itoa(number) + ". "
-		}
-		switch box := checkBox(item); {
-		case box != nil && box.IsChecked:
-			mark += theme.Success.Render(theme.Done) + " "
-		case box != nil:
+		mark := r.writtenMark(item)
+		switch box := r.checkBox(item.FirstChild()); {
+		case box == "[ ] ":
 			mark += theme.Pending + " "
+		case box != "":
+			mark += theme.Success.Render(theme.Done) + " "
 		case mark == "":
 			mark = bullet + " "
 		}
@@ -152,19 +150,41 @@ func (r renderer) list(list *ast.List, width int) []string {
 	return rows
 }
 
-func checkBox(item ast.Node) *east.TaskCheckBox {
-	if item.FirstChild() == nil {
-		return nil
+// writtenMark returns an item's mark if that may say something, as a number or a sign does.
+func (r renderer) writtenMark(item ast.Node) string {
+	line := lineAt(r.src, blockStart(item, r.src))
+	fields := strings.Fields(lineAt(r.src, item.Pos()))
+	if len(fields) == 0 {
+		return ""
 	}
-	box, _ := item.FirstChild().FirstChild().(*east.TaskCheckBox)
-	return box
+	mark := fields[0]
+	isBullet := mark == "-" || mark == "*" && !strings.Contains(strings.TrimSpace(line), " * ")
+	if isBullet && (len(fields) == 1 || strings.ContainsFunc(line, unicode.IsLetter)) {
+		return ""
+	}
+	return mark + " "
+}
+
+// checkBox returns the box that a list item's first paragraph starts with, if it does.
+func (r renderer) checkBox(n ast.Node) string {
+	if n == nil || isCode(n) || n.Parent().Kind() != ast.KindListItem || n.PreviousSibling() != nil || n.Lines().Len() == 0 {
+		return ""
+	}
+	first := n.Lines().At(0)
+	for _, box := range []string{"[ ] ", "[x] ", "[X] "} {
+		if strings.HasPrefix(string(first.Value(r.src)), box) && n.Kind() != ast.KindHeading {
+			return box
+		}
+	}
+	return ""
 }
 
 // codeRows draws code with no bar or frame, so that the terminal's own selection copies only code.
 func codeRows(label, code string, width int) []string {
 	lines := strings.Split(code, "\n")
+	starts := make([]string, len(lines))
 	for i, line := range lines {
-		lines[i] = text.ExpandTabs(line)
+		starts[i], lines[i] = text.CodeStart(line), text.ExpandTabs(line)
 	}
 	first, rest := codeIndent, theme.Muted.Render(codeWrap)
 	if width-len(codeIndent) < minWidth {
@@ -176,7 +196,7 @@ func codeRows(label, code string, width int) []string {
 			rows = append(rows, "")
 			continue
 		}
-		rows = append(rows, text.Hang(line.Rows(width-len(first), text.HardBreak), first, rest)...)
+		rows = append(rows, text.Hang(line.Rows(width-len(first), text.HardBreak), first+starts[i], rest)...)
 	}
 	return rows
 }

@@ -26,7 +26,6 @@ const (
 type context struct {
 	gap     bool   // a blank row comes first
 	margin  string // the indentation of the list item that the piece is inside
-	number  int    // of its first item, if it goes on with an ordered list
 	reopen  string // the fence or table header that it goes on under
 	code    bool   // it goes on with a block of code
 	midLine bool   // it starts inside a line, and ends with that line
@@ -68,7 +67,7 @@ func (c context) cut(rest string, size int) (int, context) {
 		window = window[:whole]
 	}
 	src := c.standalone(window)
-	at, next := cutter{c, src}.find(parse(blockParser(), src), force)
+	at, next := cutter{c, src}.find(parse(src), force)
 	if at == 0 && !force {
 		return 0, c
 	}
@@ -154,11 +153,8 @@ func (c cutter) inside(at int) bool { return at > len(c.reopen) }
 // before returns the context of a piece that starts with the block n.
 func (c cutter) before(n ast.Node, at int, top bool) context {
 	next := context{margin: c.margin, gap: gapBefore(n, c.src, c.margin == "")}
-	if list, ok := n.Parent().(*ast.List); ok {
-		next.number = c.firstNumber(list) + list.ChildCount() - 1
-		if n.PreviousSibling() == nil {
-			next.gap = gapBefore(list, c.src, c.margin == "")
-		}
+	if list, ok := n.Parent().(*ast.List); ok && n.PreviousSibling() == nil {
+		next.gap = gapBefore(list, c.src, c.margin == "")
 	}
 	if !top {
 		next.margin += indentation(lineAt(c.src, at))
@@ -237,14 +233,6 @@ func blankMarkers(line string) string {
 		copy(b[i:], strings.Repeat(" ", end+1-i))
 	}
 	return string(b)
-}
-
-// firstNumber returns the number of a list's first item, which an earlier piece may have settled.
-func (c context) firstNumber(list *ast.List) int {
-	if c.number > 0 && list.PreviousSibling() == nil && list.Parent().Kind() == ast.KindDocument {
-		return c.number
-	}
-	return list.Start
 }
 
 // gapBefore reports whether a blank row separates a block from the one before it: always at the

@@ -1,15 +1,12 @@
 package markdown
 
 import (
-	"bytes"
-	"html"
+	"regexp"
 	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
 
-	"github.com/yuin/goldmark/ast"
-	east "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/util"
-
-	"magi/internal/plaintext"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
 )
@@ -19,105 +16,141 @@ const (
 	linkStyle = theme.Underline
 )
 
-// inlines returns the text inside a block.
-func (r renderer) inlines(parent ast.Node, style theme.Style) text.Rich {
-	return r.appendInlines(nil, parent, style)
-}
+type token = text.Span
 
-func (r renderer) appendInlines(out text.Rich, parent ast.Node, style theme.Style) text.Rich {
-	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
-		out = r.appendInline(out, n, style)
+// inlines returns the text inside a block. Each line is read by itself, so a stray mark cannot
+// pair with one further down. Backslashes, entities and HTML stay as they were written.
+func inlines(source string, style theme.Style) (out text.Rich) {
+	for line := range strings.Lines(strings.ReplaceAll(source, "\t", " ")) {
+		if out != nil {
+			out = append(out, token{Text: "\n"})
+		}
+		out = append(out, scan(strings.Trim(line, " \n"), style)...)
 	}
 	return out
 }
 
-func (r renderer) appendInline(out text.Rich, n ast.Node, style theme.Style) text.Rich {
-	switch n := n.(type) {
-	case *ast.Text:
-		if n.IsRaw() {
-			return add(out, strings.ReplaceAll(string(n.Value(r.src)), "\n", " "), style)
-		}
-		out = add(out, unescape(n.Value(r.src)), style)
-		if n.SoftLineBreak() || n.HardLineBreak() {
-			out = add(out, "\n", style)
-		}
-		return out
-	case *ast.CodeSpan:
-		if codeStyle.Open() == "" { // without colour, only its marks can tell code from prose
-			return add(r.appendInlines(add(out, "`", style), n, style), "`", style)
-		}
-		return r.appendInlines(out, n, style.With(codeStyle))
-	case *ast.Emphasis:
-		if n.Level == 1 {
-			return r.appendInlines(out, n, style|theme.Italic)
-		}
-		return r.appendInlines(out, n, style|theme.Bold)
-	case *east.Strikethrough:
-		return r.appendStrike(out, n, style)
-	case *ast.Link:
-		return r.appendLink(out, n, n.Destination, style)
-	case *ast.Image:
-		return r.appendLink(add(out, "image: ", style|theme.Muted), n, n.Destination, style)
-	case *ast.AutoLink:
-		return add(out, string(n.Label(r.src)), style|linkStyle)
-	case *ast.RawHTML:
-		tag := string(n.Segments.Value(r.src))
-		if strings.EqualFold(strings.Trim(tag, "</ >"), "br") {
-			tag = "\n"
-		}
-		return add(out, tag, style)
-	}
-	return out
-}
-
-// appendStrike takes only ~~two~~ tildes for a strike: single ones are paths and rough figures.
-func (r renderer) appendStrike(out text.Rich, n ast.Node, style theme.Style) text.Rich {
-	if bytes.HasPrefix(r.src[max(0, n.Pos()):], []byte("~~")) {
-		return r.appendInlines(out, n, style|theme.Strike)
-	}
-	return add(r.appendInlines(add(out, "~", style), n, style), "~", style)
-}
-
-// appendLink shows the address beside the text, so that a link cannot pass for another.
-func (r renderer) appendLink(out text.Rich, n ast.Node, destination []byte, style theme.Style) text.Rich {
-	label, address := r.inlines(n, style|linkStyle), unescape(destination)
-	out = append(out, label...)
-	switch shown := label.Plain(); {
-	case shown == "":
-		return add(out, address, style|linkStyle)
-	case shown == address, address == "":
-		return out
-	}
-	return add(out, " ("+address+")", style|theme.Muted)
-}
-
-func add(out text.Rich, s string, style theme.Style) text.Rich {
-	return append(out, text.Span{Text: strings.ReplaceAll(s, "\t", " "), Style: style})
-}
-
-// unescape resolves backslashes and entities. An entity can spell a control character.
-func unescape(b []byte) string {
-	if !bytes.ContainsAny(b, `\&`) {
-		return string(b)
-	}
-	const longestEntity = 33 // &CounterClockwiseContourIntegral;
-	var out strings.Builder
-	for i := 0; i < len(b); i++ {
-		switch b[i] {
+// scan reads one line.
+func scan(line string, style theme.Style) []token {
+	var tokens []token
+	var runs []run
+	plain := 0 // where the text begins that has no token yet
+	for i := 0; i < len(line); {
+		var found []token
+		size := 1
+		switch line[i] {
 		case '\\':
-			if i+1 < len(b) && util.IsPunct(b[i+1]) {
-				i++
+			if i+1 < len(line) && strings.IndexByte("\\*~[`", line[i+1]) >= 0 {
+				size = 2 // what follows is no mark
 			}
-		case '&':
-			// Without the last condition, the &copy in a query string would become a sign.
-			name, _, ok := bytes.Cut(b[i:min(len(b), i+longestEntity)], []byte(";"))
-			if value := html.UnescapeString(string(name) + ";"); ok && (value == ";" || !strings.HasSuffix(value, ";")) {
-				out.WriteString(value)
-				i += len(name)
-				continue
+		case '`':
+			found, size = codeSpan(line[i:], style)
+		case '!', '[':
+			found, size = link(line, i, style)
+		case 'h':
+			if address := urlAt(line[i:]); address != "" {
+				found, size = []token{{Text: address, Style: style | linkStyle, Link: address}}, len(address)
 			}
+		case '*', '~':
+			size = runLength(line[i:])
+			found = []token{{Text: line[i : i+size], Style: style}}
+			runs = append(runs, run{token: len(tokens) + 1, start: i, end: i + size})
 		}
-		out.WriteByte(b[i])
+		if found != nil {
+			tokens = append(append(tokens, token{Text: line[plain:i], Style: style}), found...)
+			plain = i + size
+		}
+		i += size
 	}
-	return plaintext.Strip(out.String())
+	tokens = append(tokens, token{Text: line[plain:], Style: style})
+	emphasize(line, tokens, runs)
+	return tokens
+}
+
+func runLength(s string) int { return len(s) - len(strings.TrimLeft(s, s[:1])) }
+
+// codeSpan reads the code that s starts with. If that is never closed it reads only the backticks.
+func codeSpan(s string, style theme.Style) (found []token, size int) {
+	ticks, size := runLength(s), codeSpanSize(s)
+	switch {
+	case size == ticks:
+		return nil, size
+	case codeStyle.Open() == "": // without colour, only its marks can tell code from prose
+		return []token{{Text: s[:size], Style: style}}, size
+	}
+	code := s[ticks : size-ticks]
+	if ticks > 1 && len(code) > 2 && code[0] == ' ' && code[len(code)-1] == ' ' {
+		code = code[1 : len(code)-1]
+	}
+	return []token{{Text: code, Style: style.With(codeStyle)}}, size
+}
+
+func codeSpanSize(s string) int {
+	ticks := runLength(s)
+	for at := ticks; ; {
+		i := strings.IndexByte(s[at:], '`')
+		if i < 0 {
+			return ticks
+		}
+		closing := runLength(s[at+i:])
+		at += i + closing
+		if closing == ticks {
+			return at
+		}
+	}
+}
+
+// linkPattern takes only an address or a path for a destination, which leaves f[i](x) and
+// [a-z](b|c) alone.
+var linkPattern = sync.OnceValue(func() *regexp.Regexp {
+	const address = `(?:[a-z]+://|mailto:)(?:[^\s()]|\([^\s()]*\))+`
+	const inPath = `[\pL\pN_./~#%:@-]*`
+	return regexp.MustCompile(`^(!?)\[([^\[\]]*)\]\((` + address + `|` + inPath + `(?:/|\pL\.|#)\pL` + inPath + `)\)`)
+})
+
+// link reads a link or an image. It shows the address beside the text, so that a link cannot pass
+// for another.
+func link(line string, at int, style theme.Style) (found []token, size int) {
+	if !strings.Contains(line[at:], "](") {
+		return nil, 1
+	}
+	match := linkPattern().FindStringSubmatch(line[at:])
+	before, _ := utf8.DecodeLastRuneInString(line[:at])
+	isIndex := inName(before) || before == ']' || before == ')'
+	if match == nil || isIndex && urlAt(match[3]) == "" {
+		return nil, 1
+	}
+	image, label, address := match[1] != "", text.Rich(scan(match[2], style|linkStyle)), match[3]
+	if image {
+		found = append(found, token{Text: "image: ", Style: style | theme.Muted})
+	}
+	target := ""
+	if urlAt(address) != "" {
+		target = address
+	}
+	if shown := label.Plain(); shown == "" || shown == address {
+		return append(found, token{Text: address, Style: style | linkStyle, Link: target}), len(match[0])
+	}
+	muted := style | theme.Muted
+	return append(append(found, label...),
+		token{Text: " (", Style: muted}, token{Text: address, Style: muted, Link: target}, token{Text: ")", Style: muted}), len(match[0])
+}
+
+// urlAt returns the web address that s starts with, without the punctuation that follows it.
+func urlAt(s string) string {
+	if !strings.HasPrefix(s, "https://") && !strings.HasPrefix(s, "http://") {
+		return ""
+	}
+	if end := strings.IndexFunc(s, func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune("<>\"`", r) || r > unicode.MaxASCII && unicode.IsPunct(r)
+	}); end >= 0 {
+		s = s[:end]
+	}
+	for unopened := strings.Count(s, ")") - strings.Count(s, "("); ; unopened-- {
+		s = strings.TrimRight(s, ".,;:!?'*~]")
+		if unopened <= 0 || !strings.HasSuffix(s, ")") {
+			return s
+		}
+		s = s[:len(s)-1]
+	}
 }

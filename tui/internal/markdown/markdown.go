@@ -5,19 +5,14 @@
 // Two invariants hold: a cut depends only on the text and never on how it arrived, and only the
 // last piece changes.
 //
-// Where chat differs from documents, so does the drawing: a newline is a line break, and HTML and
-// link references are shown as they were written.
+// This is chat and not a document, so it departs from CommonMark wherever that would drop or change
+// a character that was meant. Goldmark finds the blocks; what is inside them is read here.
 package markdown
 
 import (
 	"strings"
-	"sync"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	gmtext "github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
 )
 
 // A Doc is a Markdown text that can grow. The zero value is empty, and must not be copied once used.
@@ -108,7 +103,7 @@ func CodeBlocks(source string) []CodeBlock {
 			visit(child)
 		}
 	}
-	visit(parse(blockParser(), src))
+	visit(parse(src))
 	return blocks
 }
 
@@ -121,42 +116,4 @@ func language(n ast.Node, src []byte) string {
 		return string(fence.Language(src))
 	}
 	return ""
-}
-
-func parse(p parser.Parser, src []byte) ast.Node { return p.Parse(gmtext.NewReader(src)) }
-
-var (
-	// blockParser finds the blocks and leaves their text alone, which is much quicker.
-	blockParser = sync.OnceValue(func() parser.Parser { return parser.NewParser(blockOptions()...) })
-	fullParser  = sync.OnceValue(func() parser.Parser { return parser.NewParser(append(blockOptions(), inlineOption())...) })
-	// lineParser takes everything for a paragraph.
-	lineParser = sync.OnceValue(func() parser.Parser {
-		return parser.NewParser(parser.WithBlockParsers(inOrder(parser.NewParagraphParser())...), inlineOption())
-	})
-)
-
-func blockOptions() []parser.Option {
-	return []parser.Option{
-		parser.WithBlockParsers(inOrder(
-			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), parser.NewListParser(),
-			parser.NewListItemParser(), parser.NewCodeBlockParser(), parser.NewATXHeadingParser(),
-			parser.NewFencedCodeBlockParser(), parser.NewBlockquoteParser(), parser.NewParagraphParser())...),
-		parser.WithParagraphTransformers(inOrder(extension.NewTableParagraphTransformer())...),
-		parser.WithASTTransformers(inOrder(extension.NewTableASTTransformer())...),
-	}
-}
-
-func inlineOption() parser.Option {
-	return parser.WithInlineParsers(inOrder(
-		extension.NewTaskCheckBoxParser(), parser.NewCodeSpanParser(), parser.NewLinkParser(),
-		parser.NewAutoLinkParser(), parser.NewRawHTMLParser(), parser.NewEmphasisParser(),
-		extension.NewStrikethroughParser(), extension.NewLinkifyParser())...)
-}
-
-func inOrder(values ...any) []util.PrioritizedValue {
-	list := make([]util.PrioritizedValue, len(values))
-	for i, v := range values {
-		list[i] = util.Prioritized(v, i)
-	}
-	return list
 }

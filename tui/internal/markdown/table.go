@@ -28,8 +28,8 @@ func (r renderer) table(table *east.Table, width int) []string {
 	style := theme.Title
 	for row := table.FirstChild(); row != nil; row, style = row.NextSibling(), theme.Plain {
 		line := make([]text.Rich, len(widths))
-		for i, cell := 0, row.FirstChild(); cell != nil && i < len(line); i, cell = i+1, cell.NextSibling() {
-			line[i] = r.inlines(cell, style)
+		for i, cell := range splitRow(lineAt(r.src, row.Pos()), len(line)) {
+			line[i] = inlines(cellEscapes.Replace(cell), style)
 			for part := range strings.SplitSeq(line[i].Plain(), "\n") {
 				widths[i] = max(widths[i], text.Width(part))
 			}
@@ -44,6 +44,38 @@ func (r renderer) table(table *east.Table, width int) []string {
 		rows = append([]string{""}, rows...) // its columns are not those of the piece before
 	}
 	return rows
+}
+
+// cellEscapes are how a cell holds what would end it or its row.
+var cellEscapes = strings.NewReplacer(`\|`, "|", "<br>", "\n", "<br/>", "\n", "<br />", "\n")
+
+// splitRow cuts a row into at most n cells, and drops none of it. A pipe in code parts no cells.
+// Nor does one without spaces around it, as in |x| or a || b, if there would be too many.
+func splitRow(row string, n int) (cells []string) {
+	row = strings.TrimPrefix(strings.TrimSpace(row), "|")
+	if !strings.HasSuffix(row, `\|`) {
+		row = strings.TrimSuffix(row, "|")
+	}
+	var pipes []int
+	for i := 0; i < len(row); i++ {
+		switch {
+		case strings.HasPrefix(row[i:], `\|`):
+			i++
+		case row[i] == '`':
+			i += codeSpanSize(row[i:]) - 1
+		case row[i] == '|':
+			pipes = append(pipes, i)
+		}
+	}
+	spaced := slices.DeleteFunc(slices.Clone(pipes), func(i int) bool { return i == 0 || !strings.HasPrefix(row[i-1:], " | ") })
+	if len(spaced) >= n-1 {
+		pipes = spaced
+	}
+	start := 0
+	for _, pipe := range pipes[:min(len(pipes), n-1)] {
+		cells, start = append(cells, strings.TrimSpace(row[start:pipe])), pipe+1
+	}
+	return append(cells, strings.TrimSpace(row[start:]))
 }
 
 // squeeze narrows the widest columns until all fit in room, and reports whether they do.

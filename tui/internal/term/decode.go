@@ -2,8 +2,11 @@ package term
 
 import (
 	"bytes"
+	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -19,7 +22,7 @@ type Key struct {
 // String lets bubbles/key match a Key.
 func (k Key) String() string { return k.Name }
 
-// Paste is pasted text, byte for byte.
+// Paste is pasted text, byte for byte but for keys that tmux has encoded.
 type Paste string
 
 // Focus says whether the terminal's window has the focus.
@@ -78,7 +81,7 @@ func (d *decoder) feed(p []byte) (msgs inputs) {
 			if end < 0 {
 				break
 			}
-			msgs = append(msgs, Paste(b[:searched+end]))
+			msgs = append(msgs, pasted(b[:searched+end]))
 			b, d.pasting = bytes.Clone(b[searched+end+len(pasteEnd):]), false
 			continue
 		}
@@ -90,12 +93,30 @@ func (d *decoder) feed(p []byte) (msgs inputs) {
 		if n == 0 {
 			break
 		}
-		if b = b[n:]; msg != nil {
+		b = b[n:]
+		if msg != nil {
 			msgs = append(msgs, msg)
 		}
 	}
 	d.pending = b
 	return msgs
+}
+
+// encodedKey is a key in either of the keyboard protocols that magi asks for.
+var encodedKey = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[(\d+(;\d+)?u|27;\d+;\d+~)`) })
+
+// pastedKeys are the characters that tmux takes for keys, and so encodes, even inside a paste.
+var pastedKeys = map[string]string{"enter": "\r", "ctrl+j": "\n", "shift+enter": "\n", "tab": "\t", "esc": "\x1b"}
+
+func pasted(text []byte) Paste {
+	if bytes.IndexByte(text, esc) < 0 {
+		return Paste(text)
+	}
+	return Paste(encodedKey().ReplaceAllFunc(text, func(sequence []byte) []byte {
+		msg, _ := decodeCSI(sequence)
+		key, _ := msg.(Key)
+		return []byte(cmp.Or(pastedKeys[key.Name], key.Text, string(sequence)))
+	}))
 }
 
 // ambiguous reports whether the pending bytes are keys if nothing follows soon.
@@ -214,8 +235,8 @@ func csi(params string, final byte) tea.Msg {
 		return Focus(final == 'I')
 	case final == 'Z':
 		return named("tab", shift)
-	case final == 'u' && mods&ctrl != 0 && param(0, 0) > unicode.MaxASCII && param(0, 2) != 0:
-		return codeKey(param(0, 2), mods) // Ctrl+C is Ctrl+C on a Cyrillic keyboard too
+	case final == 'u' && mods&^shift != 0 && param(0, 0) > unicode.MaxASCII && param(0, 2) != 0:
+		return codeKey(param(0, 2), mods) // Ctrl+C and Alt+B are the same keys on a Cyrillic keyboard
 	case final == 'u':
 		return codeKey(param(0, 0), mods)
 	case final == '~' && param(0, 0) == 27:

@@ -24,6 +24,8 @@ var decodeCases = []struct {
 	{"two escs", "\x1b\x1b", inputs{key("esc"), key("esc")}},
 	{"alt", "\x1bp\x1b\r\x1b[", inputs{key("alt+p"), key("alt+enter"), key("alt+[")}},
 	{"kitty", "\x1b[13;2u\x1b[27u\x1b[99;133u\x1b[1089::99;5u\x1b[57414u", inputs{key("shift+enter"), key("esc"), key("ctrl+c"), key("ctrl+c"), key("enter")}},
+	{"other layouts", "\x1b[1080::98;3u\x1b[966::102;3u\x1b[1074::100;7u", inputs{key("alt+b"), key("alt+f"), key("ctrl+alt+d")}},
+	{"keys in a paste", "\x1b[200~a\x1b[13;1ub\x1b[106;5u\x1b[9uc\x1b[27;5;106~\x1b[u\x1b[201~", inputs{Paste("a\rb\n\tc\n\x1b[u")}},
 	{"ctrl+[", "\x1b[91;5u", inputs{key("esc")}},
 	{"xterm", "\x1b[27;2;13~\x1b[27;5;106~\x1b[27;2;65~", inputs{key("shift+enter"), key("ctrl+j"), typed("A")}},
 	{"focus among keys", "\x1b[Oa\x1b[Ib", inputs{Focus(false), typed("a"), Focus(true), typed("b")}},

@@ -1,7 +1,11 @@
 package text
 
 import (
+	"fmt"
+	"hash/crc32"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"magi/tui/internal/theme"
 )
@@ -10,6 +14,7 @@ import (
 type Span struct {
 	Text  string
 	Style theme.Style
+	Link  string // the address that a click opens, if any
 }
 
 // Rich is text in several styles, without tabs. Each row drawn from it opens and closes its own.
@@ -32,14 +37,10 @@ func (r Rich) Rows(width int, breakAt Breaker) []string {
 	var rows []string
 	pen := pen{spans: r}
 	for line := range strings.SplitSeq(r.Plain(), "\n") {
-		for {
-			end, next := breakAt(line, width)
-			rows = append(rows, pen.draw(end))
-			pen.skip += next - end
-			if line = line[next:]; line == "" {
-				break
-			}
-		}
+		eachRow(line, width, breakAt, func(row string, dropped int, before, after string) {
+			rows = append(rows, before+pen.draw(len(row))+after)
+			pen.skip += dropped
+		})
 		pen.skip++
 	}
 	return rows
@@ -70,13 +71,36 @@ func (p *pen) draw(n int) string {
 			open = next
 		}
 		part := span.Text[p.skip:min(len(span.Text), p.skip+n)]
-		out.WriteString(part)
+		out.WriteString(linked(part, span.Link))
 		p.skip, n = p.skip+len(part), n-len(part)
 	}
 	if open != "" {
 		out.WriteString(theme.Reset)
 	}
 	return out.String()
+}
+
+const (
+	linkPrefix = "\x1b]8;"
+	linkEnd    = linkPrefix + ";\a"
+	// maxLink is the longest address that terminals take.
+	maxLink = 2000
+)
+
+// linked makes text a hyperlink (OSC 8). The id joins the rows of one that was wrapped.
+func linked(text, address string) string {
+	if address == "" || len(address) > maxLink {
+		return text
+	}
+	var target []byte
+	for _, b := range []byte(address) {
+		if b <= ' ' || b > '~' {
+			target = fmt.Appendf(target, "%%%02X", b)
+		} else {
+			target = append(target, b)
+		}
+	}
+	return ansi.SetHyperlink(string(target), fmt.Sprintf("id=%x", crc32.ChecksumIEEE(target))) + text + linkEnd
 }
 
 // Hang puts first before the first of rows and rest before the others, in place.
@@ -102,9 +126,14 @@ func Restyle(line string, from, to int, style theme.Style) string {
 	for line != "" {
 		inside := at > from && at < to
 		if line[0] == '\x1b' {
-			n := styleLen(line)
-			if current, line = line[:n], line[n:]; !inside {
-				out.WriteString(current)
+			sequence := line[:sequenceLen(line)]
+			line = line[len(sequence):]
+			isStyle := !strings.HasPrefix(sequence, linkPrefix) && !strings.HasPrefix(sequence, markPrefix)
+			if isStyle {
+				current = sequence
+			}
+			if !isStyle || !inside {
+				out.WriteString(sequence)
 			}
 			continue
 		}
@@ -112,7 +141,8 @@ func Restyle(line string, from, to int, style theme.Style) string {
 			out.WriteString(theme.Reset + style.Open())
 		}
 		out.WriteByte(line[0])
-		if line, at = line[1:], at+1; at == to {
+		line, at = line[1:], at+1
+		if at == to {
 			out.WriteString(theme.Reset + current)
 		}
 	}

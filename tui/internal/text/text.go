@@ -30,7 +30,7 @@ func Width(line string) int {
 	width := 0
 	for line != "" {
 		if line[0] == '\x1b' {
-			line = line[styleLen(line):]
+			line = line[sequenceLen(line):]
 			continue
 		}
 		size, w := Grapheme(line)
@@ -39,8 +39,11 @@ func Width(line string) int {
 	return width
 }
 
-// styleLen returns the length of the style sequence that s starts with.
-func styleLen(s string) int {
+// sequenceLen returns the length of the style, mark or link sequence that s starts with.
+func sequenceLen(s string) int {
+	if strings.HasPrefix(s, linkPrefix) {
+		return max(1, strings.IndexByte(s, '\a')+1)
+	}
 	return max(1, strings.IndexByte(s, 'm')+1)
 }
 
@@ -56,7 +59,7 @@ func Unstyled(line string) string {
 			return out.String() + line
 		}
 		out.WriteString(line[:i])
-		line = line[i+styleLen(line[i:]):]
+		line = line[i+sequenceLen(line[i:]):]
 	}
 }
 
@@ -81,7 +84,7 @@ func cut(line string, width int, mark string) string {
 	used, keep := 0, 0
 	for i := 0; i < len(line); {
 		if line[i] == '\x1b' {
-			i += styleLen(line[i:])
+			i += sequenceLen(line[i:])
 			continue
 		}
 		size, w := Grapheme(line[i:])
@@ -89,6 +92,8 @@ func cut(line string, width int, mark string) string {
 		switch {
 		case used <= room:
 			keep = i
+		case used > width && strings.Contains(line[:keep], linkPrefix):
+			return line[:keep] + linkEnd + mark + theme.Reset
 		case used > width && strings.Contains(line[:keep], "\x1b"):
 			return line[:keep] + mark + theme.Reset
 		case used > width:

@@ -54,7 +54,7 @@ func TestWrap(t *testing.T) {
 		{Wrap("世", 1), []string{"…"}},
 		{HardWrap("rm  -rf x", 3), []string{"rm ", " -r", "f x"}},
 	} {
-		if !slices.Equal(c.got, c.want) {
+		if Unmarked(strings.Join(c.got, "\n")) != strings.Join(c.want, "\n") {
 			t.Errorf("got %q, want %q", c.got, c.want)
 		}
 	}
@@ -62,8 +62,8 @@ func TestWrap(t *testing.T) {
 
 func TestRich(t *testing.T) {
 	bold, under := theme.Bold.Render, theme.Underline.Render
-	got := Rich{{"one ", theme.Plain}, {"two three\nfo", theme.Bold}, {"ur", theme.Bold}}.Rows(8, Break)
-	if want := []string{"one " + bold("two"), bold("three"), bold("four")}; !slices.Equal(got, want) {
+	got := Rich{{Text: "one "}, {Text: "two three\nfo", Style: theme.Bold}, {Text: "ur", Style: theme.Bold}}.Rows(8, Break)
+	if want := []string{"one " + bold("two"), bold("three"), bold("four")}; Unmarked(strings.Join(got, "\n")) != strings.Join(want, "\n") {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if got, want := Restyle(bold("abc"), 1, 2, theme.Underline), bold("a")+under("b")+bold("c"); got != want {

@@ -11,13 +11,9 @@ func HardWrap(s string, width int) []string { return wrap(s, width, HardBreak) }
 func wrap(s string, width int, breakAt Breaker) []string {
 	var lines []string
 	for line := range strings.SplitSeq(s, "\n") {
-		for line = ExpandTabs(line); ; {
-			end, next := breakAt(line, width)
-			lines = append(lines, Truncate(line[:end], width))
-			if line = line[next:]; line == "" {
-				break
-			}
-		}
+		eachRow(ExpandTabs(line), width, breakAt, func(row string, _ int, before, after string) {
+			lines = append(lines, before+Truncate(row, width)+after)
+		})
 	}
 	return lines
 }

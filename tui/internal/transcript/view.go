@@ -85,7 +85,7 @@ func (t *Transcript) Lines(now time.Time) []string {
 				break
 			}
 			if row != "" {
-				row = margin + row
+				row = margin + text.TextStart + row
 			}
 			lines = append(lines, row)
 			t.animated = t.animated || at.part == headPart && t.blocks[at.block].animated()

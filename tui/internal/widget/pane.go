@@ -82,7 +82,7 @@ func bordered(lines []string, width int, frame lipgloss.Style, border theme.Styl
 	}
 	inner := make([]string, len(lines))
 	for i, line := range lines {
-		inner[i] = theme.Reset + text.Pad(line, width) + border.Open()
+		inner[i] = theme.Reset + text.TextStart + text.Pad(line, width) + text.TextEnd + border.Open()
 	}
 	rows := Lines(frame.Render(strings.Join(inner, "\n")))
 	for i, row := range rows {
@@ -98,7 +98,8 @@ const BarWidth = 2
 func Beside(left []string, leftWidth int, right []string) []string {
 	frame := lipgloss.NewStyle().Border(lipgloss.NormalBorder(), false, true, false, false).MarginRight(1)
 	first := strings.Join(bordered(left, leftWidth, frame, theme.Muted), "\n")
-	return Lines(lipgloss.JoinHorizontal(lipgloss.Top, first, strings.Join(right, "\n")))
+	second := text.TextStart + strings.Join(right, "\n"+text.TextStart)
+	return Lines(lipgloss.JoinHorizontal(lipgloss.Top, first, second))
 }
 
 // Lines splits a block that Lip Gloss or Bubbles drew.
