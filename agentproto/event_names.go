@@ -6,6 +6,7 @@ func init() {
 	register[SessionDeleted]()
 	register[Snapshot]()
 	register[Rewound]()
+	register[Merged]()
 	register[SelectionChanged]()
 	register[ModeChanged]()
 	register[CommandsChanged]()

@@ -63,6 +63,7 @@ const (
 	FailureAuth        FailureClass = "auth"
 	FailureContext     FailureClass = "context"
 	FailureInterrupted FailureClass = "interrupted" // the host crashed
+	FailureSetup       FailureClass = "setup"       // a new worktree's setup command failed
 	FailureOther       FailureClass = "other"
 )
 
@@ -157,8 +158,9 @@ type Handoff struct {
 	Brief string `json:"brief"`
 }
 
-// Checkpoint records the working tree as git commits: once with Before alone,
-// and again when the run ends. Skipped files were too large to record.
+// Checkpoint records the working tree: once with Before alone, and again when
+// the run ends. Before and After are commits in magi's own store. Files are the
+// run's own changes; Skipped files were too large to record.
 type Checkpoint struct {
 	Before  string       `json:"before"`
 	After   string       `json:"after,omitempty"`

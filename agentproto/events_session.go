@@ -61,7 +61,7 @@ type Rewound struct {
 	Conversation bool         `json:"conversation,omitempty"`
 	Files        []FileChange `json:"files,omitempty"`
 	Undone       bool         `json:"undone,omitempty"`
-	// Saved is the checkpoint of the files as they were just before.
+	// Saved names the record of what it changed, from which it can be undone.
 	Saved string `json:"saved,omitempty"`
 	// Cuts are all the parts of the log that history leaves out from now on.
 	Cuts []Span `json:"cuts,omitempty"`

@@ -96,6 +96,12 @@ type FileChange struct {
 	Added   int        `json:"added"`
 	Removed int        `json:"removed"`
 	Diff    string     `json:"diff,omitempty"`
+	// Ignored marks a file that git ignores, or one outside the working tree.
+	// A [Diff] names it, and leaves it out of its patch.
+	Ignored bool `json:"ignored,omitempty"`
+	// Uncertain marks a change that no edit tool accounts for. A command made
+	// it, or somebody else did during the run.
+	Uncertain bool `json:"uncertain,omitempty"`
 }
 
 // ChangeKind is what happened to a file.

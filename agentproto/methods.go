@@ -65,7 +65,8 @@ type Status struct {
 
 // HostStatus describes the folder that the attached session works in.
 type HostStatus struct {
-	Branch string `json:"branch"`
+	Branch   string    `json:"branch"`
+	Worktree *Worktree `json:"worktree,omitempty"`
 }
 
 // ShutdownResult is the last frame that a backend sends.
@@ -146,6 +147,7 @@ type Summary struct {
 	ResetAt   time.Time `json:"reset_at,omitzero"`
 	UpdatedAt time.Time `json:"updated_at"`
 	ParentID  string    `json:"parent_id,omitempty"`
+	Worktree  *Worktree `json:"worktree,omitempty"`
 	// Live is false when the session has no host, so that a limited one will
 	// not resume until it is opened.
 	Live bool `json:"live"`
@@ -291,6 +293,8 @@ type Receipt struct {
 type RunParams struct {
 	SessionID string `json:"session_id"`
 	RunID     string `json:"run_id,omitempty"`
+	// Uncommitted asks [RunDiff] for the folder's uncommitted work, whoever did it.
+	Uncommitted bool `json:"uncommitted,omitempty"`
 }
 
 // TurnCancelResult is sent once Stop has finished.

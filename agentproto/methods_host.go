@@ -24,9 +24,12 @@ const (
 	// RunRead returns a run's answer.
 	RunRead Method[RunParams, RunResult] = "run.read"
 	// RunDiff returns what a run changed or, without a run id, the session.
+	// With [RunParams.Uncommitted] it returns all that differs from HEAD.
 	RunDiff Method[RunParams, Diff] = "run.diff"
 	// SessionRewind goes back to before a run.
 	SessionRewind Method[RewindParams, RewindResult] = "session.rewind"
+	// SessionMerge brings the work in a session's worktree into the checkout that it came from.
+	SessionMerge Method[MergeParams, MergeResult] = "session.merge"
 	// SessionRename sets a title.
 	SessionRename Method[RenameParams, Empty] = "session.rename"
 	// SessionDelete stops a session and removes all that is stored of it.
@@ -95,43 +98,6 @@ type RunResult struct {
 	ToolCalls  int       `json:"tool_calls"`
 	StartedAt  time.Time `json:"started_at"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
-}
-
-// Diff is a change to the working tree. Patch is a unified diff.
-type Diff struct {
-	Files []FileChange `json:"files"`
-	Patch string       `json:"patch"`
-	// Inexact, if set, says how Patch falls short, and gives the command for the exact one.
-	Inexact string `json:"inexact,omitempty"`
-}
-
-// RewindParams goes back to before RunID; without it, to before the last run.
-// At least one of Files and Conversation must be set, unless Undo is.
-type RewindParams struct {
-	SessionID    string `json:"session_id"`
-	RunID        string `json:"run_id,omitempty"`
-	Files        bool   `json:"files,omitempty"`
-	Conversation bool   `json:"conversation,omitempty"`
-	// Undo takes back the last rewind, if no run has started since.
-	Undo bool `json:"undo,omitempty"`
-	// Preview changes nothing.
-	Preview bool `json:"preview,omitempty"`
-}
-
-// RewindResult is what a rewind did or would do.
-type RewindResult struct {
-	RunID string `json:"run_id"`
-	// Prompt began that run, and Runs counts it and those after it.
-	Prompt string       `json:"prompt"`
-	Runs   int          `json:"runs"`
-	Files  []FileChange `json:"files"`
-	// Unrecorded is set if the files stay as they are, for want of a checkpoint.
-	Unrecorded bool `json:"unrecorded,omitempty"`
-	// EditedSince lists those of Files that changed outside any run, or in one
-	// that crashed or waited out a limit.
-	EditedSince []string `json:"edited_since"`
-	// LeftAlone lists files that differ but that no checkpoint holds.
-	LeftAlone []string `json:"left_alone"`
 }
 
 // RenameParams holds a session's new title.
