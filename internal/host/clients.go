@@ -3,9 +3,9 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,8 +13,12 @@ import (
 	"magi/internal/link"
 )
 
-// hangUpTimeout lets a last reply go out as the host exits.
-const hangUpTimeout = time.Second
+const (
+	// hangUpTimeout lets a last reply go out as the host exits.
+	hangUpTimeout = time.Second
+	// acceptRetryInterval paces the tries while the host is out of descriptors, say.
+	acceptRetryInterval = 100 * time.Millisecond
+)
 
 // client is one connection to the session's socket.
 type client struct {
@@ -28,23 +32,28 @@ type client struct {
 	requests sync.RWMutex
 }
 
-func (h *host) accept(ctx context.Context) {
+// acceptAll serves each connection until the listener is closed. Any other
+// error may pass, and a host that stopped listening could not be stopped.
+func acceptAll[C net.Conn](accept func() (C, error), serve func(C)) {
 	for {
-		conn, err := h.Listener.Accept()
-		if err != nil {
+		conn, err := accept()
+		switch {
+		case err == nil:
+			go serve(conn)
+		case errors.Is(err, net.ErrClosed):
 			return
+		default:
+			slog.Error("accept a connection", "error", err)
+			time.Sleep(acceptRetryInterval)
 		}
-		c := &client{conn: conn, server: agentproto.NewServer(conn, conn), nudges: make(chan struct{}, 1), warnings: make(chan string, 1)}
-		go h.serve(ctx, c)
 	}
 }
 
-func (h *host) serve(ctx context.Context, c *client) {
+func (h *host) serve(ctx context.Context, conn net.Conn) {
+	c := &client{conn: conn, server: agentproto.NewServer(conn, conn), nudges: make(chan struct{}, 1), warnings: make(chan string, 1)}
 	defer c.conn.Close()
 	defer c.server.Close()
-	// Only a client that the loop has counted is answered, so none is answered
-	// by a host that has chosen to exit.
-	if h.tell(func() error { h.clients, h.everJoined = append(h.clients, c), true; return nil }) != nil {
+	if !h.audience.join(c) {
 		return
 	}
 	gone := make(chan struct{})
@@ -58,8 +67,11 @@ func (h *host) serve(ctx context.Context, c *client) {
 		}
 	}
 	close(gone)
-	_ = h.leave(c) // if the host is ending, so is the work
-	h.inbox.post(func() { h.clients = slices.DeleteFunc(h.clients, func(other *client) bool { return other == c }) })
+	c.requests.RLock()
+	h.leave(c)
+	c.requests.RUnlock()
+	h.audience.part(c)
+	h.inbox.post(func() {}) // the host may now be unneeded
 }
 
 // slow methods must not hold up those behind them, least of all a Stop.
@@ -92,23 +104,6 @@ func (c *client) publish(gone <-chan struct{}) {
 		}
 		if c.server.Emit(agentproto.Event{Data: data}) != nil {
 			return
-		}
-	}
-}
-
-func (c *client) nudge() {
-	select {
-	case c.nudges <- struct{}{}:
-	default:
-	}
-}
-
-// warn tells the clients what the log cannot.
-func (h *host) warn(text string) {
-	for _, c := range h.clients {
-		select {
-		case c.warnings <- text:
-		default:
 		}
 	}
 }

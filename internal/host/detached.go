@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"magi/agentproto"
@@ -20,7 +19,7 @@ const (
 )
 
 func (h *host) scanSoon() {
-	if len(h.workers)+len(h.unstopped) > 0 {
+	if !h.crew.empty() {
 		h.scanAt = now()
 	}
 }
@@ -30,9 +29,10 @@ func (h *host) scanDetached() {
 	if h.scanAt.IsZero() || now().Before(h.scanAt) {
 		return
 	}
-	h.scanSurvivors()
+	workers, unstopped := h.crew.list()
+	h.scanSurvivors(unstopped)
 	young := false
-	for _, w := range h.workers {
+	for _, w := range workers {
 		if !w.closing() {
 			young = h.scanWorker(w) || young
 		}
@@ -80,18 +80,20 @@ func (h *host) scanWorker(w *worker) (young bool) {
 }
 
 // scanSurvivors lists what would not die as tasks, until it does.
-func (h *host) scanSurvivors() {
-	if len(h.unstopped) == 0 {
+func (h *host) scanSurvivors(unstopped []*proc.Group) {
+	if len(unstopped) == 0 {
 		return
 	}
 	var tasks []agentproto.Task
-	h.unstopped = slices.DeleteFunc(h.unstopped, func(group *proc.Group) bool {
+	for _, group := range unstopped {
 		survivors := group.Survivors()
 		for _, process := range survivors {
 			tasks = append(tasks, taskOf(process))
 		}
-		return len(survivors) == 0
-	})
+		if len(survivors) == 0 {
+			h.crew.forget(group)
+		}
+	}
 	h.machine.Survived(tasks)
 }
 

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -15,9 +13,6 @@ import (
 	"magi/internal/brief"
 	"magi/internal/host/machine"
 )
-
-// checkpointTimeout lets a turn go on without a checkpoint if git hangs.
-const checkpointTimeout = 30 * time.Second
 
 // perform starts an effect. It never waits for one.
 func (h *host) perform(ctx context.Context, effect machine.Effect) {
@@ -29,6 +24,10 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 		h.call(e.Agent, func(w *worker) error { h.send(w, e, todos); return nil })
 	case machine.Steer:
 		h.call(e.Agent, func(w *worker) error { h.steer(w, e); return nil })
+	case machine.Withdraw:
+		h.call(e.Agent, func(w *worker) error { h.withdraw(w, e); return nil })
+	case machine.TookBack:
+		h.tookBack(e)
 	case machine.Interrupt:
 		h.call(e.Agent, func(w *worker) error {
 			if w.shell != nil {
@@ -43,15 +42,13 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 	case machine.KillTask:
 		h.killTask(e)
 	case machine.CloseAgent:
-		if w := h.worker(e.Agent); w != nil {
+		if w := h.crew.find(e.Agent); w != nil {
 			h.closeWorker(w)
 		}
-	case machine.StopAll:
-		h.stopAll()
 	case machine.RunShell:
 		h.call(machine.Shell, func(w *worker) error { w.shell.run(e.Command); return nil })
 	case machine.WatchChild:
-		if w := h.worker(machine.Delegates); w != nil {
+		if w := h.crew.find(machine.Delegates); w != nil {
 			w.children.Watch(e.Task, e.Prompt)
 		}
 	case machine.PassMode:
@@ -59,10 +56,7 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 	case machine.SetAccess:
 		h.call(e.Agent, func(w *worker) error { h.setAccess(w, e.Access); return nil })
 	case machine.TakeCheckpoint:
-		h.checkpoints.then(func() {
-			taken, err := h.takeCheckpoint(ctx, e)
-			h.inbox.post(func() { h.machine.Checkpointed(e, taken, err) })
-		})
+		h.checkpoint(e)
 	case machine.FindFallbacks:
 		h.background.Go(func() {
 			candidates := h.findFallbacks(ctx)
@@ -97,7 +91,15 @@ func (h *host) send(w *worker, send machine.Send, todos []agentproto.Todo) {
 func (h *host) steer(w *worker, steer machine.Steer) {
 	if err := w.started().Steer(w.ctx, steer.TurnID, steer.Message); err != nil {
 		slog.Debug("steer", "error", err)
-		h.emit(w, machine.NotSteered{MessageID: steer.Message.MessageID})
+		h.emit(w, machine.NotSteered{TurnID: steer.TurnID, MessageID: steer.Message.MessageID})
+	}
+}
+
+func (h *host) withdraw(w *worker, withdraw machine.Withdraw) {
+	if w.started().Withdraw(w.ctx, withdraw.MessageID) {
+		h.emit(w, machine.NotSteered{TurnID: withdraw.TurnID, MessageID: withdraw.MessageID})
+	} else {
+		h.emit(w, machine.NotWithdrawn{TurnID: withdraw.TurnID, MessageID: withdraw.MessageID})
 	}
 }
 
@@ -106,7 +108,7 @@ func (h *host) killTask(kill machine.KillTask) {
 		h.call(kill.Agent, func(w *worker) error { return w.owner().KillTask(w.ctx, kill.TaskID) })
 		return
 	}
-	if w := h.worker(kill.Agent); w != nil {
+	if w := h.crew.find(kill.Agent); w != nil {
 		h.background.Go(func() {
 			if err := w.group.KillDetached(kill.TaskID); err != nil {
 				h.emit(w, agentproto.Notice{Text: err.Error(), Warning: true})
@@ -114,68 +116,6 @@ func (h *host) killTask(kill machine.KillTask) {
 			h.inbox.post(h.scanSoon)
 		})
 	}
-}
-
-func (h *host) stopAll() {
-	workers, unstopped := slices.Clone(h.workers), slices.Clone(h.unstopped)
-	for _, w := range workers {
-		h.closeWorker(w)
-	}
-	h.background.Go(func() {
-		var survivors []agentproto.Process
-		for _, group := range unstopped {
-			survivors = append(survivors, stopGroup(group)...)
-		}
-		for _, w := range workers {
-			<-w.gone
-			survivors = append(survivors, w.survivors...)
-		}
-		h.inbox.post(func() { h.lastStop = h.machine.Stopped(survivors) })
-	})
-}
-
-// stop stops the session and returns when that is over, the run's end included.
-func (h *host) stop(when func() (bool, error)) (agentproto.StopFinished, error) {
-	finished := make(chan agentproto.StopFinished, 1)
-	stopping, err := ask(h, func() (bool, error) {
-		stopping, err := when()
-		if stopping {
-			h.machine.Stop()
-			h.stopWaiters = append(h.stopWaiters, finished)
-		}
-		return stopping, err
-	})
-	if !stopping {
-		return agentproto.StopFinished{}, err
-	}
-	select {
-	case result := <-finished:
-		return result, nil
-	case <-h.inbox.done:
-		return agentproto.StopFinished{}, errClosing
-	}
-}
-
-func (h *host) answerStopWaiters() {
-	if h.machine.Stopping() {
-		return
-	}
-	for _, waiter := range h.stopWaiters {
-		waiter <- h.lastStop
-	}
-	h.stopWaiters = nil
-}
-
-func (h *host) takeCheckpoint(ctx context.Context, take machine.TakeCheckpoint) (*agentproto.Checkpoint, error) {
-	ctx, cancel := context.WithTimeout(ctx, checkpointTimeout)
-	defer cancel()
-	switch {
-	case take.After:
-		return h.recorder.After(ctx, take.RunID, take.Before)
-	case h.Config.Checkpoints:
-		return h.recorder.Before(ctx, take.RunID)
-	}
-	return nil, nil //nolint:nilnil // checkpoints are off
 }
 
 // findFallbacks returns the configured fallbacks that could be started.

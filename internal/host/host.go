@@ -7,8 +7,11 @@
 //
 //	accept ─▶ one per client ─┐            ┌─▶ each worker's calls, in order ─▶ its agent
 //	agents' events ───────────┼─▶ loop ────┼─▶ checkpoints, in order
-//	finished effects ─────────┘     │      └─▶ Stop, fallbacks, the notify command
+//	finished effects ─────────┘     │      └─▶ fallbacks, the notify command
 //	                                └─▶ SQLite, then a nudge to each client
+//
+// The loop can be stuck on the database or the disk, so Stop goes around it: the
+// goroutine that takes the request ends the processes, and then tells the loop.
 package host
 
 import (
@@ -30,7 +33,6 @@ import (
 	"magi/internal/checkpoint"
 	"magi/internal/config"
 	"magi/internal/host/machine"
-	"magi/internal/proc"
 	"magi/internal/providers"
 	"magi/session"
 )
@@ -68,6 +70,9 @@ type host struct {
 	store     *session.Store
 	providers *providers.Set
 	inbox     *inbox
+	audience  audience
+	crew      *crew
+	glance    atomic.Pointer[glance]
 	// catalog sets openCatalog at its first call. Most hosts never need it.
 	catalog     func() *catalog.Catalog
 	openCatalog atomic.Pointer[catalog.Catalog]
@@ -85,15 +90,10 @@ type host struct {
 	// the log finds what it did.
 	replies []func()
 
-	clients     []*client
-	everJoined  bool
-	owner       *client // of the latest prompt, if it asked for cancel_on_disconnect
-	stopWaiters []chan<- agentproto.StopFinished
-	lastStop    agentproto.StopFinished
+	stopWaiters []chan struct{}
+	takeBacks   []takeBackWaiter
 	deleted     bool
 
-	workers     []*worker     // running or closing
-	unstopped   []*proc.Group // of closed workers, with processes that would not die
 	tools       net.Listener
 	scanAt      time.Time // when to look for detached processes; zero for never
 	checkpoints serial
@@ -107,7 +107,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer store.Close()
-	h := &host{Options: opts, store: store, inbox: newInbox()}
+	h := &host{Options: opts, store: store, inbox: newInbox(), crew: newCrew()}
 	if h.log, err = store.Log(ctx, opts.SessionID); err != nil {
 		return err
 	}
@@ -135,11 +135,25 @@ func Run(ctx context.Context, opts Options) error {
 
 	// Work outlives the signal that ends ctx for as long as it takes to end it well.
 	working, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	h.commit(working)
-	go h.accept(working)
+	h.open(working)
 	h.loop(working, ctx.Done())
 	h.shutDown(cancel)
 	return nil
+}
+
+// open stores what was recovered from the last host, and begins to serve. Clients
+// expect the recovery to be in the log, but a Stop cannot wait for a locked database.
+func (h *host) open(ctx context.Context) {
+	var effects []machine.Effect
+	h.unsaved, effects = h.machine.Drain()
+	h.publishGlance()
+	for _, effect := range effects { // they watch delegated sessions, which a Stop must find
+		h.perform(ctx, effect)
+	}
+	listen := sync.OnceFunc(func() { go acceptAll(h.Listener.Accept, func(conn net.Conn) { h.serve(ctx, conn) }) })
+	defer time.AfterFunc(recordTimeout, listen).Stop()
+	h.commit(ctx)
+	listen()
 }
 
 func now() time.Time { return time.Now().Round(0) }
@@ -206,6 +220,9 @@ func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 		select {
 		case <-h.inbox.ready:
 			for _, work := range h.inbox.take() {
+				if h.crew.untilStop().Err() != nil { // or what ended just before the Stop would start the next message
+					h.machine.Hold()
+				}
 				work()
 			}
 		case <-timer.C:
@@ -220,11 +237,10 @@ func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 	}
 }
 
-// unneeded reports whether the host may exit. Its first client is waiting from
-// the start, so it cannot exit before that one has come.
+// unneeded reports whether the host may exit. If so, no client can join any more.
 func (h *host) unneeded() bool {
 	unstored, _ := h.machine.Pending()
-	return h.everJoined && len(h.clients) == 0 && !h.machine.Busy() && h.scanAt.IsZero() && !unstored && len(h.unsaved) == 0
+	return !h.machine.Busy() && h.scanAt.IsZero() && !unstored && len(h.unsaved) == 0 && h.audience.closeIfDeserted()
 }
 
 func (h *host) untilCommit() time.Duration {
@@ -262,7 +278,7 @@ func (h *host) commit(ctx context.Context) {
 		if h.storeErr = h.save(ctx, events); h.storeErr != nil {
 			h.unsaved = append(h.unsaved, events...)
 			if !failedBefore {
-				h.warn(h.storeErr.Error() + ". The work goes on, and will show once there is room.")
+				h.audience.warn(h.storeErr.Error() + ". The work goes on, and will show once there is room.")
 			}
 		}
 	}
@@ -293,6 +309,7 @@ func (h *host) saveLastWords(ctx context.Context, events []agentproto.Event) []a
 
 // save appends the unsaved events and these, all or none.
 func (h *host) save(ctx context.Context, events []agentproto.Event) error {
+	h.publishGlance()
 	h.committedAt = time.Now()
 	events = append(slices.Clip(h.unsaved), events...)
 	if err := h.log.Append(ctx, events); err != nil {
@@ -300,9 +317,7 @@ func (h *host) save(ctx context.Context, events []agentproto.Event) error {
 		return err
 	}
 	h.unsaved, h.storeErr = nil, nil
-	for _, client := range h.clients {
-		client.nudge()
-	}
+	h.audience.nudge()
 	for _, event := range events {
 		h.observe(event)
 	}
@@ -318,7 +333,7 @@ func (h *host) observe(event agentproto.Event) {
 		h.scanSoon()
 	}
 	slog.Debug("event", "name", event.Data.EventName(), "pos", event.Pos)
-	if len(h.clients) == 0 {
+	if h.audience.empty() {
 		h.notify(event)
 	}
 }
@@ -327,10 +342,11 @@ func (h *host) observe(event agentproto.Event) {
 func (h *host) shutDown(cancel context.CancelFunc) {
 	_ = h.Listener.Close() // a client that comes now starts the next host
 	h.inbox.close()
-	for _, client := range h.clients {
+	for _, client := range h.audience.close() {
 		client.hangUp()
 	}
-	for _, w := range h.workers {
+	workers, _ := h.crew.list()
+	for _, w := range workers {
 		if w.id != machine.Delegates { // children have hosts of their own
 			h.closeWorker(w)
 		}
@@ -338,6 +354,7 @@ func (h *host) shutDown(cancel context.CancelFunc) {
 	if h.tools != nil {
 		_ = h.tools.Close()
 	}
+	h.crew.halt() // which ends git too
 	cancel()
 	h.background.Wait()
 	if opened := h.openCatalog.Load(); opened != nil {

@@ -43,10 +43,7 @@ func (in *inbox) postOutput(size int, work func()) {
 		return
 	}
 	in.work, in.bytes = append(in.work, work), in.bytes+size
-	select {
-	case in.ready <- struct{}{}:
-	default:
-	}
+	offer(in.ready, struct{}{})
 }
 
 func (in *inbox) take() []func() {

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -16,16 +15,14 @@ import (
 	"magi/internal/link"
 )
 
-// withdrawTimeout gives up on an agent that does not say whether it has a message.
-const withdrawTimeout = 2 * time.Second
-
 func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (any, error) {
 	m := h.machine // for the functions that run in the loop
 	switch r.Method {
 	case string(agentproto.Initialize):
 		return agentproto.InitializeResult{Host: &agentproto.HostInfo{Version: h.Version, Limits: agentproto.ExtendedLimits()}}, nil
 	case string(link.Leave):
-		return agentproto.Empty{}, h.leave(c)
+		h.leave(c)
+		return agentproto.Empty{}, nil
 	case string(link.Select):
 		return with(r, h.selectModel)
 	case string(agentproto.TurnStart):
@@ -93,9 +90,11 @@ func (h *host) prompt(ctx context.Context, c *client, p agentproto.TurnStartPara
 		if err := h.machine.Prompt(message, opts, func(events []agentproto.Event) error { return h.save(ctx, events) }); err != nil {
 			return agentproto.TurnStartResult{}, err
 		}
-		if h.owner = nil; opts.CancelOnDisconnect {
-			h.owner = c
+		var owner *client
+		if opts.CancelOnDisconnect {
+			owner = c
 		}
+		h.audience.setOwner(owner)
 		return h.receipt(ctx, message.MessageID)
 	})
 }
@@ -114,70 +113,30 @@ func (h *host) receipt(ctx context.Context, messageID string) (agentproto.TurnSt
 	return result, err
 }
 
-func (h *host) cancelTurn(p agentproto.RunParams) (agentproto.TurnCancelResult, error) {
-	finished, err := h.stop(func() (bool, error) {
-		state := h.machine.State()
-		// A late cancel of an earlier run must not stop somebody's newer one.
-		if latest := cmp.Or(state.Run, state.LastRun, &agentproto.Run{}); p.RunID != "" && p.RunID != latest.RunID {
-			return false, agentproto.Errorf(agentproto.CodeNotFound, "%q is not the session's latest run", p.RunID)
-		}
-		return true, nil
-	})
-	return agentproto.TurnCancelResult{Accepted: true, Host: &finished}, err
+// takeBackWaiter is a request that awaits its machine.TookBack.
+type takeBackWaiter struct {
+	messageID string
+	answer    chan machine.TookBack
 }
 
-// leave stops the work of a client that wanted it to end with its connection,
-// unless somebody else has sent a prompt since.
-func (h *host) leave(c *client) error {
-	_, err := h.stop(func() (bool, error) {
-		if h.owner != c {
-			return false, nil
-		}
-		h.owner = nil
-		return h.machine.Busy() || h.machine.State().Run != nil, nil
-	})
-	return err
-}
-
-// takeBack removes a queued message, if need be from the agent's hands too.
 func (h *host) takeBack(p agentproto.QueueRemoveParams) (agentproto.Message, error) {
-	type removal struct {
-		message agentproto.Message
-		err     error
-	}
-	done := make(chan removal, 1)
-	remove := func() {
-		message, err := h.machine.Remove(p.MessageID)
-		h.replies = append(h.replies, func() { done <- removal{message, err} })
-	}
+	waiter := takeBackWaiter{messageID: p.MessageID, answer: make(chan machine.TookBack, 1)}
 	h.inbox.post(func() {
-		holder := h.machine.Holder(p.MessageID)
-		if holder == "" {
-			remove()
-			return
-		}
-		h.commit(context.Background()) // so that the call comes after the steer
-		h.call(holder, func(w *worker) error {
-			if w.started().Withdraw(w.ctx, p.MessageID) {
-				h.inbox.post(remove)
-				return nil
-			}
-			h.inbox.post(func() {
-				if h.machine.Holder(p.MessageID) == "" { // the agent gave it back by itself, or has it now
-					remove()
-				} else {
-					done <- removal{err: machine.ErrTaken}
-				}
-			})
-			return nil
-		})
+		h.takeBacks = append(h.takeBacks, waiter)
+		h.machine.TakeBack(p.MessageID)
 	})
 	select {
-	case result := <-done:
-		return result.message, result.err
-	case <-time.After(withdrawTimeout):
-		return agentproto.Message{}, agentproto.Errorf(agentproto.CodeBusy, "the agent has not given the message back yet")
+	case answer := <-waiter.answer:
+		return answer.Message, answer.Err
+	case <-h.inbox.done:
+		return agentproto.Message{}, errClosing
 	}
+}
+
+func (h *host) tookBack(answer machine.TookBack) {
+	i := slices.IndexFunc(h.takeBacks, func(w takeBackWaiter) bool { return w.messageID == answer.MessageID })
+	h.takeBacks[i].answer <- answer
+	h.takeBacks = slices.Delete(h.takeBacks, i, i+1)
 }
 
 func (h *host) rewind(ctx context.Context, p agentproto.RewindParams) (agentproto.RewindResult, error) {
@@ -201,8 +160,11 @@ func (h *host) delete(ctx context.Context, p agentproto.DeleteParams) error {
 			return err
 		}
 	}
-	if _, err := h.stop(func() (bool, error) { return h.machine.Busy() || len(h.workers) > 0, nil }); err != nil {
-		return err
+	if h.glance.Load().busy || !h.crew.empty() {
+		select {
+		case <-h.stop().over: // or its last checkpoint would outlive the session
+		case <-h.inbox.done:
+		}
 	}
 	return h.tell(func() error {
 		if err := checkpoint.Forget(ctx, h.store, h.SessionID, h.origin, p.Force); err != nil {

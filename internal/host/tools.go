@@ -30,7 +30,7 @@ func (h *host) toolbox(w *worker) agent.Toolbox {
 			return box
 		}
 		h.tools = listener
-		go h.acceptTools(listener)
+		go acceptAll(listener.AcceptUnix, h.serveTools)
 	}
 	box.Command = []string{proc.Self(), delegate.BridgeCommand, socket}
 	return box
@@ -40,16 +40,6 @@ func (h *host) toolsOf(w *worker) []agent.Tool {
 	return delegate.Tools(parent{h, w.id}, h.store, h.SessionID)
 }
 
-func (h *host) acceptTools(listener *net.UnixListener) {
-	for {
-		conn, err := listener.AcceptUnix()
-		if err != nil {
-			return
-		}
-		go h.serveTools(conn)
-	}
-}
-
 // serveTools serves a connection if it comes from one of the session's agents.
 func (h *host) serveTools(conn *net.UnixConn) {
 	defer conn.Close()
@@ -57,7 +47,7 @@ func (h *host) serveTools(conn *net.UnixConn) {
 	if err != nil {
 		return
 	}
-	workers, _ := ask(h, func() ([]*worker, error) { return slices.Clone(h.workers), nil }) // none if the host is ending
+	workers, _ := h.crew.list()
 	for _, w := range workers {
 		if w.provider != "" && w.group.Contains(pid) {
 			err := delegate.Serve(w.ctx, conn, h.Version, h.toolsOf(w))

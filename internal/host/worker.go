@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
@@ -75,18 +74,10 @@ func (w *worker) owner() taskOwner {
 	return w.started()
 }
 
-// worker returns the running worker with an id, or nil.
-func (h *host) worker(id machine.AgentID) *worker {
-	if i := slices.IndexFunc(h.workers, func(w *worker) bool { return w.id == id && !w.closing() }); i >= 0 {
-		return h.workers[i]
-	}
-	return nil
-}
-
 // call queues a call for a worker. It is dropped if the worker closes first or
 // never started; its error is shown as a notice.
 func (h *host) call(id machine.AgentID, call func(w *worker) error) {
-	w := h.worker(id)
+	w := h.crew.find(id)
 	if w == nil {
 		return
 	}
@@ -126,11 +117,7 @@ func (h *host) emit(w *worker, data agentproto.Payload) {
 	case agent.Exited:
 		slog.Warn("the agent exited", "provider", w.provider)
 	}
-	h.inbox.postOutput(size, func() {
-		if !w.closing() {
-			h.machine.Report(w.id, data)
-		}
-	})
+	h.inbox.postOutput(size, func() { h.machine.Report(w.id, data) })
 }
 
 func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
@@ -138,6 +125,7 @@ func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 	w.group.Lock = h.Lock
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	emit := func(data agentproto.Payload) { h.emit(w, data) }
+	var launch func()
 	switch w.id {
 	case machine.Shell:
 		w.shell = &shell{group: w.group, dir: h.origin.Cwd, env: h.environ(), emit: emit, running: map[string]context.CancelFunc{}}
@@ -148,8 +136,8 @@ func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 			Group: w.group, Cwd: h.origin.Cwd, Dir: filepath.Join(h.Home.SessionDir(h.SessionID), "agents", w.provider),
 			Resume: start.Resume, ForkAt: start.ForkAt, Settings: start.Settings, Tools: h.toolbox(w), Emit: emit,
 		}
-		before := slices.Clone(h.workers)
-		w.calls.then(func() {
+		before, _ := h.crew.list()
+		launch = func() {
 			// Some agents let only one process have a conversation.
 			for _, other := range before {
 				if other.provider == w.provider && other.closing() {
@@ -159,9 +147,13 @@ func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 			if err := h.startAgent(w, opts); err != nil {
 				emit(agent.Exited{Err: err})
 			}
-		})
+		}
 	}
-	h.workers = append(h.workers, w)
+	if !h.crew.add(w) {
+		w.cancel()
+	} else if launch != nil {
+		w.calls.then(launch)
+	}
 }
 
 func (h *host) startAgent(w *worker, opts agent.Options) error {
@@ -193,22 +185,20 @@ func (h *host) startAgent(w *worker, opts agent.Options) error {
 	return nil
 }
 
-// closeWorker ends a worker and its processes, in the background.
+// closeWorker ends a worker and its processes, in the background. Any goroutine may call it.
 func (h *host) closeWorker(w *worker) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.closing() {
 		return
 	}
-	w.mu.Lock()
 	w.cancel()
-	w.mu.Unlock()
 	h.background.Go(func() {
 		w.end()
-		h.inbox.post(func() {
-			h.workers = slices.DeleteFunc(h.workers, func(other *worker) bool { return other == w })
-			if len(w.survivors) > 0 {
-				h.unstopped, h.scanAt = append(h.unstopped, w.group), now()
-			}
-		})
+		h.crew.remove(w)
+		if len(w.survivors) > 0 {
+			h.inbox.post(h.scanSoon)
+		}
 		close(w.gone)
 	})
 }

@@ -218,7 +218,9 @@ func (m *Machine) applyConversation(from instance, data agentproto.Payload) {
 	case agent.Taken:
 		m.taken(data.MessageID)
 	case NotSteered:
-		m.unsteer(data.MessageID)
+		m.notSteered(data)
+	case NotWithdrawn:
+		m.notWithdrawn(data)
 	case agent.TurnEnded:
 		if m.phase == working && data.TurnID == m.turn.id {
 			m.turn.mark = data.Mark

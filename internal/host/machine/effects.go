@@ -49,6 +49,19 @@ type Steer struct {
 	Message agentproto.Message
 }
 
+// Withdraw asks an agent for a steered message back. It reports NotSteered or NotWithdrawn.
+type Withdraw struct {
+	Agent             AgentID
+	TurnID, MessageID string
+}
+
+// TookBack answers a TakeBack, with the message or the reason why not.
+type TookBack struct {
+	MessageID string
+	Message   agentproto.Message
+	Err       error
+}
+
 // Interrupt ends an agent's turn.
 type Interrupt struct{ Agent AgentID }
 
@@ -68,9 +81,6 @@ type KillTask struct {
 
 // CloseAgent ends an agent and all its processes.
 type CloseAgent struct{ Agent AgentID }
-
-// StopAll ends every agent and process, and then calls Stopped.
-type StopAll struct{}
 
 // RunShell runs a command of the person's.
 type RunShell struct{ Command string }
@@ -99,6 +109,8 @@ type TakeCheckpoint struct {
 	// start, if that had been reported by then.
 	After  bool
 	Before string
+	// Cancelled is set at the end of a run that somebody cut short, and is waiting on.
+	Cancelled bool
 }
 
 // FindFallbacks looks up the configured fallbacks, and then calls Fallbacks.
@@ -111,7 +123,8 @@ func (Interrupt) effect()      {}
 func (Answer) effect()         {}
 func (KillTask) effect()       {}
 func (CloseAgent) effect()     {}
-func (StopAll) effect()        {}
+func (Withdraw) effect()       {}
+func (TookBack) effect()       {}
 func (RunShell) effect()       {}
 func (WatchChild) effect()     {}
 func (PassMode) effect()       {}
@@ -125,7 +138,10 @@ func (FindFallbacks) effect()  {}
 type Ready struct{}
 
 // NotSteered says that a message must wait for a run of its own.
-type NotSteered struct{ MessageID string }
+type NotSteered struct{ TurnID, MessageID string }
+
+// NotWithdrawn says that a Withdraw came too late.
+type NotWithdrawn struct{ TurnID, MessageID string }
 
 // Detached lists an agent's processes that have detached themselves.
 type Detached struct{ Tasks []agentproto.Task }
@@ -135,6 +151,9 @@ func (Ready) EventName() string { return "ready" }
 
 // EventName implements agentproto.Payload.
 func (NotSteered) EventName() string { return "not steered" }
+
+// EventName implements agentproto.Payload.
+func (NotWithdrawn) EventName() string { return "not withdrawn" }
 
 // EventName implements agentproto.Payload.
 func (Detached) EventName() string { return "detached" }

@@ -63,7 +63,8 @@ type Machine struct {
 	agents  []instance
 	current AgentID
 	// held names the queued messages that wait for the person's word.
-	held []string
+	held      []string
+	takeBacks []takeBack
 	// stopped names what the Stop under way is ending.
 	stopped   []string
 	rewinding bool
@@ -116,6 +117,9 @@ func (m *Machine) NextTick() time.Time {
 	consider(m.resumeTime())
 	consider(m.turn.giveUpAt)
 	consider(m.wakes.by)
+	for _, wish := range m.takeBacks {
+		consider(wish.giveUpAt)
+	}
 	for _, tool := range m.tools {
 		consider(tool.pace.due)
 	}
@@ -168,9 +172,11 @@ func (m *Machine) settle() {
 		m.postponed = m.postponed[1:]
 		m.apply(next)
 	}
+	m.answerTakeBacks()
 	if m.phase == idle && !m.state.Stopping && !m.rewinding {
 		m.startQueued()
 	}
+	m.steer()
 	m.awaitWakes()
 	m.releaseAgents()
 }

@@ -17,6 +17,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// The same interleavings on every run, unless the command line says otherwise.
+	// CI runs it again with a new seed, which it prints.
 	_ = flag.Set("rapid.seed", "1")
 	_ = flag.Set("rapid.checks", "600")
 	_ = flag.Set("rapid.steps", "80")
@@ -33,6 +34,8 @@ type world struct {
 
 	agents  []*fakeAgent
 	outside []Effect // checkpoints and Stops, in order
+	// takingBack counts the calls of TakeBack that await their answer.
+	takingBack int
 
 	accepted []string
 	removed  map[string]bool
@@ -43,6 +46,9 @@ type world struct {
 	// quiet is set from a Stop until the person next asks for something.
 	quiet bool
 }
+
+// killing stands for the time that a Stop takes.
+type killing struct{ Effect }
 
 // fakeAgent keeps the contract of agent.Agent, and no more.
 type fakeAgent struct {
@@ -83,9 +89,11 @@ func (w *world) absorb() {
 			w.call(e.Agent, e)
 		case CloseAgent:
 			w.close(func(a *fakeAgent) bool { return a.id == e.Agent })
-		case StopAll:
-			w.close(func(*fakeAgent) bool { return true })
-			w.outside = append(w.outside, e)
+		case Withdraw:
+			w.call(e.Agent, e)
+		case TookBack:
+			w.takingBack--
+			w.removed[e.MessageID] = w.removed[e.MessageID] || e.Message.Text == e.MessageID
 		case TakeCheckpoint:
 			w.outside = append(w.outside, e)
 		}
@@ -131,9 +139,16 @@ func (a *fakeAgent) takeCall() {
 		}
 	case Steer:
 		if a.provider == "unsteerable" {
-			a.reports = append(a.reports, NotSteered{MessageID: call.Message.MessageID})
+			a.reports = append(a.reports, NotSteered{TurnID: call.TurnID, MessageID: call.Message.MessageID})
 		} else if a.turnID == call.TurnID {
 			a.untaken = append(a.untaken, call.Message.MessageID)
+		}
+	case Withdraw:
+		if i := slices.Index(a.untaken, call.MessageID); i >= 0 && a.turnID == call.TurnID {
+			a.untaken = slices.Delete(a.untaken, i, i+1)
+			a.reports = append(a.reports, NotSteered{TurnID: call.TurnID, MessageID: call.MessageID})
+		} else {
+			a.reports = append(a.reports, NotWithdrawn{TurnID: call.TurnID, MessageID: call.MessageID})
 		}
 	case Interrupt:
 		a.end(agentproto.Cancelled, nil)
@@ -202,14 +217,21 @@ func (w *world) person() map[string]func(*rapid.T) {
 			}
 		},
 		"take back": func(t *rapid.T) {
-			if len(w.state.Queue) == 0 || w.Holder(w.state.Queue[0].MessageID) != "" {
+			if len(w.state.Queue) == 0 {
 				t.Skip()
 			}
-			message, _ := w.Remove(w.state.Queue[0].MessageID)
-			w.removed[message.MessageID] = true
+			w.takingBack++
+			w.TakeBack(rapid.SampledFrom(w.state.Queue).Draw(t, "message").MessageID)
+		},
+		"stop": func(*rapid.T) {
+			if !w.state.Stopping {
+				w.outside = append(w.outside, killing{})
+			}
+			w.close(func(*fakeAgent) bool { return true })
+			w.Stop()
+			w.quiet = true
 		},
 		"interrupt": func(*rapid.T) { w.Interrupt() },
-		"stop":      func(*rapid.T) { w.Stop(); w.quiet = true },
 		"release":   func(*rapid.T) { w.quiet = false; w.Release() },
 		"resume":    func(*rapid.T) { w.quiet = w.Resume() != nil && w.quiet },
 		"switch": func(t *rapid.T) {
@@ -224,7 +246,7 @@ func (w *world) person() map[string]func(*rapid.T) {
 				t.Skip()
 			}
 			w.close(func(*fakeAgent) bool { return true })
-			w.outside = nil
+			w.outside, w.takingBack = nil, 0
 			w.restart()
 		},
 	}
@@ -341,7 +363,10 @@ func (w *world) checkMessages() {
 	for _, id := range w.accepted {
 		heard := w.heard["first"][id] + w.heard["unsteerable"][id]
 		switch {
-		case w.removed[id] && persisted[id] == 0:
+		case w.removed[id]:
+			if persisted[id] > 0 || heard > 0 && !w.uncertain[id] {
+				w.t.Fatalf("message %s was taken back, and sent as well", id)
+			}
 		case persisted[id] != 1:
 			w.t.Fatalf("message %s is in the transcript %d times", id, persisted[id])
 		case heard == 0 && !dropped[id], heard > 1 && !w.uncertain[id]:
@@ -349,12 +374,15 @@ func (w *world) checkMessages() {
 		}
 		delete(persisted, id)
 	}
+	if w.takingBack != 0 {
+		w.t.Fatalf("%d calls of TakeBack were never answered", w.takingBack)
+	}
 	if len(persisted) > 0 {
 		w.t.Fatalf("refused messages are in the transcript: %v", persisted)
 	}
 }
 
-// Each run ends exactly once, no accepted message is lost or doubled, and
+// Each run ends exactly once, each accepted message is sent once or taken back, and
 // nothing starts after Stop, however things interleave.
 func TestInterleavings(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

@@ -63,14 +63,7 @@ func (m *Machine) enqueue(entry agentproto.InputQueued) {
 	ending := m.phase == idle || m.phase == finishing || m.state.Stopping || m.turn.interrupted
 	entry.Steer = entry.Steer && !ending
 	m.emit(entry)
-	if entry.Steer && m.phase == working {
-		m.do(Steer{Agent: m.turn.agent, TurnID: m.turn.id, Message: entry.Message})
-	}
-}
-
-// steers returns the queued messages that are meant for the open run.
-func (m *Machine) steers() []agentproto.InputQueued {
-	return slices.DeleteFunc(slices.Clone(m.state.Queue), func(q agentproto.InputQueued) bool { return !q.Steer })
+	m.steer()
 }
 
 func (m *Machine) queued(messageID string) (agentproto.InputQueued, bool) {
@@ -79,14 +72,6 @@ func (m *Machine) queued(messageID string) (agentproto.InputQueued, bool) {
 		return agentproto.InputQueued{}, false
 	}
 	return m.state.Queue[i], true
-}
-
-// unsteer leaves a message in the queue for a run of its own.
-func (m *Machine) unsteer(messageID string) {
-	if entry, ok := m.queued(messageID); ok && entry.Steer {
-		entry.Steer = false
-		m.emit(entry)
-	}
 }
 
 // startQueued starts a run for the first message that is not held.
@@ -104,9 +89,9 @@ func (m *Machine) startQueued() {
 	}
 }
 
-// hold keeps what is queued now from starting until Release. What is sent
+// Hold keeps what is queued now from starting until Release. What is sent
 // later is the person's newer word, and goes ahead.
-func (m *Machine) hold() { m.holdIf(func(agentproto.InputQueued) bool { return true }) }
+func (m *Machine) Hold() { m.holdIf(func(agentproto.InputQueued) bool { return true }) }
 
 func (m *Machine) holdIf(match func(agentproto.InputQueued) bool) {
 	before := len(m.held)
@@ -135,26 +120,3 @@ func (m *Machine) Release() {
 	m.held = nil
 	m.unhold("")
 }
-
-// Holder returns the agent that has been handed a queued message and must give
-// it back before Remove; "" if none has.
-func (m *Machine) Holder(messageID string) AgentID {
-	if entry, ok := m.queued(messageID); ok && entry.Steer && m.phase == working {
-		return m.turn.agent
-	}
-	return ""
-}
-
-// Remove takes a message out of the queue.
-func (m *Machine) Remove(messageID string) (agentproto.Message, error) {
-	entry, ok := m.queued(messageID)
-	if !ok {
-		return agentproto.Message{}, ErrTaken
-	}
-	m.emit(agentproto.InputRemoved{MessageID: messageID})
-	m.unhold(messageID)
-	return entry.Message, nil
-}
-
-// ErrTaken refuses to take a message back.
-var ErrTaken error = &agentproto.Error{Code: agentproto.CodeNotFound, Message: "the agent already has that message"}

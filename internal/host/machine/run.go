@@ -20,6 +20,8 @@ type turn struct {
 	// sent are the messages that it began with, and told is where its preface ended.
 	sent []string
 	told int64
+	// steered are the queued messages that its agent was handed since.
+	steered []string
 	// heard is set once the agent shows that it has the conversation so far.
 	heard       bool
 	interrupted bool
@@ -136,6 +138,7 @@ func (m *Machine) closeTurn(outcome agentproto.Outcome) (interrupted bool) {
 	}
 	interrupted = m.turn.interrupted
 	m.turn = turn{}
+	m.answerTakeBacks() // before the next turn takes them
 	return interrupted
 }
 
@@ -150,7 +153,7 @@ func (m *Machine) endTurn(outcome agentproto.Outcome, failure *agentproto.Failur
 	case interrupted:
 		m.finish(agentproto.Cancelled, nil)
 	case outcome == agentproto.Cancelled:
-		m.hold()
+		m.Hold()
 		m.finish(agentproto.Cancelled, nil)
 	default:
 		m.failed(provider, *cmp.Or(failure, &agentproto.Failure{Class: agentproto.FailureOther, Message: "the agent gave no reason"}))
@@ -160,7 +163,7 @@ func (m *Machine) endTurn(outcome agentproto.Outcome, failure *agentproto.Failur
 // fail ends the run. The queue is held, or each message would fail in its turn.
 func (m *Machine) fail(failure agentproto.Failure) {
 	failure.Advice = cmp.Or(failure.Advice, adviceFor(failure.Class))
-	m.hold()
+	m.Hold()
 	m.finish(agentproto.Failed, &failure)
 }
 
@@ -185,7 +188,7 @@ func (m *Machine) finish(outcome agentproto.Outcome, failure *agentproto.Failure
 		m.emit(agentproto.ResumeCancelled{})
 	}
 	m.phase, m.end = finishing, finished(outcome, failure)
-	m.do(TakeCheckpoint{RunID: m.state.Run.RunID, After: true, Before: m.state.Run.Before})
+	m.do(TakeCheckpoint{RunID: m.state.Run.RunID, After: true, Before: m.state.Run.Before, Cancelled: outcome == agentproto.Cancelled})
 }
 
 func finished(outcome agentproto.Outcome, failure *agentproto.Failure) agentproto.RunFinished {
@@ -199,7 +202,7 @@ func finished(outcome agentproto.Outcome, failure *agentproto.Failure) agentprot
 // Interrupt ends the turn or cancels the resume, and holds the queue. Tasks live on.
 func (m *Machine) Interrupt() {
 	defer m.settle()
-	m.hold()
+	m.Hold()
 	// During a run, a command of the person's is a task like any other.
 	if _, ok := m.agent(Shell); ok && m.phase == idle {
 		m.do(Interrupt{Agent: Shell})

@@ -7,20 +7,36 @@ import (
 	"magi/internal/plaintext"
 )
 
-// Stop ends the turn, the resume, every task and every process, and holds the
-// queue. From here on, whatever the agents report is ignored.
-func (m *Machine) Stop() {
-	m.hold()
+// Stop ends the turn, the resume and every task, holds the queue, and names what
+// was running. From here on, whatever the agents report is ignored.
+//
+// The host does not wait to be told: it is ending every process already, and
+// calls Stopped when they are gone.
+func (m *Machine) Stop() []string {
+	defer m.settle()
+	m.Hold()
 	if m.state.Stopping {
-		return
+		return m.stopped
 	}
+	m.effects = slices.DeleteFunc(m.effects, func(effect Effect) bool { return !outlivesStop(effect) })
 	m.emit(agentproto.StopStarted{})
 	m.stopped = m.runningWork()
 	m.closeMessages(true)
 	m.withdraw(agentproto.Withdrawn, func(agentproto.Approval) bool { return true })
 	m.sync()
 	m.turn, m.agents, m.current, m.postponed = turn{}, nil, "", nil
-	m.do(StopAll{})
+	return m.stopped
+}
+
+// outlivesStop reports whether an effect that was decided before a Stop is still wanted.
+func outlivesStop(effect Effect) bool {
+	switch effect := effect.(type) {
+	case TookBack:
+		return true
+	case TakeCheckpoint:
+		return effect.After
+	}
+	return false
 }
 
 // runningWork names the commands and tasks that are running.
@@ -40,16 +56,14 @@ func (m *Machine) runningWork() []string {
 	return names
 }
 
-// Stopped reports a StopAll.
-func (m *Machine) Stopped(left []agentproto.Process) agentproto.StopFinished {
+// Stopped ends a Stop. Left are the processes that would not die.
+func (m *Machine) Stopped(left []agentproto.Process) {
 	defer m.settle()
 	m.closeWork(agentproto.WorkStopped, func(id string) bool { return !isSurvivor(id) })
-	done := agentproto.StopFinished{Stopped: m.stopped, Survivors: append([]agentproto.Process{}, left...)}
-	m.emit(done)
+	m.emit(agentproto.StopFinished{Stopped: m.stopped, Survivors: append([]agentproto.Process{}, left...)})
 	if m.phase != idle && m.phase != finishing {
 		m.finish(agentproto.Cancelled, nil)
 	}
-	return done
 }
 
 // survivors owns the tasks that stand for processes which would not die.

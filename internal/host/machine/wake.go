@@ -40,7 +40,4 @@ func (m *Machine) woke(from instance, woke agent.Woke) {
 		return // our own turn joins it
 	}
 	m.phase, m.turn = working, turn{id: woke.TurnID, agent: from.id, heard: true}
-	for _, entry := range m.steers() {
-		m.do(Steer{Agent: from.id, TurnID: woke.TurnID, Message: entry.Message})
-	}
 }
