@@ -187,7 +187,11 @@ func (c *Client) readFrames() error {
 			return err
 		}
 		if frame.Type == typeEvent {
-			c.queue(decodeEvent(frame.Event, frame.Data))
+			event := decodeEvent(frame.Event, frame.Data)
+			if event.Pos == 0 {
+				event.Raw = frame.Data
+			}
+			c.Insert(event)
 			continue
 		}
 		var id string
@@ -219,7 +223,8 @@ func readServerFrame(reader *bufio.Reader, greeted bool) (serverFrame, error) {
 	}
 }
 
-func (c *Client) queue(event Event) {
+// Insert adds an event to those that [Client.Next] returns, as though it had just arrived.
+func (c *Client) Insert(event Event) {
 	c.mu.Lock()
 	c.events = append(c.events, event)
 	c.mu.Unlock()

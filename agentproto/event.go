@@ -16,6 +16,9 @@ type Event struct {
 	Pos  int64
 	At   time.Time
 	Data Payload
+	// Raw is the data as a backend sent it, if the event is not logged. A plain
+	// backend's may have fields that Data lacks.
+	Raw json.RawMessage
 }
 
 // Payload is the particulars of an event: one of this package's structs, by value.

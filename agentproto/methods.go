@@ -308,5 +308,7 @@ type ApprovalAnswerParams struct {
 	SessionID  string `json:"session_id"`
 	RunID      string `json:"run_id,omitempty"`
 	ApprovalID string `json:"approval_id"`
+	// Allow is version 1's form of the answer. Give either it or a Decision.
+	Allow *bool `json:"allow,omitempty"`
 	Answer
 }

@@ -1,6 +1,10 @@
 package agentproto
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // DefaultEffort leaves the effort to the agent. Every model permits it.
 const DefaultEffort = "default"
@@ -120,3 +124,11 @@ const (
 
 // Modes returns the modes, from the strictest to the loosest.
 func Modes() []Mode { return []Mode{ModePlan, ModeAsk, ModeEdits, ModeAuto} }
+
+// ParseMode reads a mode's name, in any letter case.
+func ParseMode(name string) (Mode, error) {
+	if mode := Mode(strings.ToLower(name)); slices.Contains(Modes(), mode) {
+		return mode, nil
+	}
+	return "", Errorf(CodeInvalidParams, "there is no mode %.40q; use plan, ask, edits or auto", name)
+}

@@ -8,8 +8,8 @@ import (
 	"unicode"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/tui/internal/composer"
-	"magi/tui/internal/remote"
 )
 
 // command is a slash command of magi's own.
@@ -120,7 +120,7 @@ func (m *model) runCommand(text string) (dealt bool) {
 	all := m.commands()
 	switch i := slices.IndexFunc(all, func(c command) bool { return name != "" && (c.name == name || c.alias == name) }); {
 	case i >= 0 && all[i].needsHost && m.session.Plain():
-		m.session.Report(remote.ErrPlain)
+		m.session.Report(client.ErrPlain)
 	case i >= 0:
 		draft := m.draft.Take()
 		if err := all[i].call(arg); err != nil {

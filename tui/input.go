@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"magi/internal/client"
 	"magi/tui/internal/dialog"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/live"
-	"magi/tui/internal/remote"
 	"magi/tui/internal/term"
 )
 
@@ -73,7 +73,7 @@ func (m *model) keyToOpen(k term.Key) bool {
 	case keys.History.Has(k):
 		m.dialogs.History()
 	case m.session.Plain() && slices.ContainsFunc(keys.Table[keys.Working], func(b keys.Binding) bool { return b.NeedsHost && b.Has(k) }):
-		m.session.Say(remote.ErrPlain.Error())
+		m.session.Say(client.ErrPlain.Error())
 	case keys.Tasks.Has(k):
 		m.dialogs.Tasks()
 	case keys.Mode.Has(k):

@@ -12,7 +12,6 @@ import (
 	"magi/tui/internal/dialog"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/live"
-	"magi/tui/internal/remote"
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
 )
@@ -40,10 +39,7 @@ type model struct {
 func (m *model) Init(loop *term.Loop) {
 	o := m.opts
 	m.loop = loop
-	m.session = live.Open(loop, o.Connect, remote.Start{
-		SessionID: o.SessionID, Continue: o.Continue, Provider: o.Provider, Model: o.Model, Effort: o.Effort,
-		Mode: o.Mode, Worktree: o.Worktree, Trust: o.Trust,
-	}, m)
+	m.session = live.Open(loop, o.Connect, o.Options, m)
 	m.draft = composer.New(loop, o.StateDir, composer.Sources{Commands: m.completions, Files: m.session.Files}, m.session.Report)
 	m.dialogs = dialog.NewStack(m.session, m.draft)
 	m.asker = ask.New(m.session, m.draft)

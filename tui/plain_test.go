@@ -74,3 +74,11 @@ func TestPlainBackendIsEndedToStopItsTurn(t *testing.T) {
 	w.draft("next")
 	w.turn("", "large heard: next")
 }
+
+func TestPlainBackendAsksWithAnEventThatNobodyKnows(t *testing.T) {
+	w := openPlain(t)
+	w.Type(strictbackend.Ask, enter)
+	w.See(strictbackend.AskEvent, `"line": "make clean"`, `"tool": "shell"`, armed)
+	w.Type(enter)
+	w.finished("small heard: allowed")
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/internal/plaintext"
 	"magi/tui/internal/term"
 )
@@ -17,14 +18,8 @@ type Options struct {
 	// Connect starts a backend and initializes it. It is called again to reconnect.
 	Connect func(context.Context) (*agentproto.Client, error)
 
-	SessionID string // attach to this session
-	Continue  bool   // attach to this folder's latest
-	Prompt    string // send this first
-
-	Provider, Model, Effort string
-	Mode                    agentproto.Mode
-	Worktree                string
-	Trust                   bool
+	client.Options
+	Prompt string // send this first
 
 	StateDir string // a private folder for prompt history and drafts; empty keeps none
 	Mouse    bool   // capture the mouse at the start
@@ -35,6 +30,7 @@ type Options struct {
 // ctx is done or a signal ends the process, and then prints how to come back.
 // Work that is pending goes on, if the backend can hold it.
 func Run(ctx context.Context, opts Options) error {
+	opts.Interactive = true
 	m := &model{opts: opts, mouse: opts.Mouse, focused: true}
 	err := term.Run(ctx, m)
 	if m.session == nil { // there was no terminal to run on

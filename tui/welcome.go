@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/internal/plaintext"
 	"magi/tui/internal/composer"
 	"magi/tui/internal/dialog"
@@ -37,8 +38,7 @@ func (w *welcome) arrive() {
 	w.visited, w.busy = s.State.SessionID, nil
 	remote.Read(s.Conn, agentproto.SessionList, agentproto.SessionListParams{}, func(list agentproto.SessionListResult, _ error) {
 		w.busy = slices.DeleteFunc(list.Entries, func(e agentproto.SessionEntry) bool {
-			return e.SessionID == s.State.SessionID || e.Host == nil || e.Host.ParentID != "" ||
-				e.Host.State == agentproto.Idle && e.Host.Tasks == 0
+			return e.SessionID == s.State.SessionID || !client.Busy(e) || e.Host.ParentID != ""
 		})
 		if first && len(w.busy) > 0 && !w.showing() {
 			s.Say("Work is still going in " + plaintext.Count(len(w.busy), "other session") + " in this folder. ctrl+s shows it.")

@@ -263,7 +263,8 @@ func TestRunOnABackendThatKnowsOnlyVersion1(t *testing.T) {
 	backend := "--backend=" + strictbackend.Command()
 	want(t, m.Run("run", backend, "-m", "local/"+strictbackend.OtherModel, strictbackend.Surprise), 0, "large heard: surprise\n")
 	want(t, m.Run("run", backend, strictbackend.Fail), 1, "", "the run failed")
-	want(t, m.Run("run", backend, strings.Repeat("x", strictbackend.PromptBytes+1)), 2, "", "this backend takes 16384")
+	want(t, m.Run("run", backend, strings.Repeat("x", strictbackend.PromptBytes+1)), 2, "", "the limit is 16384")
+	want(t, m.Run("run", backend, strictbackend.Ask), 0, "small heard: declined\n")
 	want(t, m.Run("stop", backend, "abc"), 1, "", "needs a backend that has magi.host")
 	wantIn(t, m.Output("models", backend), "local/small")
 

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/internal/headless"
 	"magi/internal/plaintext"
 )
@@ -61,19 +62,16 @@ func (a *app) listCommand() *cobra.Command {
 
 // listSessions passes the newest sessions to use, a page at a time, and reports whether there are more.
 func listSessions(ctx context.Context, c *agentproto.Client, all bool, limit int, use func([]agentproto.SessionEntry) error) (more bool, err error) {
-	for params := (agentproto.SessionListParams{}); ; {
-		if c.Extended() {
-			params.Host, params.Limit = &agentproto.ListOptions{All: all}, min(limit, c.Info().Host.Limits.PageEntries)
-		}
-		page, err := agentproto.SessionList.Call(ctx, c, params)
+	for page, err := range client.Pages(ctx, c, all, limit) {
 		if err == nil {
 			err = use(page.Entries[:min(limit, len(page.Entries))])
 		}
-		if limit -= len(page.Entries); err != nil || limit <= 0 || page.NextCursor == nil {
+		limit -= len(page.Entries)
+		if err != nil || limit <= 0 {
 			return limit < 0 || page.NextCursor != nil, err
 		}
-		params.Cursor = *page.NextCursor
 	}
+	return false, nil
 }
 
 func (a *app) searchCommand() *cobra.Command {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/internal/headless"
 	"magi/internal/plaintext"
 )
@@ -52,7 +53,7 @@ func (a *app) modelsCommand() *cobra.Command {
 	cmd := a.client(&cobra.Command{
 		Use: "models", Short: "List the providers, models and efforts", Args: cobra.NoArgs,
 	}, func(ctx context.Context, c *agentproto.Client, _ []string) error {
-		list, err := c.Providers(ctx, true)
+		list, err := client.Providers(ctx, c, true)
 		if err != nil {
 			return err
 		}
@@ -130,7 +131,7 @@ config or the database cannot be read, or if no provider is ready.`,
 		if _, err := exec.LookPath("git"); err != nil && a.backend == "" {
 			fmt.Fprintln(a.stdout, "git      not found; install it for checkpoints, rewinding and worktrees")
 		}
-		list, err := c.Providers(ctx, true)
+		list, err := client.Providers(ctx, c, true)
 		if err != nil {
 			return err
 		}

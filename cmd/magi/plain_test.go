@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -329,12 +330,24 @@ func TestPlainApprovalCancelLimitAndEndOfInput(t *testing.T) {
 	if status := c.call("status", `{}`); status.text("state") != "waiting" || status.text("run_id") != run {
 		t.Errorf("the status is %s", status)
 	}
-	c.call("approval.answer", fmt.Sprintf(`{$S,"run_id":%q,"approval_id":%q,"decision":"allow"}`, run, approval))
+	c.call("approval.answer", fmt.Sprintf(`{$S,"run_id":%q,"approval_id":%q,"allow":true}`, run, approval))
 	c.until("message.delta")
 	m.ReadFile("made")
 	c.send("turn.cancel", fmt.Sprintf(`{$S,"run_id":%q}`, run))
 	if whole := c.until("message.reconcile"); string(whole["partial"]) != "true" || c.until("run.finished").text("outcome") != "cancelled" {
 		t.Errorf("the cancelled run left %s", whole)
+	}
+
+	for answer, runs := range map[string]bool{`"allow":false`: false, `"decision":"allow"`: true} {
+		m.Model.Script(ms.Calls(ms.Shell("rm made")), ms.Text("Over."))
+		m.WriteFile("made", "")
+		run = c.call("turn.start", `{$S,"prompt":"go"}`).text("run_id")
+		approval = c.until("approval.requested").text("approval_id")
+		c.call("approval.answer", fmt.Sprintf(`{$S,"run_id":%q,"approval_id":%q,%s}`, run, approval, answer))
+		c.until("run.finished")
+		if _, err := os.Stat(m.Path("made")); (err != nil) != runs {
+			t.Errorf("after %s: %v", answer, err)
+		}
 	}
 
 	m.Model.Script(ms.Error(429, `{"error":{"message":"Rate limit reached."}}`, "Retry-After", "1"))

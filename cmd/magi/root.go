@@ -3,13 +3,11 @@ package main
 import (
 	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"magi/agentproto"
-	"magi/catalog"
+	"magi/internal/client"
 	"magi/internal/config"
 	"magi/internal/headless"
 	"magi/tui"
@@ -63,36 +61,29 @@ func platform() string { return runtime.GOOS + "/" + runtime.GOARCH }
 
 // sessionFlags say which session to work in, and how.
 type sessionFlags struct {
-	sessionID, model, effort, mode, worktree string
-	latest, trust                            bool
+	client.Options
+	model, mode string
 }
 
 func (f *sessionFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVarP(&f.latest, "continue", "c", false, "continue this folder's latest session")
+	flags.BoolVarP(&f.Continue, "continue", "c", false, "continue this folder's latest session")
 	flags.StringVarP(&f.model, "model", "m", "", "use `PROVIDER[/MODEL]`; see \"magi models\"")
-	flags.StringVarP(&f.effort, "effort", "e", "", "use this reasoning `EFFORT`")
+	flags.StringVarP(&f.Effort, "effort", "e", "", "use this reasoning `EFFORT`")
 	flags.StringVar(&f.mode, "mode", "", "`MODE`: plan, ask, edits or auto")
-	flags.StringVar(&f.worktree, "worktree", "", "work in the git worktree and branch `NAME`")
-	flags.BoolVar(&f.trust, "trust", false, "let agents load this folder's own hooks and MCP servers, from now on")
+	flags.StringVar(&f.Worktree, "worktree", "", "work in the git worktree and branch `NAME`")
+	flags.BoolVar(&f.Trust, "trust", false, "let agents load this folder's own hooks and MCP servers, from now on")
 	cmd.MarkFlagsMutuallyExclusive("continue", "worktree")
 	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions( // the flag exists
 		[]string{"plan", "ask", "edits", "auto"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
-func (f *sessionFlags) setup() (headless.Setup, error) {
-	wish := catalog.Parse(f.model)
-	setup := headless.Setup{
-		SessionID: f.sessionID, Latest: f.latest, Worktree: f.worktree, Trust: f.trust,
-		Provider: wish.Provider, Model: wish.Model, Effort: f.effort, Mode: agentproto.Mode(f.mode),
+func (f *sessionFlags) options() (client.Options, error) {
+	opts, err := f.With(f.model, f.mode)
+	if err != nil {
+		return opts, misuseError{err}
 	}
-	switch {
-	case f.mode != "" && !slices.Contains(agentproto.Modes(), setup.Mode):
-		return setup, misusef("--mode is %q; it may be plan, ask, edits or auto", f.mode)
-	case f.model != "" && wish.Provider == "":
-		return setup, misusef("-m is %q; write PROVIDER or PROVIDER/MODEL", f.model)
-	}
-	return setup, nil
+	return opts, nil
 }
 
 func (a *app) attachCommand() *cobra.Command {
@@ -106,17 +97,17 @@ func (a *app) attachCommand() *cobra.Command {
 			if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
 				return misusef("attach needs a terminal; without one, try `magi result %s --wait`", args[0])
 			}
-			flags.sessionID = args[0]
+			flags.SessionID = args[0]
 			return a.interact(cmd, flags, "")
 		},
 	}
-	cmd.Flags().BoolVar(&flags.trust, "trust", false, "let agents load the folder's own hooks and MCP servers, from now on")
+	cmd.Flags().BoolVar(&flags.Trust, "trust", false, "let agents load the folder's own hooks and MCP servers, from now on")
 	a.backendFlag(cmd)
 	return cmd
 }
 
 func (a *app) interact(cmd *cobra.Command, flags sessionFlags, prompt string) error {
-	setup, err := flags.setup()
+	opts, err := flags.options()
 	if err != nil {
 		return err
 	}
@@ -125,9 +116,7 @@ func (a *app) interact(cmd *cobra.Command, flags sessionFlags, prompt string) er
 		return err
 	}
 	return tui.Run(cmd.Context(), tui.Options{
-		Connect: a.connect, SessionID: setup.SessionID, Continue: setup.Latest, Prompt: prompt,
-		Provider: setup.Provider, Model: setup.Model, Effort: setup.Effort, Mode: setup.Mode,
-		Worktree: setup.Worktree, Trust: setup.Trust,
+		Options: opts, Connect: a.connect, Prompt: prompt,
 		StateDir: a.home.StateDir, Mouse: cfg.Mouse, Command: a.again(),
 	})
 }

@@ -31,7 +31,7 @@ Exit codes: 0 done, 1 failed, 2 misuse, 75 rate-limited, 130 stopped.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd.Context(), flags, opts, args) },
 	}
 	flags.add(cmd)
-	cmd.Flags().StringVar(&flags.sessionID, "session", "", "continue the session `ID`")
+	cmd.Flags().StringVar(&flags.SessionID, "session", "", "continue the session `ID`")
 	cmd.Flags().BoolVar(&opts.JSON, "json", false, "print events as JSON Lines")
 	cmd.Flags().BoolVar(&opts.Wait, "wait", false, "sit out a rate limit instead of failing")
 	cmd.Flags().BoolVar(&opts.Detach, "detach", false, "print the session's id and return; the run waits for limits and approvals")
@@ -41,7 +41,7 @@ Exit codes: 0 done, 1 failed, 2 misuse, 75 rate-limited, 130 stopped.`,
 }
 
 func (a *app) run(ctx context.Context, flags sessionFlags, opts headless.Options, args []string) (err error) {
-	if opts.Setup, err = flags.setup(); err != nil {
+	if opts.Options, err = flags.options(); err != nil {
 		return err
 	}
 	if opts.Prompt, err = a.prompt(args); err != nil {
@@ -52,7 +52,11 @@ func (a *app) run(ctx context.Context, flags sessionFlags, opts headless.Options
 	interrupted, restore := signal.NotifyContext(ctx, os.Interrupt)
 	defer restore()
 	context.AfterFunc(interrupted, restore) // a second Ctrl+C leaves at once; the host finishes the Stop
-	err = headless.Run(interrupted, a.connect, opts)
+	conn, err := a.connect(interrupted)
+	if err == nil {
+		defer conn.Close()
+		err = headless.Run(interrupted, conn, opts)
+	}
 	if errors.Is(err, context.Canceled) {
 		return headless.ErrStopped
 	}

@@ -65,6 +65,15 @@ func (b *backend) cancelTurn(ctx context.Context, p agentproto.RunParams) (any, 
 }
 
 func (b *backend) answerApproval(ctx context.Context, p agentproto.ApprovalAnswerParams) (agentproto.Empty, error) {
+	if p.Allow != nil {
+		if p.Decision != "" {
+			return agentproto.Empty{}, agentproto.Errorf(agentproto.CodeInvalidParams, "give either allow or a decision, not both")
+		}
+		p.Decision = agentproto.Decline
+		if *p.Allow {
+			p.Decision = agentproto.Allow
+		}
+	}
 	to, err := b.target(ctx, p.SessionID)
 	if err != nil {
 		return agentproto.Empty{}, err

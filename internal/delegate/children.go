@@ -10,10 +10,8 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	"magi/internal/config"
-	"magi/internal/link"
+	"magi/internal/client"
 	"magi/internal/plaintext"
-	"magi/session"
 )
 
 // stopTimeout outlasts a child's Stop, and its own children's.
@@ -24,8 +22,8 @@ var errStop = errors.New("the task was stopped")
 
 // Children are the sessions that one session has delegated to.
 type Children struct {
-	Home  config.Home
-	Store *session.Store
+	// Connect starts a backend, through which one child is watched.
+	Connect func(context.Context) (*agentproto.Client, error)
 	// Emit takes their output and approvals, and an agent.ChildEnded for each.
 	Emit func(agentproto.Payload)
 
@@ -39,9 +37,9 @@ type child struct {
 	*Children
 	task   agentproto.Task
 	cancel context.CancelCauseFunc
-	// link and asked are guarded by the mutex.
-	link  *link.Link
-	asked []string
+	// session and asked are guarded by the mutex.
+	session *client.Session
+	asked   []string
 }
 
 // Watch follows a child to the end of its work, which prompt starts if it is not empty.
@@ -75,8 +73,7 @@ func (c *Children) matching(match func(*child) bool) (found []child) {
 // Answer passes an answer to the child that asked.
 func (c *Children) Answer(ctx context.Context, approvalID string, answer agentproto.Answer) error {
 	for _, asker := range c.matching(func(candidate *child) bool { return slices.Contains(candidate.asked, approvalID) }) {
-		params := agentproto.ApprovalAnswerParams{SessionID: asker.task.ChildID, ApprovalID: approvalID, Answer: answer}
-		if _, err := link.Call(ctx, asker.link, agentproto.ApprovalAnswer, params); agentproto.CodeOf(err) != agentproto.CodeNotFound {
+		if err := asker.session.Answer(ctx, approvalID, answer); agentproto.CodeOf(err) != agentproto.CodeNotFound {
 			return err
 		}
 	}
@@ -85,9 +82,8 @@ func (c *Children) Answer(ctx context.Context, approvalID string, answer agentpr
 
 // SetMode gives every child its parent's new mode.
 func (c *Children) SetMode(ctx context.Context, mode agentproto.Mode) (err error) {
-	for _, each := range c.matching(func(candidate *child) bool { return candidate.link != nil }) {
-		_, failed := link.Call(ctx, each.link, agentproto.ModeSet, agentproto.ModeSetParams{SessionID: each.task.ChildID, Mode: mode})
-		err = errors.Join(err, failed)
+	for _, each := range c.matching(func(candidate *child) bool { return candidate.session != nil }) {
+		err = errors.Join(err, each.session.SetMode(ctx, mode))
 	}
 	return err
 }
@@ -116,21 +112,20 @@ func (c *Children) Stop() []agentproto.Process {
 func (c *child) watch(ctx context.Context, prompt string) agent.ChildEnded {
 	// Starting is not cut short: a Stop must come after the prompt, not before.
 	starting := context.WithoutCancel(ctx)
-	joined, err := link.Open(starting, c.Home, c.Store, c.task.ChildID)
+	conn, err := c.Connect(starting)
 	if err != nil {
 		return c.ended(agentproto.WorkFailed, err.Error())
 	}
-	defer joined.Close()
-	c.mu.Lock()
-	c.link = joined
-	c.mu.Unlock()
-	if prompt != "" && ctx.Err() == nil {
-		if _, err := link.Call(starting, joined, agentproto.TurnStart, agentproto.TurnStartParams{SessionID: c.task.ChildID, Prompt: prompt}); err != nil {
-			return c.ended(agentproto.WorkFailed, err.Error())
-		}
+	defer conn.Close()
+	s := client.New(conn, client.Options{SessionID: c.task.ChildID})
+	if err := s.Attach(starting); err != nil {
+		return c.ended(agentproto.WorkFailed, err.Error())
 	}
+	c.mu.Lock()
+	c.session = s
+	c.mu.Unlock()
 
-	state, err := c.follow(ctx)
+	err = c.follow(ctx, prompt)
 	switch {
 	case errors.Is(context.Cause(ctx), errStop):
 		c.stop(starting)
@@ -138,52 +133,22 @@ func (c *child) watch(ctx context.Context, prompt string) agent.ChildEnded {
 	case err != nil:
 		return c.ended(agentproto.WorkFailed, err.Error())
 	}
-	return c.result(starting, state)
+	return c.result(starting, s.State)
 }
 
-// done reports whether a child has nothing more to say. A shell that it left
-// running may never end, so that is not waited for.
-func done(child agentproto.State) bool {
-	return child.Run == nil && !child.Stopping && (len(child.Queue) == 0 || child.QueueHeld) &&
-		!slices.ContainsFunc(child.RunningTasks(), agentproto.Task.IsAgent)
-}
-
-func (c *child) follow(ctx context.Context) (agentproto.State, error) {
-	state, err := c.Store.State(ctx, c.task.ChildID)
-	for _, approval := range state.Approvals {
-		c.mirror(approval)
-	}
-	for mayWake := false; err == nil && (!done(state) || mayWake); {
-		var events []agentproto.Event
-		events, err = c.next(ctx, state)
-		mayWake = mayWake && len(events) > 0
-		for _, event := range events {
-			state.Apply(event)
-			c.mirror(event.Data)
-			switch data := event.Data.(type) {
-			case agentproto.Task:
-				mayWake = mayWake || data.MayWake()
-			case agentproto.RunStarted:
-				mayWake = false
-			}
+func (c *child) follow(ctx context.Context, prompt string) error {
+	if prompt != "" && ctx.Err() == nil {
+		if _, err := c.session.Send(context.WithoutCancel(ctx), prompt, agentproto.TurnOptions{}); err != nil {
+			return err
 		}
 	}
-	return state, err
-}
-
-// next waits for a child's events. If it looks done, then only for as long as
-// its agent may yet wake.
-func (c *child) next(ctx context.Context, state agentproto.State) ([]agentproto.Event, error) {
-	if !done(state) {
-		return c.link.Next(ctx, state.Pos)
+	if err := c.session.Until(ctx, func(state agentproto.State) bool { return prompt == "" || state.Run != nil }); err != nil {
+		return err
 	}
-	grace, cancel := context.WithTimeout(ctx, agentproto.WakeGrace)
-	defer cancel()
-	events, err := c.link.Next(grace, state.Pos)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = nil
+	for _, approval := range c.session.State.Approvals {
+		c.mirror(approval)
 	}
-	return events, err
+	return c.session.UntilQuiet(ctx, func(event agentproto.Event) { c.mirror(event.Data) })
 }
 
 // mirror passes a child's approvals to its parent's person, and shows its work
@@ -218,11 +183,11 @@ func (c *child) mirror(data agentproto.Payload) {
 func (c *child) stop(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	result, err := link.Call(ctx, c.link, agentproto.TurnCancel, agentproto.RunParams{SessionID: c.task.ChildID})
+	stopped, err := c.session.Stop(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err == nil {
-		c.survivors = append(c.survivors, result.Host.Survivors...)
+		c.survivors = append(c.survivors, stopped.Survivors...)
 	} else if ctx.Err() != nil {
 		c.survivors = append(c.survivors, agentproto.Process{Command: "the delegated session " + c.task.ChildID + ", which does not answer"})
 	}
@@ -232,10 +197,11 @@ func (c *child) result(ctx context.Context, state agentproto.State) agent.ChildE
 	if state.LastRun == nil {
 		return c.ended(agentproto.WorkFailed, "It never started.")
 	}
-	text, err := answer(ctx, c.Store, state)
+	last, err := client.Call(ctx, c.session, agentproto.RunRead, agentproto.RunParams{SessionID: c.task.ChildID, RunID: state.LastRun.RunID})
 	if err != nil {
 		return c.ended(agentproto.WorkFailed, err.Error())
 	}
+	text := ending(last.Text)
 	// What it left running would be out of its parent's sight, and of its Stop.
 	if left := state.RunningTasks(); len(left) > 0 {
 		c.stop(ctx)

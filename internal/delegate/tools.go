@@ -17,6 +17,7 @@ import (
 	"magi/agentproto"
 	"magi/catalog"
 	"magi/internal/agent"
+	"magi/internal/client"
 	"magi/session"
 )
 
@@ -143,7 +144,7 @@ func (b toolbox) read(ctx context.Context, in taskRef) (taskReport, error) {
 	switch {
 	case child.Run == nil && child.LastRun == nil:
 		report.State = string(agentproto.Running) // it is starting
-	case done(child):
+	case client.Quiet(child):
 		report.State = string(child.LastRun.Outcome)
 	}
 	report.Answer, err = answer(ctx, b.store, child)
@@ -165,8 +166,12 @@ func answer(ctx context.Context, store *session.Store, child agentproto.State) (
 		return "", err
 	}
 	result, err := store.Result(ctx, run)
-	if cut := len(result.Text) - resultBytes; cut > 0 {
-		return "[…] " + strings.ToValidUTF8(result.Text[cut:], ""), err
+	return ending(result.Text), err
+}
+
+func ending(text string) string {
+	if cut := len(text) - resultBytes; cut > 0 {
+		return "[…] " + strings.ToValidUTF8(text[cut:], "")
 	}
-	return result.Text, err
+	return text
 }

@@ -8,13 +8,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
 	"magi/agentproto"
+	"magi/internal/client"
 )
 
 // actionTimeout bounds starting or stopping a run, which may have to start a host and
@@ -35,7 +36,7 @@ type startRequest struct {
 	SessionID    string           `json:"session_id"`
 	Model        string           `json:"model"`
 	Effort       string           `json:"effort"`
-	Mode         agentproto.Mode  `json:"mode"`
+	Mode         string           `json:"mode"`
 	OnDisconnect disconnectPolicy `json:"on_disconnect"`
 }
 
@@ -46,20 +47,47 @@ func (r startRequest) check() error {
 		return invalid(`the body needs a "prompt" with some text in it`)
 	case len(r.Prompt) > limit:
 		return agentproto.Errorf(agentproto.CodeLimitExceeded, "the prompt is over %d MiB: put the text in a file, and name the file", limit>>20)
-	case strings.HasPrefix(r.Model, "/"):
-		return invalid(`"model" is %.40q: write PROVIDER or PROVIDER/MODEL`, r.Model)
-	case r.Mode != "" && !slices.Contains(agentproto.Modes(), r.Mode):
-		return invalid(`"mode" is %.40q: use one of %q`, r.Mode, agentproto.Modes())
 	case r.OnDisconnect != "" && r.OnDisconnect != holdRun && r.OnDisconnect != cancelRun:
 		return invalid(`"on_disconnect" is %.40q: use %q or %q`, r.OnDisconnect, holdRun, cancelRun)
 	}
-	return nil
+	_, err := r.options()
+	return err
+}
+
+func (r startRequest) options() (client.Options, error) {
+	opts := client.Options{SessionID: r.SessionID, OnlyIdle: true}
+	opts.Effort = r.Effort
+	return opts.With(r.Model, r.Mode)
+}
+
+// backend is the connection through which one POST starts its run.
+type backend struct {
+	conn     *agentproto.Client // nil until it is needed
+	draining sync.WaitGroup
+}
+
+// drain drops the events, which would pile up: a stream reads them from the log, at its client's pace.
+func (b *backend) drain(ctx context.Context) {
+	conn := b.conn
+	b.draining.Go(func() {
+		for gone := error(nil); gone == nil; {
+			_, gone = conn.Next(context.WithoutCancel(ctx))
+		}
+	})
+}
+
+func (b *backend) close() {
+	if b.conn != nil {
+		_ = b.conn.Close() // nothing is left to say
+		b.draining.Wait()
+		b.conn = nil
+	}
 }
 
 // fingerprint tells a retry from another request with the same key, without keeping the prompt.
 func (r startRequest) fingerprint() string {
 	return digest(fmt.Sprintf("%q", []string{
-		r.Prompt, r.SessionID, r.Model, r.Effort, string(r.Mode), string(cmp.Or(r.OnDisconnect, holdRun)),
+		r.Prompt, r.SessionID, r.Model, r.Effort, r.Mode, string(cmp.Or(r.OnDisconnect, holdRun)),
 	}))
 }
 
@@ -117,17 +145,25 @@ func (g *gateway) start(ctx context.Context, backend *backend, id string, reques
 // startRun records its intent before it sends the prompt. After a crash in between,
 // a retry can then look in the log for whether the prompt arrived.
 func (g *gateway) startRun(ctx context.Context, backend *backend, claim *claim, rec record, request startRequest) (_ record, err error) {
-	if backend.client, err = g.Connect(ctx); err != nil {
+	opts, err := request.options()
+	if err == nil {
+		backend.conn, err = g.Connect(ctx)
+	}
+	if err != nil {
 		return rec, err
 	}
-	if rec.sessionID, err = backend.prepare(ctx, request); err != nil {
+	defer backend.drain(ctx)
+	session := client.New(backend.conn, opts)
+	if err := session.Attach(ctx); err != nil {
 		return rec, err
 	}
+	rec.sessionID = session.ID
 	if err := g.index.put(ctx, rec); err != nil {
 		return rec, err
 	}
 	claim.keep(ctx, rec.sessionID)
-	rec.runID, err = g.sendPrompt(ctx, backend, rec, request)
+	turn, err := session.Start(ctx, request.Prompt, agentproto.TurnOptions{MessageID: rec.messageID(), CancelOnDisconnect: request.OnDisconnect == cancelRun})
+	rec.runID = turn.RunID
 	switch code := agentproto.CodeOf(err); {
 	case code != "" && code != agentproto.CodeFailed: // refused, so the key is free for a mended request
 		return rec, errors.Join(err, g.forget(ctx, rec))
@@ -138,26 +174,6 @@ func (g *gateway) startRun(ctx context.Context, backend *backend, claim *claim, 
 		return rec, fmt.Errorf("the run has started in session %s, but its stream could not be recorded: %w", rec.sessionID, err)
 	}
 	return rec, nil
-}
-
-func (g *gateway) sendPrompt(ctx context.Context, backend *backend, rec record, request startRequest) (runID string, err error) {
-	started, err := agentproto.TurnStart.Call(ctx, backend.client, agentproto.TurnStartParams{
-		SessionID: rec.sessionID,
-		Prompt:    request.Prompt,
-		Host:      &agentproto.TurnOptions{MessageID: rec.messageID(), Queue: true, CancelOnDisconnect: request.OnDisconnect == cancelRun},
-	})
-	if err != nil || started.Host == nil || !started.Host.Queued {
-		return started.RunID, err
-	}
-	// Another run began first. A queue can be held for ever, so the prompt is taken back.
-	_, err = agentproto.QueueRemove.Call(ctx, backend.client, agentproto.QueueRemoveParams{SessionID: rec.sessionID, MessageID: rec.messageID()})
-	if err == nil {
-		return "", errBusy(rec.sessionID)
-	}
-	if runID, _ = g.runOf(ctx, rec); runID != "" { // that run has ended already
-		return runID, nil
-	}
-	return "", agentproto.Errorf(agentproto.CodeFailed, "the prompt is queued in session %s: %v", rec.sessionID, err)
 }
 
 // messageID names the stream's prompt, so that the log can be asked whether it arrived.

@@ -13,11 +13,8 @@ import (
 // ask it declines, which a host would have done itself.
 func (f *follower) answer(ctx context.Context, approval agentproto.Approval) (events []agentproto.Event, err error) {
 	f.answered = approval.ApprovalID
-	params := agentproto.ApprovalAnswerParams{SessionID: f.sessionID, ApprovalID: approval.ApprovalID}
-	if !f.client.Extended() {
-		params.RunID = f.runID
-	}
-	if params.Decision = agentproto.Decline; f.asker != nil {
+	decided := agentproto.Answer{Decision: agentproto.Decline}
+	if f.asker != nil {
 		f.printer.makeRoom()
 		open, closed := context.WithCancel(ctx)
 		var watching sync.WaitGroup
@@ -32,33 +29,27 @@ func (f *follower) answer(ctx context.Context, approval agentproto.Approval) (ev
 		case errors.Is(err, context.Canceled):
 			return events, nil
 		case err == nil:
-			params.Answer = answer
+			decided = answer
 		case !attended(f.Stdin): // the terminal has gone, and the question waits for `magi attach`
 			return events, err
 		}
 	}
-	_, err = agentproto.ApprovalAnswer.Call(ctx, f.client, params)
+	err = f.session.Answer(ctx, approval.ApprovalID, decided)
 	if agentproto.CodeOf(err) == agentproto.CodeNotFound { // another client was first
 		err = nil
 	}
 	return events, err
 }
 
-// untilClosed collects events until an approval is no longer open, or no more can come.
+// untilClosed collects the run's events until an approval is no longer open, or no more can come.
 func (f *follower) untilClosed(ctx context.Context, approval agentproto.Approval) (events []agentproto.Event) {
-	closes := func(event agentproto.Event) bool {
-		switch data := event.Data.(type) {
-		case agentproto.ApprovalResolved:
-			return data.ApprovalID == approval.ApprovalID
-		case agentproto.RunFinished, agentproto.SessionDeleted:
-			return true
+	open := func(a agentproto.Approval) bool { return a.ApprovalID == approval.ApprovalID }
+	for f.session.State.Run != nil && slices.ContainsFunc(f.session.State.Approvals, open) {
+		event, err := f.turn.Next(ctx)
+		if err != nil {
+			break
 		}
-		return false
+		events = append(events, event)
 	}
-	for {
-		more, err := f.client.Next(ctx)
-		if events = append(events, more...); err != nil || slices.ContainsFunc(more, closes) {
-			return events
-		}
-	}
+	return events
 }

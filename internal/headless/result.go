@@ -2,12 +2,12 @@ package headless
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/internal/plaintext"
 )
 
@@ -15,31 +15,23 @@ import (
 // run ended, or wraps ErrUnfinished.
 func Result(ctx context.Context, c *agentproto.Client, id string, wait bool, stdout io.Writer) error {
 	// Opening, unlike reading, closes a run that a crash left open.
-	opened, err := agentproto.SessionOpen.Call(ctx, c, agentproto.SessionOpenParams{SessionID: id})
-	if err != nil {
+	s := client.New(c, client.Options{SessionID: id})
+	if err := s.Attach(ctx); err != nil {
 		return err
 	}
-	var state agentproto.State
-	for state.SessionID == "" || wait && unfinished(state) && !needsPerson(state) {
-		events, err := c.Next(ctx)
-		if err != nil {
-			return err
-		}
-		for _, event := range events {
-			if _, gone := event.Data.(agentproto.SessionDeleted); gone {
-				return errors.New("the session was deleted")
-			}
-			state.Apply(event)
-		}
-	}
+	err := s.Until(ctx, func(state agentproto.State) bool {
+		return !wait || !client.Unfinished(state) || client.NeedsPerson(state)
+	})
 	switch {
-	case unfinished(state) && needsPerson(state):
+	case err != nil:
+		return err
+	case client.Unfinished(s.State) && client.NeedsPerson(s.State):
 		return fmt.Errorf("%w: it is waiting for you; `magi attach %s`", ErrUnfinished, id)
-	case unfinished(state):
-		return fmt.Errorf("%w: it is %s; --wait waits for it", ErrUnfinished, state.Activity())
+	case client.Unfinished(s.State):
+		return fmt.Errorf("%w: it is %s; --wait waits for it", ErrUnfinished, s.State.Activity())
 	}
 
-	result, err := agentproto.RunRead.Call(ctx, c, agentproto.RunParams{SessionID: opened.SessionID})
+	result, err := agentproto.RunRead.Call(ctx, c, agentproto.RunParams{SessionID: s.ID})
 	if err != nil {
 		return err
 	}
@@ -52,12 +44,4 @@ func Result(ctx context.Context, c *agentproto.Client, id string, wait bool, std
 		}
 	}
 	return outcomeError(id, result.Outcome, result.Failure)
-}
-
-func unfinished(state agentproto.State) bool {
-	return state.Run != nil || len(state.Queue) > 0 && !state.QueueHeld
-}
-
-func needsPerson(state agentproto.State) bool {
-	return len(state.Approvals) > 0 || state.Limit != nil && state.Limit.ResumeAt.IsZero()
 }

@@ -13,6 +13,7 @@ import (
 	"magi/agentproto"
 	"magi/catalog"
 	"magi/internal/agent"
+	"magi/internal/backend"
 	"magi/internal/delegate"
 	"magi/internal/host/machine"
 	"magi/internal/link"
@@ -34,6 +35,11 @@ func (h *host) toolbox(w *worker) agent.Toolbox {
 	}
 	box.Command = []string{proc.Self(), delegate.BridgeCommand, socket}
 	return box
+}
+
+// connectBackend lets the host be a client of other sessions, under the same rules as any other.
+func (h *host) connectBackend(ctx context.Context) (*agentproto.Client, error) {
+	return backend.Connect(ctx, backend.Options{Home: h.Home, Config: h.Config, Folder: h.origin.Folder, Version: h.Version})
 }
 
 func (h *host) toolsOf(w *worker) []agent.Tool {

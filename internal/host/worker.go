@@ -130,7 +130,7 @@ func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 	case machine.Shell:
 		w.shell = &shell{group: w.group, dir: h.origin.Cwd, env: h.environ(), emit: emit, running: map[string]context.CancelFunc{}}
 	case machine.Delegates:
-		w.children = &delegate.Children{Home: h.Home, Store: h.store, Emit: emit}
+		w.children = &delegate.Children{Connect: h.connectBackend, Emit: emit}
 	default:
 		opts := agent.Options{
 			Group: w.group, Cwd: h.origin.Cwd, Dir: filepath.Join(h.Home.SessionDir(h.SessionID), "agents", w.provider),

@@ -43,15 +43,16 @@ func (m *Machine) Delegate(from AgentID, prompt string, create func() (childID s
 }
 
 // childEnded ends a delegated task and, in the same commit, queues the notice
-// of it, so that a crash can neither lose the notice nor double it.
+// of it, so that a crash can neither lose the notice nor double it. The notice
+// comes first, so that a reader never sees the session with nothing to do.
 func (m *Machine) childEnded(ended agent.ChildEnded) {
 	task := m.task(Qualify(Delegates, ended.Task.TaskID))
 	if task == nil {
 		return
 	}
-	m.updateTask(Delegates, ended.Task)
 	if ended.Notice != "" && !task.killed {
 		notice := agentproto.Message{MessageID: m.NewID(), Text: ended.Notice, TaskID: task.TaskID}
 		m.enqueue(agentproto.InputQueued{Message: notice, Steer: true, Policy: m.policy()})
 	}
+	m.updateTask(Delegates, ended.Task)
 }

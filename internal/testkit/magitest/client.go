@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/catalog"
+	"magi/internal/client"
 )
 
 // Client is a `magi serve --stdio` and the client that drives it, with magi.host. It reads events
@@ -100,10 +102,12 @@ func (c *Client) Create() {
 	c.Until("the new session's snapshot", func(s agentproto.State) bool { return s.SessionID == c.ID })
 }
 
-// Choose sets the selection, as agentproto.Client.Select does.
+// Choose sets the selection, as client.Session.Select does.
 func (c *Client) Choose(provider, model, effort string) agentproto.Selection {
 	c.m.tb.Helper()
-	selection, err := c.Select(c.m.Context(), c.ID, provider, model, effort)
+	session := client.New(c.Client, client.Options{})
+	session.ID = c.ID
+	selection, err := session.Select(c.m.Context(), catalog.Wish{Provider: provider, Model: model, Effort: effort})
 	c.m.check(err)
 	return selection
 }

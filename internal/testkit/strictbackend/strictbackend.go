@@ -22,9 +22,11 @@ const (
 	Hang     = "hang"     // begins an answer with HangText and never ends the run
 	Surprise = "surprise" // also sends SurpriseEvent, which no client knows
 	Fail     = "fail"     // ends the run as failed
+	Ask      = "ask"      // sends AskEvent, and answers "allowed" or "declined" once it is told
 
 	HangText      = "Thinking it over"
 	SurpriseEvent = "activity.started"
+	AskEvent      = "tool.waiting"
 )
 
 // The models of the provider "local". It starts on the first.
@@ -88,7 +90,7 @@ type backend struct {
 	used     map[string]bool
 
 	initialized, stopping              bool
-	session, run                       any // an id, or nil
+	session, run, approval             any // an id, or nil
 	model                              string
 	selectionRevision, catalogRevision string
 	then                               func() // what follows the reply
@@ -143,6 +145,8 @@ func (b *backend) call(method string, params []byte) (object, string) {
 	case method == "shutdown" && empty:
 		b.stopping = true
 		return object{"state": "stopping"}, ""
+	case method == "approval.answer":
+		return b.approve(params)
 	case b.run != nil && method != "turn.cancel":
 		return nil, "busy"
 	case method == "session.create" && empty:
@@ -234,36 +238,60 @@ func (b *backend) start(params []byte) (object, string) {
 	if !strictly(params, &p) || p.Session != b.session || p.Prompt == "" || len(p.Prompt) > PromptBytes {
 		return nil, "invalid_params"
 	}
-	b.run, b.then = uuid.NewString(), func() { b.answer(p.Prompt) }
+	b.run, b.then = uuid.NewString(), func() {
+		b.emit("input.persisted", object{"message_id": uuid.NewString(), "revision": uuid.NewString(), "durable": true})
+		b.answer(p.Prompt)
+	}
 	return object{"accepted": true, "run_id": b.run}, ""
 }
 
-func (b *backend) answer(prompt string) {
-	emit := func(event string, data object) {
-		data["session_id"], data["run_id"] = b.session, b.run
-		b.write(object{"type": "event", "event": event, "data": data})
+func (b *backend) approve(params []byte) (object, string) {
+	var p struct {
+		Session  string `json:"session_id"`
+		Run      string `json:"run_id"`
+		Approval string `json:"approval_id"`
+		Allow    *bool
 	}
-	emit("input.persisted", object{"message_id": uuid.NewString(), "revision": uuid.NewString(), "durable": true})
+	if !strictly(params, &p) || p.Session != b.session || p.Run != b.run || p.Approval != b.approval || p.Allow == nil {
+		return nil, "invalid_params"
+	}
+	b.approval, b.then = nil, func() {
+		b.emit("tool.decided", object{"approval_id": p.Approval})
+		b.answer(map[bool]string{true: "allowed", false: "declined"}[*p.Allow])
+	}
+	return object{"accepted": true}, ""
+}
+
+func (b *backend) emit(event string, data object) {
+	data["session_id"], data["run_id"] = b.session, b.run
+	b.write(object{"type": "event", "event": event, "data": data})
+}
+
+func (b *backend) answer(prompt string) {
 	message := uuid.NewString()
 	end := object{"outcome": "completed", "error_code": nil, "persistence": "durable", "revision": uuid.NewString()}
 	switch prompt {
 	case Hang:
-		emit("message.delta", object{"message_id": message, "part": 0, "text": HangText})
+		b.emit("message.delta", object{"message_id": message, "part": 0, "text": HangText})
+		return
+	case Ask:
+		b.approval = uuid.NewString()
+		b.emit(AskEvent, object{"approval_id": b.approval, "tool": "shell", "input": object{"line": "make clean"}})
 		return
 	case Surprise:
-		emit(SurpriseEvent, object{"activity": object{"kind": "unheard of"}})
+		b.emit(SurpriseEvent, object{"activity": object{"kind": "unheard of"}})
 	case Fail:
 		end["outcome"], end["error_code"] = "failed", "provider_error"
 	}
 	if prompt != Fail {
 		head := b.model + " heard: "
-		emit("message.delta", object{"message_id": message, "part": 0, "text": head})
-		emit("message.delta", object{"message_id": message, "part": 1, "text": prompt})
+		b.emit("message.delta", object{"message_id": message, "part": 0, "text": head})
+		b.emit("message.delta", object{"message_id": message, "part": 1, "text": prompt})
 		for _, partial := range []bool{true, false} {
-			emit("message.reconcile", object{"message_id": message, "part": 0, "last_part": false, "partial": partial, "text": head})
-			emit("message.reconcile", object{"message_id": message, "part": 1, "last_part": true, "partial": partial, "text": prompt})
+			b.emit("message.reconcile", object{"message_id": message, "part": 0, "last_part": false, "partial": partial, "text": head})
+			b.emit("message.reconcile", object{"message_id": message, "part": 1, "last_part": true, "partial": partial, "text": prompt})
 		}
 	}
-	emit("run.finished", end)
+	b.emit("run.finished", end)
 	b.run = nil
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/internal/plaintext"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/remote"
@@ -60,7 +61,7 @@ func (b *board) poll() {
 func (b *board) read(then func()) {
 	s, all, wanted := b.stack.session, !b.here, b.wanted
 	remote.Aside(s.Conn, func(ctx context.Context, c *agentproto.Client) ([]agentproto.SessionEntry, error) {
-		return remote.Sessions(ctx, c, all, wanted)
+		return client.Sessions(ctx, c, all, wanted)
 	}, func(entries []agentproto.SessionEntry, err error) {
 		if b.empty = "No sessions."; err != nil {
 			b.empty = "The sessions cannot be listed: " + text.Excerpt(err.Error())

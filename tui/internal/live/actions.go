@@ -6,21 +6,20 @@ import (
 	"slices"
 
 	"magi/agentproto"
+	"magi/catalog"
+	"magi/internal/client"
 	"magi/tui/internal/remote"
 )
 
-func (s *Session) do(work func(context.Context, *remote.Link) error, then func(error)) {
-	remote.Do(s.Conn, func(ctx context.Context, l *remote.Link) (struct{}, error) { return struct{}{}, work(ctx, l) },
+func (s *Session) do(work func(context.Context, *client.Session) error, then func(error)) {
+	remote.Do(s.Conn, func(ctx context.Context, c *client.Session) (struct{}, error) { return struct{}{}, work(ctx, c) },
 		func(_ struct{}, err error) { then(err) })
 }
 
 // Call calls a method of magi.host on whichever session is attached by then.
 func Call[P, R any](s *Session, method agentproto.Method[P, R], params func(sessionID string) P, then func(R, error)) {
-	remote.Do(s.Conn, func(ctx context.Context, l *remote.Link) (result R, err error) {
-		if !l.Client.Extended() {
-			return result, remote.ErrPlain
-		}
-		return method.Call(ctx, l.Client, params(l.SessionID))
+	remote.Do(s.Conn, func(ctx context.Context, c *client.Session) (R, error) {
+		return client.Call(ctx, c, method, params(c.ID))
 	}, then)
 }
 
@@ -29,7 +28,7 @@ func justSession(id string) agentproto.SessionParams { return agentproto.Session
 // Flush calls done once every request so far has been answered.
 func (s *Session) Flush(done func()) {
 	s.settleMode()
-	s.do(func(context.Context, *remote.Link) error { return nil }, func(error) { done() })
+	s.do(func(context.Context, *client.Session) error { return nil }, func(error) { done() })
 }
 
 // Begun reports whether the session has had a prompt.
@@ -42,7 +41,7 @@ func (s *Session) InTurn() bool {
 
 // Pending reports whether there is anything for Stop to end.
 func (s *Session) Pending() bool {
-	return s.InTurn() || len(s.State.Approvals) > 0 || len(s.State.RunningTasks()) > 0
+	return s.InTurn() || client.Stoppable(s.State)
 }
 
 // Stopping reports whether a Stop is under way.
@@ -57,7 +56,10 @@ func (s *Session) Stop() {
 		return
 	}
 	s.stopping = true
-	remote.Insist(s.Conn, func(ctx context.Context, l *remote.Link) error { return l.Stop(ctx) }, func(err error) {
+	remote.Retry(s.Conn, func(ctx context.Context, c *client.Session) error {
+		_, err := c.Stop(ctx) // its event says what survived
+		return err
+	}, func(err error) {
 		s.stopping = false
 		s.Report(err)
 	})
@@ -69,7 +71,7 @@ func (s *Session) Interrupt() {
 		s.Stop()
 		return
 	}
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.Interrupt(ctx) }, s.Report)
+	Call(s, agentproto.TurnInterrupt, justSession, s.Done)
 }
 
 // CanRetry reports whether the last run failed, and Resume would try it again.
@@ -96,10 +98,12 @@ func (s *Session) Shell(command string, refused func()) {
 	})
 }
 
-// Select changes the provider, model and effort, as [agentproto.Client.Select] does.
+// Select changes the provider, model and effort, as [client.Session.Select] does.
 func (s *Session) Select(provider, model, effort string) {
 	running := s.State.Run != nil && s.State.Limit == nil
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.Select(ctx, provider, model, effort) }, func(err error) {
+	remote.Do(s.Conn, func(ctx context.Context, c *client.Session) (agentproto.Selection, error) {
+		return c.Select(ctx, catalog.Wish{Provider: provider, Model: model, Effort: effort})
+	}, func(_ agentproto.Selection, err error) {
 		if s.Report(err); err == nil && running {
 			s.Say("That applies from the next turn.")
 		}
@@ -124,8 +128,7 @@ func (s *Session) Approvals() []agentproto.Approval {
 // Answer answers an approval. Losing to another client's answer is no error.
 func (s *Session) Answer(a agentproto.Approval, answer agentproto.Answer) {
 	s.answered[a.ApprovalID] = true
-	params := agentproto.ApprovalAnswerParams{SessionID: s.State.SessionID, ApprovalID: a.ApprovalID, Answer: answer}
-	remote.Call(s.Conn, agentproto.ApprovalAnswer, params, func(_ agentproto.Empty, err error) {
+	s.do(func(ctx context.Context, c *client.Session) error { return c.Answer(ctx, a.ApprovalID, answer) }, func(err error) {
 		if agentproto.CodeOf(err) == agentproto.CodeNotFound {
 			s.Say("That had already been answered or withdrawn.")
 		} else if err != nil {
@@ -142,14 +145,14 @@ func (s *Session) New() {
 }
 
 func (s *Session) create() {
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.Create(ctx) }, s.switched)
+	s.do(func(ctx context.Context, c *client.Session) error { return c.Create(ctx) }, s.switched)
 }
 
 // Switch attaches a stored session. Then it calls arrived, unless that is nil.
 func (s *Session) Switch(id string, arrived func()) {
 	s.leave()
 	s.arrival = arrived
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.Open(ctx, id) }, s.switched)
+	s.do(func(ctx context.Context, c *client.Session) error { return c.Open(ctx, id) }, s.switched)
 }
 
 func (s *Session) leave() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/tui/internal/remote"
 	"magi/tui/internal/transcript"
 )
@@ -32,7 +33,7 @@ func (s *Session) restart(snapshot agentproto.Snapshot, stored bool) {
 		t.Prepend(transcript.Page{Complete: true})
 	case s.Plain():
 		remote.Aside(s.Conn, func(ctx context.Context, c *agentproto.Client) ([]agentproto.HistoryEntry, error) {
-			return remote.PlainHistory(ctx, c, params)
+			return client.PlainHistory(ctx, c, params)
 		}, func(entries []agentproto.HistoryEntry, err error) {
 			if s.Transcript == t {
 				s.Report(err)

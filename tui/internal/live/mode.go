@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"magi/agentproto"
-	"magi/tui/internal/remote"
+	"magi/internal/client"
 )
 
 // modeSettles is how long Shift+Tab must rest on a mode while an agent works.
@@ -55,7 +55,7 @@ func (s *Session) settleMode() {
 		return
 	}
 	change.sent = true
-	s.do(func(ctx context.Context, l *remote.Link) error { return l.SetMode(ctx, change.mode) }, func(err error) {
+	s.do(func(ctx context.Context, c *client.Session) error { return c.SetMode(ctx, change.mode) }, func(err error) {
 		if s.Report(err); err != nil && s.modeChange == change {
 			s.modeChange = nil
 		}

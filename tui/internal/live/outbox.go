@@ -3,12 +3,12 @@ package live
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/remote"
 )
@@ -25,19 +25,13 @@ type outgoing struct {
 
 // Check says why a prompt cannot be sent now, if it cannot.
 func (s *Session) Check(prompt string) error {
-	limit := s.Info.Limits.PromptBytes
-	if s.Info.Host != nil {
-		limit = s.Info.Host.Limits.PromptBytes
-	}
 	switch {
-	case limit > 0 && len(prompt) > limit:
-		return fmt.Errorf("the prompt has %d bytes and the limit is %d; shorten it, or put it in a file and name that", len(prompt), limit)
 	case s.Outage != nil && s.Outage.Attempts > 1:
 		return errors.New("not sent, as there is no connection; your draft is kept until there is")
 	case s.Plain() && s.InTurn() && !s.stopping:
 		return errors.New("this backend takes one prompt at a time; wait for the answer, or stop it with ctrl+c")
 	}
-	return nil
+	return client.CheckSize(s.Info, prompt)
 }
 
 // Send sends a prompt. If that fails, the observer gets it back.
@@ -50,7 +44,10 @@ func (s *Session) Send(draft editor.Draft, queue bool) {
 }
 
 func (s *Session) send(o *outgoing) {
-	remote.Insist(s.Conn, func(ctx context.Context, l *remote.Link) error { return l.Send(ctx, o.draft.Text, o.options) }, func(err error) {
+	remote.Retry(s.Conn, func(ctx context.Context, c *client.Session) error {
+		_, err := c.Send(ctx, o.draft.Text, o.options)
+		return err
+	}, func(err error) {
 		switch {
 		case err == nil:
 			o.accepted = true
@@ -67,8 +64,7 @@ func (s *Session) send(o *outgoing) {
 // noteInput sees a prompt arrive.
 func (s *Session) noteInput(m agentproto.Message) {
 	for _, o := range s.outbox {
-		// A plain backend makes up its own ids, and takes one prompt at a time.
-		o.shown = o.shown || o.options.MessageID == m.MessageID || s.Plain() && o.draft.Text == m.Text
+		o.shown = o.shown || o.options.MessageID == m.MessageID
 	}
 	s.sweep()
 }
@@ -129,8 +125,9 @@ func (s *Session) TakeBackQueued() {
 		if q.TaskID != "" {
 			continue
 		}
-		params := agentproto.QueueRemoveParams{SessionID: s.State.SessionID, MessageID: q.MessageID}
-		remote.Call(s.Conn, agentproto.QueueRemove, params, func(message agentproto.Message, err error) {
+		remote.Do(s.Conn, func(ctx context.Context, c *client.Session) (agentproto.Message, error) {
+			return c.TakeBack(ctx, q.MessageID)
+		}, func(message agentproto.Message, err error) {
 			s.Report(err)
 			s.observer.Unsent(editor.Draft{Text: message.Text})
 		})

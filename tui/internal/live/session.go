@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/remote"
 	"magi/tui/internal/term"
@@ -77,9 +78,9 @@ type Remark struct {
 }
 
 // Open connects behind the screen.
-func Open(loop *term.Loop, dial remote.Dial, start remote.Start, observer Observer) *Session {
+func Open(loop *term.Loop, dial remote.Dial, opts client.Options, observer Observer) *Session {
 	s := &Session{Loop: loop, Transcript: transcript.New(), observer: observer, shells: map[string]bool{}, answered: map[string]bool{}}
-	s.Conn = remote.Open(loop, dial, start, s)
+	s.Conn = remote.Open(loop, dial, opts, s)
 	return s
 }
 
@@ -205,7 +206,7 @@ func (s *Session) apply(e agentproto.Event) {
 // each again. Then it calls done, which may be nil.
 func (s *Session) ReadCatalog(refresh bool, done func()) {
 	remote.Aside(s.Conn, func(ctx context.Context, c *agentproto.Client) (agentproto.ProviderListResult, error) {
-		return c.Providers(ctx, refresh)
+		return client.Providers(ctx, c, refresh)
 	}, func(list agentproto.ProviderListResult, err error) {
 		if err == nil {
 			s.Providers = list.Providers

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/tui/internal/term"
 )
 
@@ -54,6 +55,7 @@ type Conn struct {
 	loop     *term.Loop
 	listener Listener
 	dial     Dial
+	last     *client.Session // the latest to attach; run's alone
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 
@@ -63,13 +65,13 @@ type Conn struct {
 }
 
 // A request returns the error of its call, if that may mean the backend is gone.
-type request func(context.Context, *Link) error
+type request func(context.Context, *client.Session) error
 
-// Open connects behind the screen, and attaches to the session that start names.
-func Open(loop *term.Loop, dial Dial, start Start, listener Listener) *Conn {
+// Open connects behind the screen, and attaches to the session that opts name.
+func Open(loop *term.Loop, dial Dial, opts client.Options, listener Listener) *Conn {
 	ctx, cancel := context.WithCancel(context.Background())
 	c := &Conn{loop: loop, listener: listener, dial: dial, cancel: cancel, arrived: make(chan struct{}, 1)}
-	loop.Go(&c.running, func() { c.run(ctx, &Link{start: start, emit: c.emit}) })
+	loop.Go(&c.running, func() { c.run(ctx, opts) })
 	return c
 }
 
@@ -80,22 +82,22 @@ func (c *Conn) Close() {
 }
 
 // Do runs work once there is a session and all earlier work is done.
-func Do[R any](c *Conn, work func(context.Context, *Link) (R, error), then func(R, error)) {
-	c.enqueue(func(ctx context.Context, l *Link) error {
-		result, err := work(ctx, l)
+func Do[R any](c *Conn, work func(context.Context, *client.Session) (R, error), then func(R, error)) {
+	c.enqueue(func(ctx context.Context, s *client.Session) error {
+		result, err := work(ctx, s)
 		c.loop.Post(func() { then(result, err) })
 		return err
 	})
 }
 
-// Insist is Do for work that magi.host makes safe to repeat. If the backend is
+// Retry is Do for work that magi.host makes safe to repeat. If the backend is
 // lost before it answers, the work is the first thing that the next one does.
-func Insist(c *Conn, work func(context.Context, *Link) error, then func(error)) {
+func Retry(c *Conn, work func(context.Context, *client.Session) error, then func(error)) {
 	var attempt request
 	repeats := 0
-	attempt = func(ctx context.Context, l *Link) error {
-		err := work(ctx, l)
-		if errors.Is(err, agentproto.ErrDisconnected) && l.Client.Extended() && repeats < maxRepeats {
+	attempt = func(ctx context.Context, s *client.Session) error {
+		err := work(ctx, s)
+		if errors.Is(err, agentproto.ErrDisconnected) && s.Conn.Extended() && repeats < maxRepeats {
 			repeats++
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -111,10 +113,9 @@ func Insist(c *Conn, work func(context.Context, *Link) error, then func(error)) 
 // Aside is Do for work that only reads and may be slow: later work, such as
 // Stop, does not wait for it.
 func Aside[R any](c *Conn, work func(context.Context, *agentproto.Client) (R, error), then func(R, error)) {
-	c.enqueue(func(ctx context.Context, l *Link) error {
-		client := l.Client
+	c.enqueue(func(ctx context.Context, s *client.Session) error {
 		c.loop.Go(&c.running, func() {
-			result, err := work(ctx, client)
+			result, err := work(ctx, s.Conn)
 			c.loop.Post(func() { then(result, err) })
 		})
 		return nil
@@ -123,13 +124,13 @@ func Aside[R any](c *Conn, work func(context.Context, *agentproto.Client) (R, er
 
 // Call is Do for one method.
 func Call[P, R any](c *Conn, method agentproto.Method[P, R], params P, then func(R, error)) {
-	Do(c, func(ctx context.Context, l *Link) (R, error) { return method.Call(ctx, l.Client, params) }, then)
+	Do(c, func(ctx context.Context, s *client.Session) (R, error) { return method.Call(ctx, s.Conn, params) }, then)
 }
 
 // Read is Aside for one method.
 func Read[P, R any](c *Conn, method agentproto.Method[P, R], params P, then func(R, error)) {
-	Aside(c, func(ctx context.Context, client *agentproto.Client) (R, error) {
-		return method.Call(ctx, client, params)
+	Aside(c, func(ctx context.Context, conn *agentproto.Client) (R, error) {
+		return method.Call(ctx, conn, params)
 	}, then)
 }
 
@@ -154,17 +155,13 @@ func (c *Conn) dequeue() request {
 	return r
 }
 
-func (c *Conn) emit(events ...agentproto.Event) {
-	c.loop.Post(func() { c.listener.Events(events) })
-}
-
-func (c *Conn) run(ctx context.Context, l *Link) {
+func (c *Conn) run(ctx context.Context, opts client.Options) {
 	for wait := time.Duration(0); ; wait = min(lastRetry, max(firstRetry, 2*wait)) {
-		attached, err := c.serve(ctx, l)
+		attached, err := c.serve(ctx, opts)
 		switch {
 		case ctx.Err() != nil:
 			return
-		case !l.started:
+		case c.last == nil:
 			c.loop.Post(func() { c.listener.Failed(err) })
 			return
 		case errors.Is(err, errEnded), !attached.IsZero() && time.Since(attached) > steadyAfter:
@@ -178,32 +175,36 @@ func (c *Conn) run(ctx context.Context, l *Link) {
 	}
 }
 
+var errEnded = errors.New("the backend was ended to stop its turn")
+
 // serve uses one backend for as long as it lasts, and returns when it attached.
-func (c *Conn) serve(ctx context.Context, l *Link) (attached time.Time, err error) {
-	client, err := c.dial(ctx)
+func (c *Conn) serve(ctx context.Context, opts client.Options) (attached time.Time, err error) {
+	conn, err := c.dial(ctx)
 	if err != nil {
 		return attached, err
 	}
-	l.Client, l.ended = client, false
-	c.loop.Post(func() { c.listener.Connected(client.Info()) })
+	s := client.New(conn, opts)
+	c.loop.Post(func() { c.listener.Connected(conn.Info()) })
 
 	var pumping sync.WaitGroup
+	defer pumping.Wait()
+	defer conn.Close()
 	lost := make(chan error, 1)
-	c.loop.Go(&pumping, func() { lost <- c.pump(ctx, client, l) })
-	defer func() {
-		_ = client.Close() // it is gone either way
-		if pumping.Wait(); l.ended {
-			l.reportEnded()
-		}
-	}()
+	c.loop.Go(&pumping, func() { lost <- c.pump(ctx, s) })
 
-	if err := l.attach(ctx); err != nil {
+	if c.last == nil {
+		err = s.Attach(ctx)
+	} else {
+		err = s.Reattach(ctx, c.last)
+	}
+	if err != nil {
 		return attached, err
 	}
-	for attached = time.Now(); !l.ended; {
+	c.last = s
+	for attached = time.Now(); !s.Ended(); {
 		if len(lost) == 0 {
 			if r := c.dequeue(); r != nil {
-				if err := r(ctx, l); errors.Is(err, agentproto.ErrDisconnected) {
+				if err := r(ctx, s); errors.Is(err, agentproto.ErrDisconnected) {
 					return attached, err
 				}
 				continue
@@ -218,17 +219,14 @@ func (c *Conn) serve(ctx context.Context, l *Link) (attached time.Time, err erro
 	return attached, errEnded
 }
 
-func (c *Conn) pump(ctx context.Context, client *agentproto.Client, l *Link) error {
+func (c *Conn) pump(ctx context.Context, s *client.Session) error {
 	for {
 		asked := time.Now()
-		events, err := client.Next(ctx)
+		events, err := s.Events(ctx)
 		if err != nil {
 			return err
 		}
-		if !client.Extended() {
-			l.complete(events)
-		}
-		c.emit(events...)
+		c.loop.Post(func() { c.listener.Events(events) })
 		if time.Since(asked) < batchInterval {
 			sleep(ctx, batchInterval)
 		}

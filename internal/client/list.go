@@ -1,0 +1,69 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"magi/agentproto"
+)
+
+// ErrNoSession says that there is nothing to continue.
+var ErrNoSession = errors.New("this folder has no session to continue")
+
+// Pages lists sessions, the latest first: those of the backend's folder or, where it can, all.
+// A page has about size entries; 0 leaves that to the backend.
+func Pages(ctx context.Context, conn *agentproto.Client, all bool, size int) iter.Seq2[agentproto.SessionListResult, error] {
+	var params agentproto.SessionListParams
+	if conn.Extended() {
+		params.Host, params.Limit = &agentproto.ListOptions{All: all}, min(size, conn.Info().Host.Limits.PageEntries)
+	}
+	return func(yield func(agentproto.SessionListResult, error) bool) {
+		for {
+			page, err := agentproto.SessionList.Call(ctx, conn, params)
+			if !yield(page, err) || page.NextCursor == nil || len(page.Entries) == 0 {
+				return
+			}
+			params.Cursor = *page.NextCursor
+		}
+	}
+}
+
+// Sessions lists at least the latest n sessions, if there are so many.
+func Sessions(ctx context.Context, conn *agentproto.Client, all bool, n int) (entries []agentproto.SessionEntry, _ error) {
+	for page, err := range Pages(ctx, conn, all, n) {
+		entries = append(entries, page.Entries...)
+		if err != nil || len(entries) >= n {
+			return entries, err
+		}
+	}
+	return entries, nil
+}
+
+// Latest returns the latest session that works in the backend's folder itself. One in a
+// worktree, or one that was delegated, is somebody's side job.
+func Latest(ctx context.Context, conn *agentproto.Client) (string, error) {
+	for page, err := range Pages(ctx, conn, false, 0) {
+		if err != nil {
+			return "", err
+		}
+		for _, entry := range page.Entries {
+			if summary := entry.Host; summary == nil || summary.ParentID == "" && summary.Cwd == conn.Info().Host.Folder {
+				return entry.SessionID, nil
+			}
+		}
+	}
+	return "", ErrNoSession
+}
+
+// PlainHistory reads all pages, because a plain backend begins with the oldest.
+func PlainHistory(ctx context.Context, conn *agentproto.Client, params agentproto.HistoryPageParams) (entries []agentproto.HistoryEntry, err error) {
+	for {
+		page, err := agentproto.HistoryPage.Call(ctx, conn, params)
+		entries = append(entries, page.Entries...)
+		if err != nil || page.NextCursor == nil || len(page.Entries) == 0 {
+			return entries, err
+		}
+		params.Cursor = *page.NextCursor
+	}
+}

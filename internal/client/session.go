@@ -1,0 +1,199 @@
+// Package client is what every client of a backend does in the same way: attach
+// to a session, apply the options, send, take back, cancel, and follow the work
+// to its end. It is the one place that knows a plain backend from magi.host.
+//
+// It starts no goroutine. One goroutine may read a Session's events while
+// another calls its other methods.
+package client
+
+import (
+	"context"
+	"errors"
+
+	"magi/agentproto"
+	"magi/catalog"
+)
+
+// Options say which session to work in, and how. The zero value is a new session with the defaults.
+type Options struct {
+	SessionID string
+	// Continue takes the session that [Latest] finds.
+	Continue bool
+	// Interactive is for the interface, which starts a new session if there is none to continue.
+	Interactive bool
+	// OnlyIdle refuses a session that has a run open, before anything is changed.
+	OnlyIdle bool
+	Worktree string
+	// Trust trusts the session's folder.
+	Trust bool
+	catalog.Wish
+	Mode agentproto.Mode
+}
+
+// With adds a model and a mode as a person writes them. Either may be empty.
+func (o Options) With(model, mode string) (_ Options, err error) {
+	wish := catalog.Parse(model)
+	if model != "" && wish.Provider == "" {
+		return o, agentproto.Errorf(agentproto.CodeInvalidParams, "the model is %.40q; write PROVIDER or PROVIDER/MODEL", model)
+	}
+	o.Provider, o.Model = wish.Provider, wish.Model
+	if mode != "" {
+		o.Mode, err = agentproto.ParseMode(mode)
+	}
+	return o, err
+}
+
+// Session is a connection to a backend, and the session that is attached there.
+type Session struct {
+	Conn *agentproto.Client
+	// ID is empty until a session is attached.
+	ID string
+	// State has the events that [Session.Next] has returned.
+	State agentproto.State
+
+	opts   Options
+	fresh  bool   // it was made here, so nobody else has work in it
+	plain  *plain // nil with magi.host
+	unread []agentproto.Event
+}
+
+// New returns a Session that is not attached yet.
+func New(conn *agentproto.Client, opts Options) *Session {
+	s := &Session{Conn: conn, opts: opts}
+	if !conn.Extended() {
+		s.plain = &plain{conn: conn, asked: map[string]bool{}}
+	}
+	return s
+}
+
+// Attach opens or creates the session that the options name, and applies the rest of them.
+// A Snapshot event follows, from any backend.
+func (s *Session) Attach(ctx context.Context) (err error) {
+	o := s.opts
+	if s.plain != nil && (o.Worktree != "" || o.Mode != "" || o.Trust) {
+		return agentproto.Errorf(agentproto.CodeUnsupportedCapability, "--worktree, --mode and --trust need a backend that has %s", agentproto.CapabilityHost)
+	}
+	if o.Continue {
+		o.SessionID, err = Latest(ctx, s.Conn)
+		if errors.Is(err, ErrNoSession) && o.Interactive {
+			defer func() { s.Notice("There is no session to continue in this folder, so this is a new one.") }()
+		} else if err != nil {
+			return err
+		}
+		err = nil
+	}
+	// Trust goes to the attached session's folder, or else to the backend's, where a new one starts.
+	if o.SessionID != "" {
+		err = s.Open(ctx, o.SessionID)
+	}
+	if err == nil && o.OnlyIdle {
+		err = s.refuseIfBusy(ctx)
+	}
+	if err == nil && o.Trust {
+		_, err = agentproto.FolderTrust.Call(ctx, s.Conn, agentproto.Empty{})
+	}
+	switch {
+	case err != nil:
+		return err
+	case o.SessionID == "":
+		return s.Create(ctx)
+	}
+	return s.apply(ctx)
+}
+
+func (s *Session) refuseIfBusy(ctx context.Context) error {
+	status, err := agentproto.GetStatus.Call(ctx, s.Conn, agentproto.Empty{})
+	if err == nil && status.RunID != nil {
+		return s.busy()
+	}
+	return err
+}
+
+func (s *Session) busy() error {
+	return agentproto.Errorf(agentproto.CodeBusy, "session %s has a run open: wait for its result, or stop it", s.ID)
+}
+
+// Reattach takes up the session of a connection that was lost, or else starts one.
+func (s *Session) Reattach(ctx context.Context, lost *Session) error {
+	s.opts = lost.opts
+	err := s.open(ctx, lost.ID, false)
+	switch code := agentproto.CodeOf(err); {
+	case code == "", s.plain == nil && code != agentproto.CodeUnknownSession:
+		return err
+	case s.plain == nil: // nothing had been stored of it yet
+		return s.Create(ctx)
+	}
+	if err := s.Create(ctx); err != nil {
+		return err
+	}
+	s.Notice("The backend was started again and could not reopen the session. The agent does not know what is above.")
+	return nil
+}
+
+// Create attaches a new session, set up as the options say.
+func (s *Session) Create(ctx context.Context) error {
+	var params agentproto.SessionCreateParams
+	if s.opts.Worktree != "" {
+		params.Host = &agentproto.CreateOptions{Worktree: s.opts.Worktree}
+	}
+	created, err := agentproto.SessionCreate.Call(ctx, s.Conn, params)
+	if err != nil {
+		return err
+	}
+	s.ID, s.fresh = created.SessionID, true
+	if err := s.plain.snapshot(ctx, s.ID, ""); err != nil {
+		return err
+	}
+	return s.apply(ctx)
+}
+
+// Open attaches a stored session, as it is.
+func (s *Session) Open(ctx context.Context, id string) error { return s.open(ctx, id, true) }
+
+func (s *Session) open(ctx context.Context, id string, withHistory bool) error {
+	opened, err := agentproto.SessionOpen.Call(ctx, s.Conn, agentproto.SessionOpenParams{SessionID: id})
+	if err != nil {
+		return err
+	}
+	s.ID, s.fresh = opened.SessionID, false
+	if !withHistory {
+		opened.Revision = ""
+	}
+	return s.plain.snapshot(ctx, s.ID, opened.Revision)
+}
+
+// apply chooses the model first, so that a mistyped one leaves the mode as it was.
+func (s *Session) apply(ctx context.Context) error {
+	if s.opts.Wish != (catalog.Wish{}) {
+		if _, err := s.Select(ctx, s.opts.Wish); err != nil {
+			return err
+		}
+	}
+	if s.opts.Mode == "" {
+		return nil
+	}
+	return s.SetMode(ctx, s.opts.Mode)
+}
+
+// SetMode changes the session's mode, and that of new sessions if the options named one.
+func (s *Session) SetMode(ctx context.Context, mode agentproto.Mode) error {
+	_, err := Call(ctx, s, agentproto.ModeSet, agentproto.ModeSetParams{SessionID: s.ID, Mode: mode})
+	if err == nil && s.opts.Mode != "" {
+		s.opts.Mode = mode
+	}
+	return err
+}
+
+// Notice adds a remark of the client's own to the session's events.
+func (s *Session) Notice(text string) { insert(s.Conn, s.ID, agentproto.Notice{Text: text}) }
+
+// ErrPlain refuses what needs magi.host.
+var ErrPlain = errors.New("this backend cannot do that; ? lists what it can")
+
+// Call calls a method of magi.host.
+func Call[P, R any](ctx context.Context, s *Session, method agentproto.Method[P, R], params P) (none R, _ error) {
+	if s.plain != nil {
+		return none, ErrPlain
+	}
+	return method.Call(ctx, s.Conn, params)
+}
