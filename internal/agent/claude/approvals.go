@@ -4,59 +4,118 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"magi/agentproto"
 	"magi/internal/agent"
 )
 
-// question is a request for leave that the CLI waits on.
+// question is a call that the CLI holds until it is answered.
 type question struct {
 	agentproto.Approval
 	input json.RawMessage
+	// atGate is set if it waits in magi's hook, and not for an answer to a question of its own.
+	atGate bool
 }
 
-// permission is the answer. It never updates the CLI's rules, which could write into the project.
-type permission struct {
+// verdict answers a question of the CLI's. It never updates its rules, which could write into the project.
+type verdict struct {
 	Behavior string          `json:"behavior"`
 	Input    json.RawMessage `json:"updatedInput,omitempty"`
 	Message  string          `json:"message,omitempty"`
 }
 
-func (t *translator) onApproval(f controlFrame) {
-	r := f.Request
-	in := agent.Decode[toolInput](r.Input)
-	kind, subject := describe(r.ToolName, in)
-	a := agentproto.Approval{ApprovalID: f.RequestID, ToolID: r.ToolUseID, Subject: subject, Detail: r.DecisionReason}
+// onApproval passes on what the CLI itself asks.
+func (t *translator) onApproval(id string, r permissionRequest) {
+	dir, leavesSandbox := t.cwd, r.ReasonType == "sandboxOverride" || r.Name == "SandboxNetworkAccess"
+	if c := t.calls[r.ID]; c != nil {
+		dir, leavesSandbox = c.dir, leavesSandbox || c.leavesSandbox
+	}
+	a := t.approvalOf(id, toolUse{ID: r.ID, Name: r.Name, Input: r.Input}, dir)
+	if a.Kind != agentproto.AskQuestion && a.Kind != agentproto.AskPlan {
+		a.Reserved, a.LeavesSandbox = r.reservation(), leavesSandbox
+		a.Detail = strings.TrimSpace(r.Reason + "\n" + a.Detail)
+	}
+	t.approvals[id] = question{Approval: a, input: r.Input}
+	t.emit(a)
+}
+
+func (r permissionRequest) reservation() agentproto.Reservation {
 	switch {
-	case r.ToolName == "AskUserQuestion":
-		a.Kind, a.Detail = agentproto.AskQuestion, ""
+	case r.ReasonType == "rule", r.ReasonType == "hook", r.AskRule != nil:
+		return agentproto.ReservedByRule
+	case r.ReasonType == "safetyCheck", r.Classifiable != nil:
+		return agentproto.ReservedBySafety
+	case r.ReasonType == "subcommandResults" && len(r.Suggestions) == 0, // all that tells of an ask rule for one part
+		!slices.Contains([]string{"", "other", "mode", "workingDir", "subcommandResults", "sandboxOverride"}, r.ReasonType),
+		r.NeedsPerson:
+		return agentproto.ReservedUnknown
+	default:
+		return ""
+	}
+}
+
+// approvalOf describes a call that is made in dir.
+func (t *translator) approvalOf(id string, use toolUse, dir string) agentproto.Approval {
+	dir = cmp.Or(dir, t.cwd)
+	in := agent.Decode[toolInput](use.Input)
+	kind, subject := describe(use.Name, in)
+	a := agentproto.Approval{ApprovalID: id, ToolID: use.ID, Subject: subject}
+	switch {
+	case use.Name == "AskUserQuestion":
+		a.Kind = agentproto.AskQuestion
 		for _, q := range in.Questions {
 			a.Questions = append(a.Questions, agentproto.Question{Header: q.Header, Text: q.Question, Options: q.Options, Multiple: q.MultiSelect})
 			a.Subject = in.Questions[0].Question
 		}
-	case r.ToolName == "ExitPlanMode":
+	case use.Name == "ExitPlanMode":
 		a.Kind, a.Subject, a.Detail = agentproto.AskPlan, "Leave plan mode", in.Plan
 	case kind == agentproto.ToolCommand && in.Command != "":
-		a.Kind = agentproto.AskCommand
+		a.Kind, a.Description = agentproto.AskCommand, in.Description
+		if dir != t.cwd {
+			a.Dir = dir
+		}
 	case kind == agentproto.ToolEdit:
-		change := t.preview(r.ToolName, in)
+		change := preview(use.Name, t.absolute(dir, in.file()), in)
 		a.Kind, a.Subject, a.Changes = agentproto.AskEdit, change.Path, []agentproto.FileChange{change}
-	case kind == agentproto.ToolRead || r.ToolName == "Grep" || r.ToolName == "Glob":
-		a.Kind, a.Subject = agentproto.AskRead, t.absolute(cmp.Or(in.FilePath, in.Path, in.Pattern))
+	case kind == agentproto.ToolRead, use.Name == "Grep", use.Name == "Glob":
+		path := t.absolute(dir, cmp.Or(in.FilePath, in.Path))
+		if use.Name == "Glob" { // its pattern can lead anywhere
+			path = t.absolute(path, in.Pattern)
+		}
+		a.Kind, a.Subject, a.Paths = agentproto.AskRead, path, []string{path}
 	default:
 		var arguments bytes.Buffer
-		_ = json.Indent(&arguments, r.Input, "", "  ") // fails only if there are none
-		a.Kind, a.Subject, a.Detail = agentproto.AskTool, r.ToolName, arguments.String()
+		_ = json.Indent(&arguments, use.Input, "", "  ") // fails only if there are none
+		a.Kind, a.Subject, a.Detail, a.Effect = agentproto.AskTool, toolName(use.Name), arguments.String(), effectOf(use.Name)
 	}
-	if c := t.calls[r.ToolUseID]; c != nil {
+	if c := t.calls[use.ID]; c != nil {
 		c.Changes = a.Changes
 		if task := t.owner(c); task != nil {
 			a.TaskID = task.TaskID
 		}
 	}
-	t.approvals[a.ApprovalID] = question{Approval: a, input: r.Input}
-	t.emit(a)
+	return a
+}
+
+// toolName writes mcp__server__tool as rules do.
+func toolName(name string) string {
+	if rest, ok := strings.CutPrefix(name, "mcp__"); ok {
+		return strings.Replace(rest, "__", ".", 1)
+	}
+	return name
+}
+
+func effectOf(tool string) agentproto.ToolEffect {
+	switch tool {
+	case "WebFetch", "WebSearch", "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool":
+		return agentproto.EffectReads
+	case "EnterWorktree", "ExitWorktree", "Agent", "Task": // a subagent is checked only if it gets a worktree
+		return agentproto.EffectChanges
+	default:
+		return ""
+	}
 }
 
 func (t *translator) onWithdrawn(id string) {
@@ -72,14 +131,27 @@ func (t *translator) answer(id string, answer agentproto.Answer) {
 		return
 	}
 	delete(t.approvals, id)
-	if answer.Decision == agentproto.Allow {
-		t.respond(id, permission{Behavior: "allow", Input: q.inputWith(answer.Answers)})
-		return
-	}
-	if c := t.calls[q.ToolID]; c != nil {
+	if c := t.calls[q.ToolID]; c != nil && answer.Decision == agentproto.Decline {
 		c.declined, c.Changes = true, nil
 	}
-	t.respond(id, permission{Behavior: "deny", Message: strings.TrimSpace("The user declined this. " + answer.Reason)})
+	switch {
+	case q.atGate:
+		t.respond(id, gateOutput(answer))
+	case answer.Decision == agentproto.Allow:
+		t.respond(id, verdict{Behavior: "allow", Input: q.inputWith(answer.Answers)})
+	default:
+		t.respond(id, verdict{Behavior: "deny", Message: refusal(answer)})
+	}
+}
+
+func refusal(answer agentproto.Answer) string {
+	return strings.TrimSpace("The user declined this. " + answer.Reason)
+}
+
+// onForm declines what an MCP server asks the person to fill in.
+func (t *translator) onForm(id string, form formRequest) {
+	t.emit(agent.DeclinedForm(form.Server, form.Message))
+	t.respond(id, formReply{Action: "decline"})
 }
 
 // inputWith adds the answers to a question's input, each under the text of its question.

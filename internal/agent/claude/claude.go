@@ -10,10 +10,12 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -122,6 +124,11 @@ func (d driver) command(dir string, args []string) proc.Command {
 		"--input-format=stream-json", "--output-format=stream-json", "--verbose", "--include-partial-messages",
 		"--permission-prompt-tool=stdio", "--permission-mode=" + string(modeDefault),
 	}, args...), env...)
+}
+
+// configDir holds the person's own settings.
+func configDir(spec agent.Spec) string {
+	return cmp.Or(spec.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(spec.Getenv("HOME"), ".claude"))
 }
 
 func mcpConfig(command []string) string {

@@ -112,8 +112,9 @@ type limitFrame struct {
 }
 
 type limitInfo struct {
-	Status string `json:"status"`
-	Type   string `json:"rateLimitType"`
+	Status  string `json:"status"`
+	Type    string `json:"rateLimitType"`
+	Overage bool   `json:"isUsingOverage"`
 	window
 	Windows map[string]window `json:"unifiedWindows"`
 }
@@ -191,16 +192,55 @@ func (c content) text() string {
 
 // controlFrame is a request of the CLI's, the withdrawal of one, or the reply to one of ours.
 type controlFrame struct {
-	RequestID string `json:"request_id"`
-	Request   struct {
-		Subtype        string          `json:"subtype"`
-		ToolName       string          `json:"tool_name"`
-		ToolUseID      string          `json:"tool_use_id"`
-		Input          json.RawMessage `json:"input"`
-		DecisionReason string          `json:"decision_reason"`
-		CallbackID     string          `json:"callback_id"`
-	} `json:"request"`
-	Response reply `json:"response"`
+	RequestID string          `json:"request_id"`
+	Request   json.RawMessage `json:"request"`
+	Response  reply           `json:"response"`
+}
+
+type toolUse struct {
+	ID    string          `json:"tool_use_id"`
+	Name  string          `json:"tool_name"`
+	Input json.RawMessage `json:"tool_input"`
+}
+
+type permissionRequest struct {
+	ID    string          `json:"tool_use_id"`
+	Name  string          `json:"tool_name"`
+	Input json.RawMessage `json:"input"`
+
+	Reason      string     `json:"decision_reason"`
+	ReasonType  string     `json:"decision_reason_type"`
+	AskRule     *struct{}  `json:"matched_ask_rule"`
+	Suggestions []struct{} `json:"permission_suggestions"`
+	NeedsPerson bool       `json:"requires_user_interaction"`
+	// Classifiable is there, true or false, only if a safety check asks.
+	Classifiable *bool `json:"classifier_approvable"`
+}
+
+type hookRequest struct {
+	CallbackID string          `json:"callback_id"`
+	Input      json.RawMessage `json:"input"`
+}
+
+type formRequest struct {
+	Server  string `json:"mcp_server_name"`
+	Message string `json:"message"`
+}
+
+type formReply struct {
+	Action string `json:"action"`
+}
+
+type rulesReply struct {
+	State struct {
+		Folders []struct{ Path string } `json:"workspaceDirectories"`
+	}
+}
+
+type contextReply struct {
+	MaxTokens int64
+	// Ahead is what MaxTokens becomes with the process's first request, if that is less.
+	Ahead int64 `json:"autoWindowAhead"`
 }
 
 type reply struct {
@@ -230,8 +270,9 @@ type greeting struct {
 type permissionMode string
 
 const (
-	modeDefault permissionMode = "default"
-	modePlan    permissionMode = "plan"
+	modeDefault     permissionMode = "default"
+	modeAcceptEdits permissionMode = "acceptEdits"
+	modePlan        permissionMode = "plan"
 )
 
 // The frames below go to the CLI.
@@ -271,8 +312,14 @@ type request struct {
 }
 
 type flagSettings struct {
-	Effort         json.RawMessage `json:"effortLevel,omitempty"` // a string, or null for the default
-	AutoModeInPlan *bool           `json:"useAutoModeDuringPlan,omitempty"`
+	Effort         json.RawMessage  `json:"effortLevel,omitempty"` // a string, or null for the default
+	AutoModeInPlan *bool            `json:"useAutoModeDuringPlan,omitempty"`
+	Permissions    *flagPermissions `json:"permissions,omitempty"`
+}
+
+// flagPermissions replace those that were last sent.
+type flagPermissions struct {
+	Folders []string `json:"additionalDirectories"`
 }
 
 type replyFrame struct {

@@ -1,25 +1,26 @@
 package claude
 
 import (
-	"cmp"
-	"path/filepath"
 	"strings"
+
+	"magi/internal/agent"
 )
 
 // The ids of the two hooks, through which the CLI lets magi decide.
 const (
 	promptHook = "prompt"
-	editHook   = "edit"
+	gateHook   = "gate"
+)
+
+// The events that call them.
+const (
+	beforePrompt = "UserPromptSubmit"
+	beforeTool   = "PreToolUse"
 )
 
 type hookMatcher struct {
-	Matcher     string   `json:"matcher,omitempty"`
-	CallbackIDs []string `json:"hookCallbackIds"`
-}
-
-type hookInput struct {
-	Prompt    string    `json:"prompt"`
-	ToolInput toolInput `json:"tool_input"`
+	CallbackIDs    []string `json:"hookCallbackIds"`
+	TimeoutSeconds int      `json:"timeout,omitempty"`
 }
 
 // hookOutput is empty to let the CLI go on as it would.
@@ -32,35 +33,23 @@ type hookOutput struct {
 type hookSpecific struct {
 	Event      string `json:"hookEventName"`
 	Permission string `json:"permissionDecision,omitempty"`
+	Reason     string `json:"permissionDecisionReason,omitempty"`
 	Context    string `json:"additionalContext,omitempty"`
 }
 
 func hooks() map[string][]hookMatcher {
 	return map[string][]hookMatcher{
-		"UserPromptSubmit": {{CallbackIDs: []string{promptHook}}},
-		"PreToolUse":       {{Matcher: "Edit|Write|NotebookEdit", CallbackIDs: []string{editHook}}},
+		beforePrompt: {{CallbackIDs: []string{promptHook}}},
+		beforeTool:   {{CallbackIDs: []string{gateHook}, TimeoutSeconds: gateSeconds}},
 	}
 }
 
-func (t *translator) onHook(id string, in hookInput) hookOutput {
-	switch {
-	case id == promptHook:
-		return t.gatePrompt(in.Prompt)
-	case id == editHook && !t.isOwnFile(t.absolute(in.ToolInput.file())):
-		// The session's mode decides on edits, even where the person's rules allow them all.
-		return hookOutput{Specific: hookSpecific{Event: "PreToolUse", Permission: "ask"}}
-	default:
-		return hookOutput{}
+func (t *translator) onHook(requestID string, r hookRequest) {
+	if r.CallbackID == promptHook {
+		t.respond(requestID, t.gatePrompt(agent.Decode[struct{ Prompt string }](r.Input).Prompt))
+		return
 	}
-}
-
-// isOwnFile reports whether a path is among the CLI's plans, memories and
-// scratch files, which its own rules govern and which it writes in plan mode too.
-func (t *translator) isOwnFile(path string) bool {
-	home := cmp.Or(t.spec.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(t.spec.Getenv("HOME"), ".claude"))
-	return strings.HasPrefix(path, filepath.Join(home, "plans")+"/") ||
-		strings.HasPrefix(path, filepath.Join(home, "projects")+"/") ||
-		strings.Contains(path, "/"+t.memory.Session+"/scratchpad/")
+	t.onGate(requestID, agent.Decode[gatedCall](r.Input))
 }
 
 // gatePrompt keeps the notice of a killed subagent from waking the model, which
@@ -76,7 +65,7 @@ func (t *translator) gatePrompt(prompt string) hookOutput {
 	}
 	held := t.heldNotices
 	t.heldNotices = ""
-	return hookOutput{Specific: hookSpecific{Event: "UserPromptSubmit", Context: held}}
+	return hookOutput{Specific: hookSpecific{Event: beforePrompt, Context: held}}
 }
 
 // onlyOfKilledTasks also forgets those tasks, since a subagent can be resumed and end again.

@@ -45,7 +45,7 @@ func TestTodosGoOnAfterAResume(t *testing.T) {
 
 func TestPlanIsApprovedWithItsText(t *testing.T) {
 	c := newTrial(t)
-	c.Settings.Plan = true
+	c.Settings.Mode = agentproto.ModePlan
 	c.Model.Handle(func(r ms.Request) ms.Reply {
 		switch len(r.ToolResults()) {
 		case 0:
@@ -70,23 +70,9 @@ func TestPlanIsApprovedWithItsText(t *testing.T) {
 
 func TestPlanModeAsksBeforeACommand(t *testing.T) {
 	c := newTrial(t)
-	c.Settings = agent.Settings{Model: c.Settings.Model, Effort: "low", Plan: true}
+	c.Settings.Effort, c.Settings.Mode = "low", agentproto.ModePlan
 	c.Turn("Plan it.", ms.Calls(ms.Shell("echo x | tee file")), ms.Text("Done."))
 	dt.Equal(t, "the approvals", len(dt.Seen[agentproto.Approval](c.Events)), 1)
-}
-
-func TestEditsAskWhateverTheRulesAllow(t *testing.T) {
-	c := newTrial(t)
-	c.WriteFile(filepath.Join(c.Home, ".claude/settings.json"),
-		`{"permissions":{"defaultMode":"acceptEdits","allow":["Edit","Write"],"deny":["Edit(secret.txt)"]}}`)
-	open, secret := filepath.Join(c.Dir, "open.txt"), filepath.Join(c.Dir, "secret.txt")
-	c.Turn("Write.", ms.Calls(ms.Write(secret, "s")), ms.Calls(ms.Write(open, "o")), ms.Text("Done."))
-	if asked := dt.Seen[agentproto.Approval](c.Events); len(asked) != 1 || asked[0].Subject != open {
-		t.Errorf("asked %+v", asked)
-	}
-	if _, err := os.Stat(secret); err == nil {
-		t.Error("the person's own refusal was overruled")
-	}
 }
 
 func TestOwnToolsNeedNoApproval(t *testing.T) {

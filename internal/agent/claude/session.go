@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -26,8 +27,9 @@ type session struct {
 	ended   chan struct{} // closed when stdout has ended
 	err     error         // why; set before ended closes
 
-	// model and effort are what the CLI was last told. Only Send uses them.
+	// These are what the CLI was last told. Only the host's calls use them.
 	model, effort string
+	folders       []string
 
 	mu      sync.Mutex
 	t       *translator
@@ -107,6 +109,7 @@ func (s *session) Send(ctx context.Context, turn agent.Turn) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.t.askFolders()
 	s.t.begin(turn.ID, prompt)
 	s.t.askContextWindow()
 	return nil
@@ -131,11 +134,20 @@ func (s *session) apply(ctx context.Context, want agent.Settings) error {
 		}
 		s.effort = want.Effort
 	}
+	return s.SetAccess(ctx, want.Access)
+}
 
-	mode := modeDefault
-	if want.Plan {
-		mode = modePlan
+// SetAccess implements agent.AccessSetter.
+func (s *session) SetAccess(ctx context.Context, want agent.Access) error {
+	if !slices.Equal(want.Folders, s.folders) {
+		settings := flagSettings{Permissions: &flagPermissions{Folders: append([]string{}, want.Folders...)}}
+		if _, err := s.call(ctx, request{Subtype: "apply_flag_settings", Settings: &settings}); err != nil {
+			return fmt.Errorf("add the folders: %w", err)
+		}
+		s.folders = want.Folders
 	}
+
+	mode := modeFor(want.Mode)
 	s.mu.Lock()
 	current := s.t.mode // the model enters and leaves plan mode too
 	s.t.mode = mode

@@ -13,8 +13,12 @@ import (
 	"magi/internal/agent"
 )
 
-// maxPreviewBytes bounds the file that is read to show an edit before it is made.
-const maxPreviewBytes = 16 << 20
+const (
+	// maxPreviewBytes bounds the file that is read to show an edit before it is made.
+	maxPreviewBytes = 16 << 20
+	// ownToolPrefix begins the names of magi's own tools.
+	ownToolPrefix = "mcp__" + agent.ToolServerName + "__"
+)
 
 // call is a tool call that has no result yet.
 type call struct {
@@ -22,6 +26,9 @@ type call struct {
 	parent   *call
 	input    toolInput
 	declined bool
+	// These are known once the call has come to the gate.
+	dir           string
+	leavesSandbox bool
 }
 
 // toolInput has the arguments that magi shows, of all tools.
@@ -34,6 +41,8 @@ type toolInput struct {
 	Skill       string `json:"skill"`
 	Prompt      string `json:"prompt"`
 	Plan        string `json:"plan"`
+	Isolation   string `json:"isolation"`
+	Unsandboxed bool   `json:"dangerouslyDisableSandbox"`
 
 	Path         string `json:"path"`
 	FilePath     string `json:"file_path"`
@@ -106,10 +115,13 @@ func describe(name string, in toolInput) (kind agentproto.ToolKind, subject stri
 func (c *call) shown() bool { return !keepsTodos(c.Name) && c.Name != "ToolSearch" }
 
 func (t *translator) onToolUse(b block, parentID string) {
+	if t.calls[b.ID] != nil { // the gate saw it first
+		return
+	}
 	c := &call{parent: t.calls[parentID], input: agent.Decode[toolInput](b.Input)}
 	c.Tool = agentproto.Tool{ToolID: b.ID, ParentID: parentID, Name: b.Name, State: agentproto.WorkRunning}
 	c.Kind, c.Subject = describe(b.Name, c.input)
-	if name, own := strings.CutPrefix(b.Name, "mcp__"+agent.ToolServerName+"__"); own {
+	if name, own := strings.CutPrefix(b.Name, ownToolPrefix); own {
 		c.Name, c.Subject = name, agent.OwnSubject(name, b.Input)
 	}
 	t.calls[b.ID] = c
@@ -197,8 +209,7 @@ func (c *call) change(result toolResult) agentproto.FileChange {
 }
 
 // preview works out what an edit would do, since the CLI asks with the arguments alone.
-func (t *translator) preview(name string, in toolInput) agentproto.FileChange {
-	path := t.absolute(in.file())
+func preview(name, path string, in toolInput) agentproto.FileChange {
 	kind := agentproto.FileModified
 	before, exists := readText(path)
 	if !exists {
@@ -238,12 +249,13 @@ func readText(path string) (text string, exists bool) {
 }
 
 // absolute resolves a path as the CLI does.
-func (t *translator) absolute(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+func (t *translator) absolute(dir, path string) string {
+	path = strings.TrimSpace(path)
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
 		return filepath.Join(t.spec.Getenv("HOME"), rest)
 	}
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
-	return filepath.Join(t.cwd, path)
+	return filepath.Join(dir, path)
 }

@@ -22,6 +22,7 @@ type translator struct {
 
 	memory   memory
 	mode     permissionMode
+	folders  []string // those last reported
 	startErr error
 	closing  bool
 
@@ -33,18 +34,19 @@ type translator struct {
 	tasks     map[string]*task    // running
 	approvals map[string]question // open, by the id of the CLI's request
 
-	killed      map[string]bool // subagents whose end must wake nothing
-	heldNotices string          // what the model is still to be told of them
-	wakeReason  string
-	limitEnds   time.Time // of the limit last reported, which is reported only once
-	warnedTools bool
+	killed        map[string]bool // subagents whose end must wake nothing
+	heldNotices   string          // what the model is still to be told of them
+	wakeReason    string
+	limitEnds     time.Time       // of the limit last reported, which is reported only once
+	overage       bool            // the subscription is spent, and each request is charged for
+	failedServers map[string]bool // the MCP servers that were reported
 }
 
 func newTranslator(spec agent.Spec, opts agent.Options, send func(frame any)) *translator {
 	return &translator{
 		spec: spec, cwd: opts.Cwd, emit: opts.Emit, send: send, mode: modeDefault, memory: recall(opts),
 		replies: map[string]func(reply){}, calls: map[string]*call{}, tasks: map[string]*task{},
-		approvals: map[string]question{}, killed: map[string]bool{},
+		approvals: map[string]question{}, killed: map[string]bool{}, failedServers: map[string]bool{},
 	}
 }
 
@@ -119,9 +121,9 @@ func (t *translator) onInit(f systemFrame) {
 	t.bind(f.SessionID)
 	t.take()
 	for _, server := range f.MCPServers {
-		if server.Name == agent.ToolServerName && server.Status == "failed" && !t.warnedTools {
-			t.warnedTools = true
-			t.emit(agentproto.Notice{Text: displayName + " could not connect to magi's tools, so it cannot delegate.", Warning: true})
+		if server.Status == "failed" && !t.failedServers[server.Name] {
+			t.failedServers[server.Name] = true
+			t.emit(agent.FailedServer(displayName, server.Name, ""))
 		}
 	}
 }
@@ -150,15 +152,17 @@ func (t *translator) request(r request, then func(reply)) {
 }
 
 func (t *translator) onRequest(f controlFrame) {
-	switch {
+	switch subtype := agent.Decode[envelope](f.Request).Subtype; {
 	case t.closing: // left unanswered, nothing goes ahead
-	case f.Request.Subtype == "can_use_tool":
-		t.onApproval(f)
-	case f.Request.Subtype == "hook_callback":
-		t.respond(f.RequestID, t.onHook(f.Request.CallbackID, agent.Decode[hookInput](f.Request.Input)))
+	case subtype == "can_use_tool":
+		t.onApproval(f.RequestID, agent.Decode[permissionRequest](f.Request))
+	case subtype == "hook_callback":
+		t.onHook(f.RequestID, agent.Decode[hookRequest](f.Request))
+	case subtype == "elicitation":
+		t.onForm(f.RequestID, agent.Decode[formRequest](f.Request))
 	default: // the CLI would wait for ever
-		refusal := reply{Subtype: "error", RequestID: f.RequestID, Error: fmt.Sprintf("magi does not support %q", f.Request.Subtype)}
-		t.send(replyFrame{Type: "control_response", Response: refusal})
+		unsupported := reply{Subtype: "error", RequestID: f.RequestID, Error: fmt.Sprintf("magi does not support %q", subtype)}
+		t.send(replyFrame{Type: "control_response", Response: unsupported})
 	}
 }
 

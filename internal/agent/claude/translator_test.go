@@ -170,7 +170,7 @@ func TestPreview(t *testing.T) {
 		"over a file":    {"Write", toolInput{FilePath: path, Content: "c\n"}, agentproto.FileChange{Path: path, Kind: "modified", Added: 1, Removed: 3}},
 		"outside":        {"Write", toolInput{FilePath: "../new", Content: "c\n"}, agentproto.FileChange{Path: filepath.Join(dir, "../new"), Kind: "added", Added: 1}},
 	} {
-		got := translator.preview(test.tool, test.in)
+		got := preview(test.tool, translator.absolute(dir, test.in.file()), test.in)
 		got.Diff = ""
 		dt.Equal(t, name, got, test.want)
 	}
@@ -191,4 +191,28 @@ func TestUnknownRequestIsRefused(t *testing.T) {
 	dt.Equal(t, "the reply", sent, []any{
 		replyFrame{Type: "control_response", Response: reply{Subtype: "error", RequestID: "q", Error: `magi does not support "novel"`}},
 	})
+}
+
+func TestNotices(t *testing.T) {
+	const overage = `{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","overageStatus":"allowed","isUsingOverage":true}}` + "\n"
+	const failed = `{"type":"system","subtype":"init","mcp_servers":[{"name":"tickets","status":"failed"},{"name":"b","status":"connected"}]}` + "\n"
+	for want, frames := range map[string]string{
+		"extra usage":        overage + overage,
+		"MCP server tickets": failed + failed,
+		"Which project?":     `{"type":"control_request","request":{"subtype":"elicitation","mcp_server_name":"tickets","message":"Which project?"}}`,
+	} {
+		notices := dt.Seen[agentproto.Notice](replay(t, []byte(frames), func(any) {}))
+		if len(notices) != 1 || !strings.Contains(notices[0].Text, want) {
+			t.Errorf("want one notice of %q, got %+v", want, notices)
+		}
+	}
+}
+
+func TestLeavingTheSandboxIsSaid(t *testing.T) {
+	events := replay(t, []byte(`
+{"type":"control_request","request_id":"q","request":{"subtype":"can_use_tool","tool_name":"Bash","input":{"command":"curl x"},"decision_reason_type":"sandboxOverride"}}`), func(any) {})
+	asked := last[agentproto.Approval](t, events)
+	if !asked.LeavesSandbox || asked.Reserved != "" {
+		t.Errorf("it asks %+v", asked)
+	}
 }

@@ -50,7 +50,8 @@ func sum(byModel map[string]modelUsage) agentproto.Usage {
 // below the model's own and can change within a session.
 func (t *translator) askContextWindow() {
 	t.request(request{Subtype: "get_context_usage", Detail: "summary"}, func(answer reply) {
-		if size := agent.Decode[struct{ MaxTokens int64 }](answer.Body).MaxTokens; size > 0 {
+		sizes := agent.Decode[contextReply](answer.Body)
+		if size := cmp.Or(sizes.Ahead, sizes.MaxTokens); size > 0 {
 			t.emit(agentproto.Usage{ContextWindow: size})
 		}
 	})
@@ -61,6 +62,10 @@ func (t *translator) onLimit(info limitInfo) {
 	if info.Status == "rejected" {
 		t.limitEnds = info.resetAt()
 	}
+	if info.Overage && !t.overage {
+		t.emit(agentproto.Notice{Text: "Your Claude plan's limit is reached. " + displayName + " is now using extra usage, which you pay for.", Warning: true})
+	}
+	t.overage = info.Overage
 	all := map[string]window{info.Type: info.window}
 	maps.Copy(all, info.Windows)
 	var windows []agentproto.UsageWindow

@@ -19,6 +19,8 @@ import (
 type Events struct {
 	tb   testing.TB
 	read int // by Next
+	// skipped, if set, gets the events that Next passes over.
+	skipped func(agentproto.Payload)
 
 	mu    sync.Mutex
 	all   []agentproto.Payload
@@ -60,6 +62,9 @@ func Next[T agentproto.Payload](e *Events, filters ...func(T) bool) T {
 			e.read++
 			if found, ok := match(event, filters); ok {
 				return found
+			}
+			if e.skipped != nil {
+				e.skipped(event)
 			}
 		}
 		select {

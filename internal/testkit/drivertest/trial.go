@@ -51,6 +51,7 @@ func New(t *testing.T, subject agents.Agent, newDriver func(agent.Spec) agent.Dr
 	if agents.Live {
 		c.Check(c.Add(subject, model.URL))
 	}
+	c.skipped = c.letThrough
 	t.Cleanup(c.Stop)
 	return c
 }
@@ -60,6 +61,7 @@ func (c *Trial) Beside() *Trial {
 	box := *c.Sandbox
 	box.Env = slices.Clone(box.Env)
 	other := &Trial{Sandbox: &box, Events: NewEvents(c.t), Model: c.Model, Spec: c.Spec, Settings: c.Settings, t: c.t, newDriver: c.newDriver}
+	other.skipped = other.letThrough
 	c.t.Cleanup(other.Stop)
 	return other
 }

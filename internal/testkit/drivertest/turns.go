@@ -9,6 +9,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/permission"
 	"magi/internal/testkit/agents"
 	"magi/internal/testkit/modelserver"
 )
@@ -75,6 +76,7 @@ func Await[T agentproto.Payload](c *Trial, filters ...func(T) bool) T {
 		if approval, ok := event.(agentproto.Approval); ok {
 			c.Allow(approval)
 		}
+		c.letThrough(event)
 		if found, ok := match(event, filters); ok {
 			return found
 		}
@@ -82,6 +84,21 @@ func Await[T agentproto.Payload](c *Trial, filters ...func(T) bool) T {
 			c.t.Fatal(exited.Err)
 		}
 	}
+}
+
+// letThrough answers a Check as a gate that objects to nothing, and leaves an agent with checks of its own to ask.
+// To give another answer, read the Check with Next.
+func (c *Trial) letThrough(event agentproto.Payload) {
+	c.t.Helper()
+	check, ok := event.(agent.Check)
+	if !ok || c.Agent == nil {
+		return
+	}
+	answer := agentproto.Answer{Decision: agentproto.Allow}
+	if check.Guard == permission.OwnChecks {
+		answer.Decision = agent.Defer
+	}
+	c.Check(c.Answer(c.Context(), check.Call.ApprovalID, answer))
 }
 
 // Finish allows all that is asked until a turn ends, which must have the given outcome.
