@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/tui/internal/dialog"
 	"magi/tui/internal/keys"
 )
 
@@ -43,11 +44,15 @@ func (m *model) chooseMode(name string) error {
 	return nil
 }
 
+// scopes are how /diff names which changes to show.
+var scopes = map[string]dialog.Scope{"": dialog.WholeSession, "last": dialog.LastRun, "all": dialog.Uncommitted}
+
 func (m *model) diff(arg string) error {
-	if arg != "" && arg != "last" {
+	scope, ok := scopes[arg]
+	if !ok {
 		return errUsage
 	}
-	m.dialogs.Diff(arg == "last")
+	m.dialogs.Diff(scope)
 	return nil
 }
 

@@ -2,7 +2,6 @@ package tui
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"magi/agentproto"
@@ -31,7 +30,7 @@ func (m *model) activity(width int) (lines []string) {
 	case state.Retry != nil:
 		lines = append(lines, m.spinner()+" "+retry(*state.Retry))
 	case state.Run != nil:
-		lines = append(lines, m.working(width))
+		lines = append(lines, m.working())
 	case s.CanRetry():
 		lines = append(lines, widget.Hints(keys.Typed("/retry", "to try again"), keys.Typed("/model", "to switch")))
 	}
@@ -43,14 +42,9 @@ func (m *model) spinner() string {
 	return theme.Accent.Render(theme.Spinner(time.Now()))
 }
 
-func (m *model) working(width int) string {
-	state := &m.session.State
-	doing := "Working"
-	if i := slices.IndexFunc(state.Todos, func(t agentproto.Todo) bool { return t.State == agentproto.TodoActive }); i >= 0 {
-		doing = text.Truncate(text.Excerpt(state.Todos[i].Text), width/2)
-	}
-	since := text.Duration(max(0, time.Since(state.Run.StartedAt)))
-	return m.spinner() + " " + doing + theme.Muted.Render(theme.Separator+since+theme.Separator+"esc to interrupt")
+func (m *model) working() string {
+	since := text.Duration(max(0, time.Since(m.session.State.Run.StartedAt)))
+	return m.spinner() + " " + text.Join("Working", theme.Muted.Render(since), widget.Hints(keys.Interrupt.To("to interrupt")))
 }
 
 func retry(r agentproto.Retry) string {
@@ -141,7 +135,7 @@ func (m *model) remarks(width int) (lines []string) {
 			line = "Reconnecting in " + text.Countdown(left) + "."
 			m.loop.RedrawEvery(time.Second)
 		}
-		lines = append(widget.Warning(line+" Your draft is kept; ctrl+d leaves.", theme.Title, width),
+		lines = append(widget.Warning(line+" Your draft is kept; "+keys.Leave.Name()+" leaves.", theme.Title, width),
 			theme.Muted.Render(text.Truncate("  "+text.Excerpt(o.Err.Error()), width)))
 	}
 	switch r := s.Remark; {

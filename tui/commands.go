@@ -47,7 +47,7 @@ func (m *model) commands() []command {
 		{name: "new", alias: "clear", does: "start a session; this one goes on", run: plainly(s.New)},
 		{name: "sessions", does: "switch, search, stop or delete", run: plainly(d.Board)},
 		{name: "rename", args: "[TITLE]", does: "name this session", run: anyText(d.Rename), needsHost: true},
-		{name: "diff", args: "[last]", does: "what the session or a run changed", run: m.diff, needsHost: true},
+		{name: "diff", args: "[last|all]", does: "review and comment on the changes", run: m.diff, needsHost: true},
 		{name: "rewind", args: "[undo]", does: "restore files, conversation or both", run: m.rewind, needsHost: true},
 		{name: "copy", does: "copy the answer or a code block", run: plainly(d.Copy)},
 		{name: "find", args: "[TEXT]", does: "search this conversation", run: anyText(d.Find)},
@@ -105,7 +105,7 @@ func (m *model) completions() (all []composer.Completion) {
 		add(c.alias, "the same as /"+c.name)
 	}
 	for _, c := range m.agentCommands() {
-		add(c.Name, m.session.State.Selection.Provider+": "+c.Description)
+		add(c.Name, m.session.Providers.Provider(m.session.State.Selection.Provider)+": "+c.Description)
 	}
 	return all
 }

@@ -15,6 +15,8 @@ import (
 const (
 	// secondPress is how long "press it again" holds.
 	secondPress = 2 * time.Second
+	// doublePress is the longest gap in Esc Esc.
+	doublePress = 800 * time.Millisecond
 	// wheelRows is what terminals themselves scroll by.
 	wheelRows = 3
 )
@@ -28,6 +30,9 @@ func (m *model) key(k term.Key) {
 	}
 	if !keys.Stop.Has(k) {
 		m.quitUntil = time.Time{}
+	}
+	if !keys.Interrupt.Has(k) {
+		m.rewindUntil = time.Time{}
 	}
 	switch {
 	case m.keyAnywhere(k):
@@ -74,6 +79,8 @@ func (m *model) keyToOpen(k term.Key) bool {
 		m.dialogs.History()
 	case m.session.Plain() && slices.ContainsFunc(keys.Table[keys.Working], func(b keys.Binding) bool { return b.NeedsHost && b.Has(k) }):
 		m.session.Say(client.ErrPlain.Error())
+	case keys.Review.Has(k):
+		m.dialogs.DiffAgain()
 	case keys.Tasks.Has(k):
 		m.dialogs.Tasks()
 	case keys.Mode.Has(k):
@@ -89,16 +96,23 @@ func (m *model) keyToOpen(k term.Key) bool {
 func (m *model) keyForDraft(k term.Key) {
 	m.asker.Typing(k.Text != "")
 	switch s := m.session; {
-	case keys.Send.Has(k):
+	case keys.Send.Has(k) && !m.draft.Edit(k):
 		m.submit(false)
+	case keys.Send.Has(k): // after a backslash, it has begun a new line
 	case keys.Complete.Has(k) && s.InTurn() && !m.draft.Empty():
 		m.submit(true)
 	case keys.Complete.Has(k):
 		m.welcome.suggest(m.draft)
 	case keys.Interrupt.Has(k) && s.InTurn():
 		s.Interrupt()
+	case keys.Interrupt.Has(k) && time.Now().Before(m.rewindUntil):
+		m.rewindUntil = time.Time{}
+		m.dialogs.Rewind()
 	case keys.Interrupt.Has(k):
 		s.Transcript.Bottom()
+		if s.Begun() && !s.Plain() {
+			m.rewindUntil = time.Now().Add(doublePress)
+		}
 	case m.draft.Edit(k):
 	case keys.Up.Has(k) && m.asker.Reach():
 	default:

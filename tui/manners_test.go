@@ -160,9 +160,11 @@ func TestHelpAndManualNameEveryKey(t *testing.T) {
 		t.Fatal(err)
 	}
 	manual = bytes.ToLower(manual)
+	w.Type(esc, ctrl('x'), "?")
+	s.Text += w.See("In the review pane").Text
 	for _, group := range keys.Table {
 		for _, b := range group {
-			if !s.Has(b.Keys()[0], b.Help().Desc) || !bytes.Contains(manual, []byte(b.Keys()[0])) {
+			if !s.Has(b.Keys()[0], b.Help().Desc) || !bytes.Contains(manual, []byte(strings.ToLower(b.Keys()[0]))) {
 				t.Errorf("the help or the manual lacks %s, %s", b.Keys()[0], b.Help().Desc)
 			}
 		}

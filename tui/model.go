@@ -32,6 +32,7 @@ type model struct {
 	mouse, focused bool
 	switching      bool      // to another session, whose draft is not yet known
 	quitUntil      time.Time // Ctrl+C again quits until then
+	rewindUntil    time.Time // Esc again rewinds until then
 	doubted        string    // an unknown command, which Enter again sends as a prompt
 	failure        error
 }

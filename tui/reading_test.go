@@ -81,14 +81,16 @@ func TestBoardSearchesRenamesAndDeletes(t *testing.T) {
 	w.draft("my draft")
 }
 
-func TestALongDiffIsWholeOnlyOnTheCommandLine(t *testing.T) {
+func TestALongDiffIsWhole(t *testing.T) {
 	m := install(t, ms.Calls(ms.Shell("seq 200000 >numbers")), ms.Text("Counted."))
 	m.Git("init")
 	w := open(t, m, "--mode", "auto")
 	w.turn("count", "Counted.")
 	w.See("Changed 1 file")
 	w.Type("/diff", enter)
-	w.See("+200000", "Only the start is shown")
+	w.See("new · +200000")
+	w.Type("G")
+	w.See("200000 + 200000")
 	id, _, _ := strings.Cut(strings.Split(m.Output("ls"), "\n")[1], " ")
 	if patch := m.Output("diff", id); !strings.HasSuffix(patch, "\n+200000\n") {
 		t.Errorf("magi diff gave %d bytes, and not the end", len(patch))

@@ -3,8 +3,9 @@ package tui
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/charmbracelet/lipgloss"
 
 	"magi/agentproto"
 	"magi/internal/plaintext"
@@ -68,14 +69,14 @@ func fit(groups [3][]segment, width int) string {
 			free -= text.Width(parts[i])
 		}
 		if free >= 2*gap || free >= gap && parts[1] == "" || least == modeWorth {
-			return parts[0] + text.Spaces(free/2) + parts[1] + text.Spaces(free-free/2) + parts[2]
+			return parts[0] + lipgloss.PlaceHorizontal(text.Width(parts[1])+free, lipgloss.Center, parts[1]) + parts[2]
 		}
 	}
 }
 
 func (m *model) settings(width int) []segment {
 	selection, mode := m.session.State.Selection, m.session.Mode()
-	name := text.Excerpt(strings.TrimSuffix(selection.Provider+"/"+selection.Model, "/"))
+	name := text.Excerpt(m.session.Providers.Model(selection.Provider, selection.Model))
 	segments := []segment{{text.Truncate(name, width/2), modelWorth}}
 	if effort := selection.RequestedEffort; effort != agentproto.DefaultEffort {
 		segments = append(segments, segment{text.Excerpt(effort), effortWorth})

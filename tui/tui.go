@@ -36,6 +36,7 @@ func Run(ctx context.Context, opts Options) error {
 	if m.session == nil { // there was no terminal to run on
 		return err
 	}
+	m.dialogs.Close() // which keeps a comment that was being written
 	m.session.Close()
 	unsaved := m.draft.Close()
 	if unsaved != "" {

@@ -10,16 +10,19 @@ import (
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
+	"magi/tui/internal/transcript"
 	"magi/tui/internal/widget"
 )
 
 const (
-	// From this width the task panel stands beside the transcript.
+	// From this width the task panel stands beside the transcript, if its tasks would not all fit below.
 	wideWindow = 110
 	// The panel takes a quarter of a wide window, within these bounds.
 	panelNarrowest, panelWidest = 34, 48
 	// Below the transcript it takes this many rows, unless it has the keys.
 	panelRows = 4
+	// todoRows is the most that the open to-dos take.
+	todoRows = 5
 
 	// Under these sizes the parts are laid out as if at them, and cut off.
 	narrowest, lowest = 16, 3
@@ -79,11 +82,21 @@ func (m *model) controls(width, rows int) (p widget.Pane) {
 	}
 	if rows -= len(input.Lines); rows > 0 {
 		activity := m.activity(width)
-		p.Add(activity[:min(len(activity), rows)]...)
+		activity = activity[:min(len(activity), rows)]
+		p.Add(m.todos(width, rows-len(activity))...)
+		p.Add(activity...)
 	}
 	p.Add(remarks...)
 	p.Stack(input)
 	return p
+}
+
+// todos keeps what is left of the agent's checklist in sight, in a small share of the free rows.
+func (m *model) todos(width, rows int) []string {
+	if m.dialogs.Open() || m.asker.Open() {
+		return nil
+	}
+	return margin(transcript.OpenTodos(m.session.State.Todos, width-2, min(todoRows, rows/todoRows)))
 }
 
 // look is how the composer appears, which says what Enter would do.
@@ -105,21 +118,14 @@ func (m *model) look() (look composer.Look) {
 
 // body is the transcript and the task panel, in exactly so many rows.
 func (m *model) body(width, rows int) []string {
-	switch {
+	switch tasks := m.dialogs.PanelTasks(); {
 	case rows <= 0:
 		return nil
-	case !m.dialogs.HasTaskPanel():
+	case tasks == 0:
 		return m.conversation(width, rows)
-	case width >= wideWindow:
+	case width >= wideWindow && tasks >= panelRows:
 		side := min(max(width/4, panelNarrowest), panelWidest)
-		left, panel := m.conversation(width-side, rows), m.dialogs.TaskPanel(side-3, rows, true)
-		lines := make([]string, rows)
-		for i := range lines {
-			if lines[i] = text.Pad(left[i], width-side) + theme.Muted.Render(theme.Bar); i < len(panel) {
-				lines[i] += " " + panel[i]
-			}
-		}
-		return lines
+		return widget.Beside(m.conversation(width-side, rows), width-side, m.dialogs.TaskPanel(side-widget.BarWidth-1, rows, true))
 	}
 	most := min(panelRows, rows/2)
 	if m.dialogs.AboutTasks() {
@@ -141,7 +147,8 @@ func (m *model) conversation(width, rows int) []string {
 		p.Add(lines[:min(len(lines), rows)]...)
 	} else {
 		s.Transcript.SetSize(width, max(1, rows-1)) // a row of air above what follows
-		if p.Add(s.Transcript.Lines(time.Now())...); s.Transcript.Animated() {
+		p.Add(s.Transcript.Lines(time.Now())...)
+		if s.Transcript.Animated() {
 			m.loop.RedrawEvery(theme.SpinnerInterval)
 		}
 		s.ReadOlder()

@@ -41,7 +41,7 @@ func (w *welcome) arrive() {
 			return e.SessionID == s.State.SessionID || !client.Busy(e) || e.Host.ParentID != ""
 		})
 		if first && len(w.busy) > 0 && !w.showing() {
-			s.Say("Work is still going in " + plaintext.Count(len(w.busy), "other session") + " in this folder. ctrl+s shows it.")
+			s.Say("Work is still going in " + plaintext.Count(len(w.busy), "other session") + " in this folder. " + keys.Sessions.Name() + " shows it.")
 		}
 	})
 }

@@ -47,7 +47,7 @@ func TestTaskPanelFollowsAndKillsOne(t *testing.T) {
 	w.Resize(140, 40)
 	w.turn("go", "Both run.")
 	web, db := pidIn(m, "web.pid"), pidIn(m, "db.pid")
-	w.See("│ Tasks", "2 tasks still running")
+	w.See("Tasks ───", "2 tasks still running")
 
 	w.Type(ctrl('t'), down, enter)
 	w.See("│ db is 2x ready", "x kill")
@@ -174,7 +174,7 @@ func TestPickerSetsModelEffortAndAgent(t *testing.T) {
 	w.Type(terminal.Right, terminal.Right, enter)
 	w.See("second/m2 · high")
 	w.turn("again", "From the second agent.")
-	w.See("Handed over from openai to second")
+	w.See("Handed over from OpenAI to second")
 	if first, second := m.Model.Wait(t, 0), m.Model.Wait(t, 1); first.Model != ms.OtherModel || second.Effort != "high" {
 		t.Errorf("the first request had model %q, the second effort %q", first.Model, second.Effort)
 	}

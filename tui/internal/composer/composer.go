@@ -65,6 +65,13 @@ func (c *Composer) Set(d editor.Draft) {
 	c.changed()
 }
 
+// Splice replaces some bytes of the draft's text.
+func (c *Composer) Splice(start, end int, replacement string) {
+	c.editor.Splice(start, end, replacement)
+	c.popup.close()
+	c.changed()
+}
+
 // Replace is Set, after moving the draft into the history.
 func (c *Composer) Replace(d editor.Draft) {
 	c.setAside()
@@ -124,7 +131,7 @@ func (c *Composer) Edit(k term.Key) bool {
 		c.editOutside()
 		return true
 	}
-	if !c.editor.Key(k) {
+	if continued := keys.Send.Has(k) && c.editor.ContinueLine(); !continued && !c.editor.Key(k) {
 		return false
 	}
 	c.popup.update(&c.editor)

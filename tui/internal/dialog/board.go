@@ -250,9 +250,10 @@ func (b *board) row(r agentproto.SearchHit, width int) string {
 		name += theme.Muted.Render(" (open)")
 	}
 	glyph, doing := Doing(*r.Host)
-	about := text.Pad(text.Excerpt(r.Host.Provider), 9)
+	catalog := b.stack.session.Providers
+	about := text.Pad(text.Excerpt(catalog.Provider(r.Host.Provider)), 12)
 	if width >= wideBoard {
-		about = text.Pad(text.Excerpt(r.Host.Provider+"/"+r.Host.Model), 22) + " " + text.Pad(text.Excerpt(path.Base(r.Host.Cwd)), 14)
+		about = text.Pad(text.Excerpt(catalog.Model(r.Host.Provider, r.Host.Model)), 24) + " " + text.Pad(text.Excerpt(path.Base(r.Host.Cwd)), 14)
 	}
 	right := doing + "  " + theme.Muted.Render(about+" "+text.Pad(age(r.Host.UpdatedAt), 3))
 	room := max(width/3, width-text.Width(right)-4)

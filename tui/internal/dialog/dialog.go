@@ -23,6 +23,7 @@ type (
 	paster   interface{ paste(string) }
 	scroller interface{ scroll(lines int) }
 	closer   interface{ closed() }
+	escaper  interface{ escape() (taken bool) } // sees Esc before that closes it
 )
 
 // Stack is the open dialogs, of which the last one shows. Its methods open them.
@@ -30,6 +31,8 @@ type Stack struct {
 	session *live.Session
 	draft   *composer.Composer
 	open    []dialog
+
+	lastDiff *diff
 }
 
 // NewStack returns a Stack with nothing open.
@@ -67,10 +70,10 @@ func (s *Stack) Close() {
 
 // Key gives a key to the dialog in sight. Esc closes it.
 func (s *Stack) Key(k term.Key) {
-	if keys.Interrupt.Has(k) {
-		s.pop()
-	} else {
+	if !keys.Interrupt.Has(k) {
 		s.top().key(k)
+	} else if e, ok := s.top().(escaper); !ok || !e.escape() {
+		s.pop()
 	}
 }
 

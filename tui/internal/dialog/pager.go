@@ -27,19 +27,18 @@ func (s *Stack) Page(title string, draw func(width int) []string) {
 func (p *pager) scroll(lines int) { p.body.Move(lines) }
 
 func (p *pager) key(k term.Key) {
-	// Nothing is typed here, so the keys of less and vi are free.
 	switch {
-	case keys.Up.Has(k), k.Name == "k":
+	case keys.Up.Has(k), keys.LineUp.Has(k):
 		p.body.Move(-1)
-	case keys.Down.Has(k), k.Name == "j":
+	case keys.Down.Has(k), keys.LineDown.Has(k):
 		p.body.Move(1)
-	case k.Name == "space":
+	case keys.NextPage.Has(k):
 		p.body.Key(term.Key{Name: keys.PageDown.Name()})
-	case keys.LineStart.Has(k), k.Name == "g":
+	case keys.First.Has(k):
 		p.body.Key(term.Key{Name: keys.Top.Name()})
-	case keys.LineEnd.Has(k), k.Name == "G":
+	case keys.Last.Has(k):
 		p.body.Key(term.Key{Name: keys.Bottom.Name()})
-	case keys.Send.Has(k), keys.Help.Has(k), k.Name == "q":
+	case keys.Send.Has(k), keys.Help.Has(k), keys.Quit.Has(k):
 		p.stack.pop()
 	default:
 		p.body.Key(k)

@@ -44,12 +44,12 @@ func (s *Stack) AboutTasks() bool {
 	return slices.ContainsFunc(s.open, func(d dialog) bool { _, ok := d.(*tasks); return ok })
 }
 
-// tasks lists the running ones, then the finished, newest first: all of them,
-// or those that ended since the person last sent a prompt.
+// tasks lists the running ones and, for all, then the finished, newest first. The
+// transcript tells of each one's end.
 func (s *Stack) tasks(all bool) []agentproto.Task {
 	list := s.session.State.RunningTasks()
 	for _, t := range slices.Backward(s.session.State.Tasks) {
-		if t.State != agentproto.WorkRunning && (all || !t.EndedAt.Before(s.session.PromptedAt)) {
+		if t.State != agentproto.WorkRunning && all {
 			list = append(list, t)
 		}
 	}
@@ -85,8 +85,8 @@ func (s *Stack) kill(t agentproto.Task) {
 	}
 }
 
-// HasTaskPanel reports whether there is a panel to draw.
-func (s *Stack) HasTaskPanel() bool { return len(s.tasks(s.AboutTasks())) > 0 }
+// PanelTasks counts the tasks that the panel would show.
+func (s *Stack) PanelTasks() int { return len(s.tasks(s.AboutTasks())) }
 
 // TaskPanel draws the panel in at most height rows. Beside the transcript a
 // task's last line of output has a row of its own.

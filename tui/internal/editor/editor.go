@@ -107,6 +107,29 @@ func (d Draft) cells() (cells []cell) {
 	return append(cells, split(d.Text[at:])...)
 }
 
+// Splice replaces the bytes of the text from start to end, and puts the caret at the end of all.
+func (e *Editor) Splice(start, end int, replacement string) {
+	d := e.Draft()
+	d.Text = d.Text[:start] + replacement + d.Text[end:]
+	d.Folds = slices.DeleteFunc(d.Folds, func(f [2]int) bool { return f[0] < end && start < f[1] })
+	for i, f := range d.Folds {
+		if shift := len(replacement) - (end - start); f[0] >= end {
+			d.Folds[i] = [2]int{f[0] + shift, f[1] + shift}
+		}
+	}
+	e.Set(d)
+}
+
+// ContinueLine turns a backslash before the caret into a line end, and reports whether there was one.
+func (e *Editor) ContinueLine() bool {
+	if e.caret == 0 || e.cells[e.caret-1].text != `\` {
+		return false
+	}
+	e.begin(other)
+	e.cells[e.caret-1] = grapheme("\n")
+	return true
+}
+
 // Paste inserts s as it is, except that every line end becomes a newline.
 func (e *Editor) Paste(s string) {
 	s = strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")

@@ -18,11 +18,12 @@ const (
 	Reading
 	Writing
 	Choosing
+	Reviewing
 	groups
 )
 
 func (g Group) String() string {
-	return [groups]string{"Working", "Reading", "Writing", "In lists and panels"}[g]
+	return [groups]string{"Working", "Reading", "Writing", "In lists and panels", "In the review pane"}[g]
 }
 
 // Binding is one action and the keys for it.
@@ -36,6 +37,17 @@ func (b Binding) Has(k fmt.Stringer) bool { return key.Matches(k, b.Binding) }
 
 // Name is the key by which hints call the binding.
 func (b Binding) Name() string { return b.Help().Key }
+
+// Direction returns -1 if k is a key of back, 1 if it is one of on, and otherwise 0.
+func Direction(k fmt.Stringer, back, on Binding) int {
+	switch {
+	case back.Has(k):
+		return -1
+	case on.Has(k):
+		return 1
+	}
+	return 0
+}
 
 // A Hint says what a key does at the moment.
 type Hint = key.Binding
@@ -79,13 +91,14 @@ var (
 	Send      = bind(Working, "send; during a turn, steer", "enter")
 	Complete  = bind(Working, "complete; during a turn, queue", "tab")
 	TakeBack  = bindHost(Working, "edit the last queued message", "alt+up")
-	Interrupt = bind(Working, "close; interrupt the turn", "esc")
+	Interrupt = bind(Working, "close; interrupt; twice, rewind", "esc")
 	Stop      = bind(Working, "stop everything; twice, quit", "ctrl+c")
 	Leave     = bind(Working, "leave; work goes on", "ctrl+d")
 	Model     = bind(Working, "agent, model and effort", "alt+p")
 	Mode      = bindHost(Working, "next mode", "shift+tab")
 	Tasks     = bindHost(Working, "tasks", "ctrl+t")
 	Sessions  = bind(Working, "sessions", "ctrl+s")
+	Review    = bindHost(Working, "review the changes", "ctrl+x")
 	Suspend   = bind(Working, "suspend", "ctrl+z")
 	Help      = bind(Working, "this help", "?", "f1")
 
@@ -128,4 +141,25 @@ var (
 	StopSession   = bindHost(Choosing, "stop the session", "ctrl+k")
 	DeleteSession = bindHost(Choosing, "delete the session", "ctrl+x")
 	AllFolders    = bindHost(Choosing, "this folder or all", "tab")
+
+	// Nothing is typed there, so the keys of less and vi are free.
+	Comment       = bindHost(Reviewing, "comment, or edit the comment", "c", "enter")
+	Range         = bindHost(Reviewing, "select lines; or shift+↑↓", "v", "V")
+	Uncomment     = bindHost(Reviewing, "delete the comment", "x")
+	NextFile      = bindHost(Reviewing, "next file", "tab")
+	PreviousFile  = bindHost(Reviewing, "previous file", "shift+tab")
+	PickFile      = bindHost(Reviewing, "go to a file", "f")
+	NextHunk      = bindHost(Reviewing, "next hunk", "]")
+	PreviousHunk  = bindHost(Reviewing, "previous hunk", "[")
+	Search        = bindHost(Reviewing, "find", "/", "ctrl+f")
+	NextMatch     = bindHost(Reviewing, "next match", "n")
+	PreviousMatch = bindHost(Reviewing, "previous match", "N")
+	EarlierRun    = bindHost(Reviewing, "the session, then earlier runs", "left")
+	LaterRun      = bindHost(Reviewing, "later runs, then all uncommitted", "right")
+	LineDown      = bindHost(Reviewing, "line down", "j")
+	LineUp        = bindHost(Reviewing, "line up", "k")
+	NextPage      = bindHost(Reviewing, "page down", "space", "pgdown")
+	First         = bindHost(Reviewing, "top", "g", "home", "ctrl+home")
+	Last          = bindHost(Reviewing, "bottom", "G", "end", "ctrl+end")
+	Quit          = bindHost(Reviewing, "close", "q")
 )

@@ -26,6 +26,7 @@ func (s *Session) restart(snapshot agentproto.Snapshot, stored bool) {
 	t := transcript.New()
 	t.Apply(agentproto.Event{SessionID: snapshot.State.SessionID, Data: snapshot})
 	s.Transcript, s.history = t, history{first: stored}
+	s.introduce()
 	clear(s.shells)
 	params := agentproto.HistoryPageParams{SessionID: snapshot.State.SessionID, Revision: snapshot.Revision}
 	switch {

@@ -4,14 +4,13 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"magi/agentproto"
 	"magi/internal/client"
+	"magi/internal/names"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/remote"
 	"magi/tui/internal/term"
@@ -41,13 +40,12 @@ type Session struct {
 	Conn *remote.Conn
 
 	Info      agentproto.InitializeResult
-	Providers []agentproto.Provider
+	Providers names.Catalog
 	Outage    *Outage // set while the backend is gone
 
 	State      agentproto.State
 	Transcript *transcript.Transcript
 	Branch     string
-	PromptedAt time.Time // when the person last began a run, by the backend's clock
 	Remark     Remark
 
 	// Untrusted says why the prompts in the outbox wait for the person's trust.
@@ -104,11 +102,15 @@ func (s *Session) Done(_ agentproto.Empty, err error) { s.Report(err) }
 func (s *Session) Plain() bool { return s.Info.Capabilities != nil && s.Info.Host == nil }
 
 // Provider returns the catalog's entry for a provider, or one with just its name.
-func (s *Session) Provider(id string) agentproto.Provider {
-	if i := slices.IndexFunc(s.Providers, func(p agentproto.Provider) bool { return p.ID == id }); i >= 0 {
-		return s.Providers[i]
+func (s *Session) Provider(id string) agentproto.Provider { return s.Providers.Find(id) }
+
+// introduce tells the transcript what it names things by.
+func (s *Session) introduce() {
+	var home string
+	if s.Info.Host != nil {
+		home = s.Info.Host.Home
 	}
-	return agentproto.Provider{ID: id, Name: id}
+	s.Transcript.Introduce(home, s.Providers)
 }
 
 // Connected implements [remote.Listener].
@@ -152,10 +154,7 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 		s.noteGap()
 	}
 	s.State, s.Outage = snapshot.State, nil
-	s.modeChange, s.PromptedAt = nil, time.Time{}
-	if run := cmp.Or(s.State.Run, s.State.LastRun); run != nil {
-		s.PromptedAt = run.StartedAt
-	}
+	s.modeChange = nil
 	clear(s.answered)
 	if another || stored {
 		s.restart(snapshot, stored)
@@ -176,10 +175,6 @@ func (s *Session) apply(e agentproto.Event) {
 		s.noteInput(data.Message)
 	case agentproto.InputPersisted:
 		s.noteInput(data.Message)
-	case agentproto.RunStarted:
-		if data.Cause == agentproto.CausePrompt {
-			s.PromptedAt = e.At
-		}
 	case agentproto.RunFinished:
 		s.readBranch()
 	case agentproto.ApprovalResolved:
@@ -210,6 +205,7 @@ func (s *Session) ReadCatalog(refresh bool, done func()) {
 	}, func(list agentproto.ProviderListResult, err error) {
 		if err == nil {
 			s.Providers = list.Providers
+			s.introduce()
 		} else if done != nil && s.Providers == nil || refresh {
 			s.Report(err)
 		}

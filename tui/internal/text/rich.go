@@ -32,6 +32,22 @@ func (r Rich) Plain() string {
 	return out.String()
 }
 
+// Restyled returns a copy in which the bytes from one offset up to another have a style.
+func (r Rich) Restyled(from, to int, style theme.Style) Rich {
+	out := make(Rich, 0, len(r)+2)
+	for _, span := range r {
+		size := len(span.Text)
+		start, end := max(0, min(from, size)), max(0, min(to, size))
+		for i, part := range [...]string{span.Text[:start], span.Text[start:end], span.Text[end:]} {
+			if part != "" {
+				out = append(out, Span{part, [...]theme.Style{span.Style, style, span.Style}[i], span.Link})
+			}
+		}
+		from, to = from-size, to-size
+	}
+	return out
+}
+
 // Rows breaks the text at its newlines and wherever breakAt says. There is always one row.
 func (r Rich) Rows(width int, breakAt Breaker) []string {
 	var rows []string

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/names"
 	"magi/tui/internal/markdown"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -23,7 +24,8 @@ type approval struct {
 
 func (a *approval) ask(request agentproto.Approval) {
 	request.Changes = nil // the call has them too
-	if a.request = request; request.Kind == agentproto.AskPlan {
+	a.request = request
+	if request.Kind == agentproto.AskPlan {
 		a.plan = new(markdown.Doc)
 		a.plan.Append(request.Detail)
 	}
@@ -80,6 +82,8 @@ func (a *approval) draw(l look) []string {
 		subject = a.request.Questions[0].Text
 	case kind == agentproto.AskPlan:
 		subject = "the plan"
+	case kind == agentproto.AskTool:
+		subject = names.Tool(subject)
 	}
 	rows := []string{mark + " " + theme.Title.Render(verdict) + " " + text.Excerpt(l.relative(subject))}
 	if a.outcome.Decision == agentproto.AllowSession {

@@ -1,8 +1,10 @@
 package transcript
 
 import (
+	"slices"
 	"time"
 
+	"magi/internal/names"
 	"magi/tui/internal/markdown"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -26,10 +28,16 @@ type documented interface {
 
 // look is all that an item's rows depend on, besides the item.
 type look struct {
-	width  int
-	open   bool
-	folder string    // paths inside it are shown relative
-	now    time.Time // zero unless the item is animated
+	*Setting
+	width int
+	open  bool
+	now   time.Time // zero unless the item is animated
+}
+
+// A Setting is what paths and agents are named by.
+type Setting struct {
+	Folder, Home string // paths inside them are shortened
+	Catalog      names.Catalog
 }
 
 // indent is the width of a mark and its space, under which an item's further rows hang.
@@ -65,9 +73,31 @@ type block struct {
 	pos    int64
 	parent *block // the subagent whose call this is
 
+	repeated bool    // another block says the same
+	series   *series // that it is part of
+
+	cache
+}
+
+// A cache holds rows for as long as nothing that they depend on changes.
+type cache struct {
 	rows  []string
 	drawn look
 	fresh bool
+}
+
+// keep returns the rows that draw gives, none of them too wide.
+func (c *cache) keep(l look, animated bool, draw func(look) []string) []string {
+	if !animated {
+		l.now = time.Time{}
+	}
+	if !c.fresh || c.drawn != l {
+		c.rows, c.drawn, c.fresh = draw(l), l, true
+		for i, row := range c.rows {
+			c.rows[i] = text.Truncate(row, l.width)
+		}
+	}
+	return c.rows
 }
 
 // touch marks the block as changed.
@@ -108,19 +138,7 @@ func (b *block) animated() bool {
 	return ok && call.animated()
 }
 
-// head returns the rows that the item draws, none of them too wide.
-func (b *block) head(l look) []string {
-	if !b.animated() {
-		l.now = time.Time{}
-	}
-	if !b.fresh || b.drawn != l {
-		b.rows, b.drawn, b.fresh = b.draw(l), l, true
-		for i, row := range b.rows {
-			b.rows[i] = text.Truncate(row, l.width)
-		}
-	}
-	return b.rows
-}
+func (b *block) head(l look) []string { return b.keep(l, b.animated(), b.draw) }
 
 // A block is drawn in parts, so that a long document costs only the pieces that are in view.
 const (
@@ -133,8 +151,33 @@ var blankRow = []string{""}
 
 func (t *Transcript) isOpen(b *block) bool { return t.expanded || b == t.search.opened }
 
+// folded returns the series that a block is part of, unless that is open.
+func (t *Transcript) folded(b *block) *series {
+	if opened := t.search.opened; b.series == nil || t.expanded || opened != nil && opened.series == b.series {
+		return nil
+	}
+	return b.series
+}
+
+func (t *Transcript) shows(b *block) bool {
+	t.tidy()
+	if list, ok := b.item.(*todos); ok && !t.expanded && slices.ContainsFunc(list.items, isOpen) {
+		return false
+	}
+	s := t.folded(b)
+	return !b.hidden() && !b.repeated && (s == nil || s.blocks[0] == b)
+}
+
+// head returns the rows above a block's document.
+func (t *Transcript) head(b *block) []string {
+	if t.folded(b) != nil {
+		return b.series.head(t.look(b))
+	}
+	return b.head(t.look(b))
+}
+
 func (t *Transcript) look(b *block) look {
-	return look{width: t.inner(), open: t.isOpen(b), folder: t.folder, now: t.now}
+	return look{Setting: t.setting, width: t.inner(), open: t.isOpen(b), now: t.now}
 }
 
 func (t *Transcript) document(b *block) (doc *markdown.Doc, aside bool) {
@@ -146,7 +189,7 @@ func (t *Transcript) document(b *block) (doc *markdown.Doc, aside bool) {
 
 func (t *Transcript) parts(i int) int {
 	b := t.blocks[i]
-	if b.hidden() {
+	if !t.shows(b) {
 		return 0
 	}
 	if doc, _ := t.document(b); doc != nil {
@@ -164,7 +207,7 @@ func (t *Transcript) rows(i, part int) []string {
 	case part == gapPart:
 		return t.gap(i)
 	case part == headPart:
-		return b.head(t.look(b))
+		return t.head(b)
 	}
 	doc, aside := t.document(b)
 	if !aside {
@@ -181,10 +224,10 @@ func (t *Transcript) rows(i, part int) []string {
 func (t *Transcript) gap(i int) []string {
 	for above := i - 1; above >= 0; above-- {
 		b := t.blocks[above]
-		if b.hidden() {
+		if !t.shows(b) {
 			continue
 		}
-		if b.key.kind == toolKey && t.blocks[i].key.kind == toolKey && len(b.head(t.look(b))) == 1 {
+		if b.key.kind == toolKey && t.blocks[i].key.kind == toolKey && (t.folded(b) != nil || len(t.head(b)) == 1) {
 			return nil
 		}
 		return blankRow

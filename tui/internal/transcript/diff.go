@@ -23,8 +23,8 @@ func Diff(changes []agentproto.FileChange, folder string, width int) []string {
 		if i > 0 {
 			rows = append(rows, "")
 		}
-		name := styled(text.HardWrap(plaintext.Reveal(look{folder: folder}.relative(change.Path)), width), theme.Title)
-		what, last := text.Join(theme.Muted.Render(kindOf(change)), Counts(change)), &name[len(name)-1]
+		name := styled(text.HardWrap(plaintext.Reveal((&Setting{Folder: folder}).relative(change.Path)), width), theme.Title)
+		what, last := Size(change), &name[len(name)-1]
 		if text.Width(*last+indent+what) <= width {
 			*last += indent + what
 		} else {
@@ -36,38 +36,9 @@ func Diff(changes []agentproto.FileChange, folder string, width int) []string {
 	return rows
 }
 
-// Patch draws a patch as git writes it.
-func Patch(patch string, width int) []string {
-	var rows []string
-	for file := range strings.SplitSeq("\n"+patch, "\ndiff --git ") {
-		if strings.TrimSpace(file) == "" {
-			continue
-		}
-		header, _, _ := strings.Cut(file, "\n@@")
-		body := strings.TrimPrefix(file[len(header):], "\n")
-		if len(rows) > 0 {
-			rows = append(rows, "")
-		}
-		diff, _ := hunks(body, width, math.MaxInt, stripLine)
-		rows = append(append(rows, patchHeader(header, width)...), diff...)
-	}
-	return rows
-}
-
-// patchHeader keeps the file's name, and the lines that say more than the name does.
-func patchHeader(header string, width int) []string {
-	name, rest, _ := strings.Cut(plaintext.Strip(header), "\n")
-	if half := len(name) / 2; strings.HasPrefix(name, "a/") && name[half:] == " b/"+name[2:max(2, half)] {
-		name = name[2:half]
-	}
-	rows := styled(text.HardWrap(name, width), theme.Title)
-	for line := range strings.Lines(rest) {
-		if word, _, _ := strings.Cut(line, " "); word != "index" && word != "---" && word != "+++" {
-			line = strings.Replace(strings.TrimSpace(line), " file mode 100644", " file", 1) // the mode of nearly every file
-			rows = append(rows, styled(text.Wrap(line, width), theme.Muted)...)
-		}
-	}
-	return rows
+// Size says whether a file is new or deleted, and how many lines changed.
+func Size(change agentproto.FileChange) string {
+	return text.Join(theme.Muted.Render(kindOf(change)), Counts(change))
 }
 
 // Counts writes the lines that changes add and remove, as +6 −2.

@@ -65,6 +65,10 @@ func command(id, line string, state p.WorkState) p.Tool {
 	return p.Tool{ToolID: id, Kind: p.ToolCommand, Subject: line, State: state, StartedAt: noon}
 }
 
+func read(id, path string) p.Tool {
+	return p.Tool{ToolID: id, Kind: p.ToolRead, Subject: path, State: p.WorkCompleted}
+}
+
 func with(call p.Tool, change func(*p.Tool)) p.Tool {
 	change(&call)
 	return call
@@ -227,7 +231,7 @@ It reads twice.
 		events: []p.Payload{
 			p.RunStarted{Cause: p.CauseWake, Reason: "vet ended"},
 			p.Todos{Items: []p.Todo{{Text: "old"}}},
-			p.Todos{Items: []p.Todo{{Text: "a", State: p.TodoDone}, {Text: "b", State: p.TodoActive}, {Text: "c"}}},
+			p.Todos{Items: []p.Todo{{Text: "a", State: p.TodoDone}, {Text: "b", State: p.TodoDone}}},
 			p.Limit{Provider: "claude", Failure: p.Failure{Class: p.FailureUsageLimit, Message: "429", ResetAt: noon.Add(time.Hour)}},
 			p.RunResumed{Provider: "claude"}, p.RunFinished{Outcome: p.Cancelled},
 			p.RunFinished{Outcome: p.Failed, Failure: &p.Failure{Message: "Logged out.\n401", Advice: "Run claude login."}},
@@ -240,8 +244,7 @@ It reads twice.
 
 • To do
   ✓ a
-  ● b
-  ○ c
+  ✓ b
 
 ! claude reached its usage limit · resets at
   13:00
@@ -267,6 +270,48 @@ It reads twice.
 · Compacted.
 
 · Unknown event: tool.card`,
+	},
+	{
+		name: "calm",
+		events: []p.Payload{
+			read("1", "/shop/src/a.go"), p.MessageReconcile{MessageID: "r", Kind: p.KindReasoning, LastPart: true, Text: "Hm"},
+			read("2", "/shop/b.go"), p.Tool{ToolID: "3", Kind: p.ToolSearch, Subject: "x in /shop", State: p.WorkCompleted},
+			with(read("4", "/shopping/c.go"), func(c *p.Tool) { c.State = p.WorkFailed }),
+			command("5", "cd /shop && rm /shop/x", p.WorkFailed),
+			p.Tool{ToolID: "6", Kind: p.ToolOther, Name: "mcp__tickets__get_ticket", Subject: "tickets: get_ticket", State: p.WorkCompleted},
+			p.Todos{Items: []p.Todo{{Text: "pinned"}}},
+			answer("m", "Paint it.\n"), p.Tool{ToolID: "7", Kind: p.ToolOther, Name: "ExitPlanMode", State: p.WorkCompleted},
+			p.Approval{ApprovalID: "a", Kind: p.AskPlan, ToolID: "7", Detail: "Paint it."}, p.ApprovalResolved{ApprovalID: "a", Answer: p.Answer{Decision: p.Allow}},
+		},
+		folded: `
+✓ Read 2 files, searched once a.go, b.g…  ctrl+o
+✗ Read /shopping/c.go                     failed
+✗ Run rm x                                failed
+✓ Get ticket (tickets)
+
+✓ Allowed the plan
+
+Paint it.`,
+		open: `
+✓ Read src/a.go
+
+∴ Thinking
+  Hm
+
+✓ Read b.go
+✓ Searched x in .
+✗ Read /shopping/c.go                     failed
+✗ Run rm x                                failed
+  cd /shop && rm /shop/x
+
+✓ Get ticket (tickets)
+
+• To do
+  ○ pinned
+
+✓ Allowed the plan
+
+Paint it.`,
 	},
 	{
 		name: "files and agents",
@@ -393,7 +438,7 @@ func TestLongPathKeepsItsName(t *testing.T) {
 }
 
 func TestAnAttachedImageIsNamed(t *testing.T) {
-	shown := (&prompt{p.InputPersisted{Message: p.Message{Text: "see this", Images: []string{"/work/my shot.png"}}}}).draw(look{width: 40, folder: "/work"})
+	shown := (&prompt{p.InputPersisted{Message: p.Message{Text: "see this", Images: []string{"/work/my shot.png"}}}}).draw(look{width: 40, Setting: &Setting{Folder: "/work"}})
 	if got, want := text.Unstyled(strings.Join(shown, "\n")), "› see this\n  attached my shot.png"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -402,7 +447,7 @@ func TestAnAttachedImageIsNamed(t *testing.T) {
 func TestDelegatingSaysWhat(t *testing.T) {
 	for _, subject := range []string{"Review it.", `{"prompt":"Review it.","provider":"codex"}`} {
 		call := tool{Tool: p.Tool{Name: "delegate_task", Subject: subject, State: p.WorkCompleted}}
-		if got := text.Unstyled(call.draw(look{width: 40})[0]); got != "✓ Delegated Review it." {
+		if got := text.Unstyled(call.draw(look{Setting: &Setting{}, width: 40})[0]); got != "✓ Delegated Review it." {
 			t.Errorf("%s is shown as %q", subject, got)
 		}
 	}
@@ -428,15 +473,6 @@ func TestAnimatedOnlyWhileRunningInView(t *testing.T) {
 func TestDiffForApproval(t *testing.T) {
 	got := Diff([]p.FileChange{{Path: "/work/a\u200b.go", Kind: p.FileAdded, Added: 1, Diff: "@@ -0,0 +1 @@\n+x\u202e\x1b[8m" + strings.Repeat("y", 20)}}, "/work", 30)
 	want := "a‹U+200B›.go  new · +1\n1 + x‹U+202E›‹ESC›[8myyyyyyyyy\n    yyyyyyyyyyy"
-	if diff := cmp.Diff(want, text.Unstyled(strings.Join(got, "\n"))); diff != "" {
-		t.Error(diff)
-	}
-}
-
-func TestPatch(t *testing.T) {
-	got := Patch("diff --git a/a b.go b/a b.go\nindex 1..2\n--- a/a b.go\n+++ b/a b.go\n@@ -1 +1 @@\n--- x\r\n+y\n"+
-		"diff --git a/c.png b/c.png\nnew file mode 100644\nBinary files differ\n", 40)
-	want := "a b.go\n1 - -- x\n1 + y\n\nc.png\nnew file\nBinary files differ"
 	if diff := cmp.Diff(want, text.Unstyled(strings.Join(got, "\n"))); diff != "" {
 		t.Error(diff)
 	}

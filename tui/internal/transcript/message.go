@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"magi/agentproto"
-	"magi/internal/plaintext"
 	"magi/tui/internal/markdown"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -82,7 +81,8 @@ func (m *message) set(whole string) {
 }
 
 func (m *message) join(rest *message) {
-	if m.final, m.parts = rest.final, rest.parts; rest.whole {
+	m.final, m.parts = rest.final, rest.parts
+	if rest.whole {
 		m.set(rest.source())
 	} else {
 		m.append(rest.source())
@@ -129,27 +129,4 @@ func (p *partial) add(part int, last bool, s string) (string, bool) {
 	whole := strings.Join(*p, "")
 	*p = nil
 	return whole, true
-}
-
-// todos is the agent's checklist.
-type todos struct{ items []agentproto.Todo }
-
-func (t *todos) hidden() bool    { return len(t.items) == 0 }
-func (t *todos) texts() []string { return nil }
-
-func (t *todos) draw(l look) []string {
-	rows := []string{theme.Bullet + " " + theme.Title.Render("To do")}
-	for _, todo := range t.items {
-		mark, style := theme.Pending, theme.Plain
-		switch todo.State {
-		case agentproto.TodoDone:
-			mark, style = theme.Success.Render(theme.Done), theme.Muted
-		case agentproto.TodoActive:
-			mark, style = theme.Accent.Render(theme.Running), theme.Title
-		case agentproto.TodoPending:
-		}
-		item := styled(text.Wrap(plaintext.Line(todo.Text), l.indented().indented().width), style)
-		rows = append(rows, text.Hang(item, indent+mark+" ", indent+indent)...)
-	}
-	return rows
 }

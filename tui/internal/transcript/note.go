@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/names"
 	"magi/internal/plaintext"
+	"magi/tui/internal/keys"
 	"magi/tui/internal/markdown"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -21,6 +23,7 @@ const noteRows = 6
 type note struct {
 	mark    string
 	title   string
+	named   func(names.Catalog) string // gives a title that names agents
 	style   theme.Style
 	oneLine bool   // the title is cut off instead of wrapped
 	status  string // at the right of a title on one line
@@ -52,6 +55,9 @@ func (n *note) document(open bool) (doc *markdown.Doc, aside bool) {
 }
 
 func (n *note) draw(l look) []string {
+	if n.named != nil {
+		n.title = n.named(l.Catalog)
+	}
 	inner := l.indented()
 	var rows []string
 	if n.oneLine {
@@ -59,7 +65,7 @@ func (n *note) draw(l look) []string {
 		if !l.open {
 			title += n.fileNames(l)
 			if n.brief != nil {
-				status = theme.Muted.Render("brief" + theme.Separator + "ctrl+o")
+				status = theme.Muted.Render("brief" + theme.Separator + keys.Expand.Name())
 			}
 		}
 		rows = []string{text.Spread(n.style.Render(text.Excerpt(title)), status, inner.width)}
@@ -105,6 +111,12 @@ func aside(mark, title string) *note {
 	return &note{mark: theme.Muted.Render(mark), title: title, style: theme.Muted}
 }
 
+// naming gives the note a title that follows the catalog, which may come after the event.
+func (n *note) naming(title func(names.Catalog) string) *note {
+	n.named, n.title = title, title(nil)
+	return n
+}
+
 // Each of the functions below returns nil for an event that needs no remark.
 
 func startNote(run, last agentproto.RunStarted) *note {
@@ -116,7 +128,8 @@ func startNote(run, last agentproto.RunStarted) *note {
 	case run.Cause == agentproto.CauseRetry:
 		return aside(againMark, "Trying again")
 	case run.Provider == last.Provider && run.Model != last.Model && run.Model != "":
-		return aside(handoffMark, "Now on "+run.Provider+"/"+run.Model) // another provider gets a hand-off
+		// Another provider gets a hand-off.
+		return aside(handoffMark, "").naming(func(c names.Catalog) string { return "Now on " + c.Model(run.Provider, run.Model) })
 	}
 	return nil
 }
@@ -153,29 +166,32 @@ func failureNote(run agentproto.RunFinished) *note {
 
 // limitNote is the record of a limit. The countdown and its choices are not the transcript's.
 func limitNote(limit agentproto.Limit, at time.Time) *note {
-	title := limit.Provider + " reached its usage limit"
+	title := " reached its usage limit"
 	switch limit.Class {
 	case agentproto.FailureOverloaded:
-		title = limit.Provider + " was overloaded"
+		title = " was overloaded"
 	case agentproto.FailureConnection:
-		title = limit.Provider + " could not be reached"
+		title = " could not be reached"
 	default:
 	}
 	if !limit.ResetAt.IsZero() {
 		title += theme.Separator + "resets " + text.Clock(limit.ResetAt, at)
 	}
-	return &note{mark: theme.Warning.Render(theme.Attention), title: title, detail: limit.Message}
+	n := &note{mark: theme.Warning.Render(theme.Attention), detail: limit.Message}
+	return n.naming(func(c names.Catalog) string { return c.Provider(limit.Provider) + title })
 }
 
 func resumeNote(resumed agentproto.RunResumed, at time.Time) *note {
-	title := "Resumed"
-	if resumed.Provider != "" {
-		title += " on " + resumed.Provider
-	}
-	if !at.IsZero() {
-		title += " " + text.Clock(at, at)
-	}
-	return aside(againMark, title)
+	return aside(againMark, "").naming(func(c names.Catalog) string {
+		title := "Resumed"
+		if resumed.Provider != "" {
+			title += " on " + c.Provider(resumed.Provider)
+		}
+		if !at.IsZero() {
+			title += " " + text.Clock(at, at)
+		}
+		return title
+	})
 }
 
 func stopNote(stop agentproto.StopFinished) *note {
@@ -211,15 +227,16 @@ func taskNote(task agentproto.Task) *note {
 func handoffNote(handoff agentproto.Handoff) *note {
 	n := &note{mark: theme.Accent.Render(handoffMark), oneLine: true, brief: new(markdown.Doc)}
 	n.brief.Append(handoff.Brief)
-	switch handoff.From {
-	case handoff.To:
-		n.title = handoff.To + " began a new session from a brief"
-	case "":
-		n.title = "Handed over to " + handoff.To
-	default:
-		n.title = "Handed over from " + handoff.From + " to " + handoff.To
-	}
-	return n
+	return n.naming(func(c names.Catalog) string {
+		switch to := c.Provider(handoff.To); handoff.From {
+		case handoff.To:
+			return to + " began a new session from a brief"
+		case "":
+			return "Handed over to " + to
+		default:
+			return "Handed over from " + c.Provider(handoff.From) + " to " + to
+		}
+	})
 }
 
 func checkpointNote(checkpoint agentproto.Checkpoint) *note {

@@ -1,9 +1,11 @@
 package transcript
 
 import (
+	"cmp"
 	"strings"
 
 	"magi/internal/plaintext"
+	"magi/tui/internal/keys"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
 )
@@ -33,7 +35,7 @@ func prose(s string, l look, limit int, style theme.Style) []string {
 
 // folded is the row that stands for what is not shown.
 func folded(what string) string {
-	return theme.Muted.Render(theme.Ellipsis + " " + what + theme.Separator + "ctrl+o")
+	return theme.Muted.Render(theme.Ellipsis + " " + what + theme.Separator + keys.Expand.Name())
 }
 
 func styled(rows []string, style theme.Style) []string {
@@ -45,10 +47,25 @@ func styled(rows []string, style theme.Style) []string {
 
 func hang(rows []string) []string { return text.Hang(rows, indent, indent) }
 
-// relative shortens a path inside the session's folder.
-func (l look) relative(path string) string {
-	if l.folder == "" {
-		return path
+// relative shortens the paths in a text: those in the session's folder, and those in the home.
+func (s *Setting) relative(paths string) string {
+	for _, place := range [...]struct{ folder, short string }{{s.Folder, ""}, {s.Home, "~/"}} {
+		if len(place.folder) <= 1 || !strings.Contains(paths, place.folder) {
+			continue
+		}
+		words := strings.Split(paths, place.folder)
+		paths = words[0]
+		for _, rest := range words[1:] {
+			starts := paths == "" || strings.ContainsAny(paths[len(paths)-1:], ` "'=(`)
+			switch name, inside := strings.CutPrefix(rest, "/"); {
+			case starts && inside && name != "" && name[0] != ' ':
+				paths += place.short + name
+			case starts && (name == "" || name[0] == ' '):
+				paths += cmp.Or(place.short, ".") + name
+			default:
+				paths += place.folder + rest
+			}
+		}
 	}
-	return strings.TrimPrefix(path, l.folder+"/")
+	return paths
 }

@@ -1,15 +1,16 @@
 package transcript
 
 import (
-	"cmp"
 	"encoding/json"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/names"
 	"magi/internal/plaintext"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -29,6 +30,7 @@ type tool struct {
 	output   output
 	approval *approval
 	children []*block
+	lookup   lookup
 }
 
 func (c *tool) update(data agentproto.Tool) {
@@ -37,7 +39,7 @@ func (c *tool) update(data agentproto.Tool) {
 	} else {
 		data.Output = c.Output
 	}
-	c.Tool = data
+	c.Tool, c.lookup = data, classify(data)
 }
 
 // join takes in what later events said of the call, whose block is b.
@@ -50,7 +52,8 @@ func (c *tool) join(rest *tool, b *block) {
 		c.approval, rest.approval.call = rest.approval, b
 	}
 	for _, child := range rest.children {
-		if child.parent = b; !child.hidden() {
+		child.parent = b
+		if !child.hidden() {
 			c.children = append(c.children, child)
 		}
 	}
@@ -93,9 +96,12 @@ func (b *block) waiting() bool {
 func (c *tool) draw(l look) []string {
 	inner := l.indented()
 	verb, status := c.verb(), c.status(l)
+	if c.writesPlan(l) && !l.open {
+		return []string{c.mark(l.now) + " " + theme.Title.Render("Wrote the plan")}
+	}
 	left := c.mark(l.now) + " " + theme.Title.Render(verb)
 	subject, room := c.subject(l), l.width-text.Width(left+" "+indent+status)
-	cut := text.Width(subject) > room || strings.Contains(c.Subject, "\n")
+	cut := text.Width(subject) > room || c.Kind == agentproto.ToolCommand && subject != c.Subject || strings.Contains(c.Subject, "\n")
 	if c.Kind == agentproto.ToolRead || c.Kind == agentproto.ToolEdit {
 		subject = text.TruncateLeft(subject, max(room, l.width/3)) // the file's name says the most
 	}
@@ -174,7 +180,7 @@ func (c *tool) verbs() verbs {
 	case agentproto.ToolSubagent:
 		return verbs{"Subagent", "Subagent", "Subagent"}
 	default:
-		name := cmp.Or(text.Excerpt(c.Name), "Tool")
+		name := text.Excerpt(names.Tool(c.Name))
 		return verbs{name, name, name}
 	}
 }
@@ -187,22 +193,41 @@ func (c *tool) verb() string {
 		return forms.doing
 	case c.State == agentproto.WorkBackground && c.Kind == agentproto.ToolCommand && !c.ByPerson:
 		return "Started"
-	case c.State == agentproto.WorkCompleted,
-		c.Kind == agentproto.ToolCommand && c.State != agentproto.WorkDeclined && c.permitted():
+	case c.State == agentproto.WorkCompleted, c.Kind == agentproto.ToolCommand && c.started():
 		return forms.done
 	}
 	return forms.plain
 }
 
+// started reports whether a command is known to have run. One that failed with no exit code may
+// have been blocked, as by a rule or a hook of the agent's.
+func (c *tool) started() bool {
+	return c.State != agentproto.WorkDeclined && c.permitted() && (c.State != agentproto.WorkFailed || c.ExitCode != nil)
+}
+
+// writesPlan reports whether the call wrote the agent's own plan file, whose text an approval shows.
+func (c *tool) writesPlan(l look) bool {
+	return c.Kind == agentproto.ToolEdit && c.State == agentproto.WorkCompleted && len(c.Changes) == 1 &&
+		strings.HasPrefix(l.relative(c.Subject), "~/.") && path.Base(path.Dir(c.Subject)) == "plans" && path.Ext(c.Subject) == ".md"
+}
+
 func (c *tool) subject(l look) string {
 	if c.Kind == agentproto.ToolCommand {
-		return text.Excerpt(c.Subject)
+		command := strings.TrimPrefix(c.Subject, "cd "+l.Folder+" && ")
+		if c.ByPerson || strings.Contains(command, "cd ") { // a shortened path would then name another file
+			return text.Excerpt(command)
+		}
+		return l.relative(text.Excerpt(command))
 	}
 	var task struct{ Prompt string }
 	if c.Name == delegateTool && json.Unmarshal([]byte(c.Subject), &task) == nil { // its arguments, as some agents give them
 		return text.Excerpt(task.Prompt)
 	}
-	return text.Excerpt(l.relative(c.Subject))
+	subject := c.Subject
+	if c.Kind == agentproto.ToolOther {
+		_, subject = names.Call(c.Tool)
+	}
+	return l.relative(text.Excerpt(subject))
 }
 
 func (c *tool) status(l look) string {
@@ -296,7 +321,7 @@ func (c *tool) diffs(l look) []string {
 }
 
 func fileRow(change agentproto.FileChange, l look) string {
-	return text.Spread(text.Excerpt(l.relative(change.Path)), text.Join(theme.Muted.Render(kindOf(change)), Counts(change)), l.width)
+	return text.Spread(text.Excerpt(l.relative(change.Path)), Size(change), l.width)
 }
 
 func (c *tool) outputRows(l look) []string {

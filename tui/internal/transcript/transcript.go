@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/names"
 	"magi/tui/internal/markdown"
 )
 
@@ -32,7 +33,8 @@ type Transcript struct {
 
 	width, height int
 	expanded      bool
-	folder        string
+	setting       *Setting
+	untidy        bool // blocks have changed since tidy ran
 	now           time.Time
 	animated      bool
 
@@ -45,25 +47,35 @@ type Transcript struct {
 }
 
 // New returns an empty transcript.
-func New() *Transcript { return &Transcript{fold: newFold()} }
+func New() *Transcript { return &Transcript{fold: newFold(), setting: &Setting{}} }
+
+// Introduce tells the transcript the person's home and the providers' names.
+func (t *Transcript) Introduce(home string, catalog names.Catalog) {
+	t.setting = &Setting{Folder: t.setting.Folder, Home: home, Catalog: catalog}
+}
 
 // Apply adds a live event, and ignores one that it has seen or that draws nothing. A plain
 // backend's InputPersisted has no text, so the caller fills that in first.
 func (t *Transcript) Apply(e agentproto.Event) {
 	if snapshot, ok := e.Data.(agentproto.Snapshot); ok {
-		t.folder, t.stopping = snapshot.State.Origin.Cwd, snapshot.State.Stopping
+		t.setting = &Setting{Folder: snapshot.State.Origin.Cwd, Home: t.setting.Home, Catalog: t.setting.Catalog}
+		t.stopping = snapshot.State.Stopping
 		return
 	}
 	if e.Pos != 0 {
 		if e.Pos <= t.newest {
 			return
 		}
-		if t.newest = e.Pos; t.oldest == 0 {
+		t.newest = e.Pos
+		if t.oldest == 0 {
 			t.oldest = e.Pos
 		}
 	}
 	before := len(t.blocks)
 	t.apply(e)
+	if _, isDelta := e.Data.(agentproto.MessageDelta); !isDelta || len(t.blocks) > before {
+		t.untidy = true
+	}
 	t.sinceTrim += len(t.blocks) - before
 	if _, finished := e.Data.(agentproto.RunFinished); finished || t.sinceTrim >= trimEvery {
 		t.trim()
@@ -106,6 +118,7 @@ func (t *Transcript) Prepend(page Page) {
 	// A page that brought nothing would only be asked for again, for ever.
 	t.incomplete, t.paged = !page.Complete && (t.oldest != limit || !t.paged), true
 	t.keepingPlace(func() { t.prepend(older) })
+	t.untidy = true
 	if t.jump != 0 {
 		t.JumpTo(t.jump)
 	}
@@ -189,7 +202,7 @@ func (t *Transcript) trim() {
 		})
 	}
 	t.blocks = slices.Delete(t.blocks, 0, cut)
-	t.oldest, t.incomplete = t.blocks[0].pos, true
+	t.oldest, t.incomplete, t.untidy = t.blocks[0].pos, true, true
 }
 
 // Empty reports whether there is nothing to show.

@@ -22,7 +22,8 @@ type place struct{ block, part, row int }
 
 // SetSize sets the size of the view, which keeps the same text at its top.
 func (t *Transcript) SetSize(width, height int) {
-	if width = max(0, width); width != t.width {
+	width = max(0, width)
+	if width != t.width {
 		t.holdPlace(func() { t.width = width })
 	}
 	t.height = max(0, height)
@@ -88,7 +89,7 @@ func (t *Transcript) Lines(now time.Time) []string {
 				row = margin + text.TextStart + row
 			}
 			lines = append(lines, row)
-			t.animated = t.animated || at.part == headPart && t.blocks[at.block].animated()
+			t.animated = t.animated || at.part == headPart && (t.blocks[at.block].animated() || t.blocks[at.block].series.animated())
 		}
 	}
 	lines = lines[:t.height]

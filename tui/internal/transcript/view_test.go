@@ -278,7 +278,7 @@ func exercise(t *testing.T, s string, seed uint64) {
 		}
 	}
 	width := size()
-	safe(slices.Concat(Diff(files, "", width), Patch(s, width), Output(s, width)), width)
+	safe(slices.Concat(Diff(files, "", width), Output(s, width)), width)
 }
 
 const awkward = "# one\ttwo 世界 👩‍💻\r\n\x1b]0;t\a\x1b[31m\u009b\xff a\rb\n\n@@ -1 +9 @@\n```\ncode"

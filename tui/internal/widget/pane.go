@@ -129,6 +129,14 @@ func Field(e *editor.Editor, mark, placeholder string, width, height int) Pane {
 // Hints draws keys and what they do.
 func Hints(hints ...keys.Hint) string { return hinter().ShortHelpView(hints) }
 
+// HintsWithin leaves out the last hints if they do not all fit.
+func HintsWithin(width int, hints ...keys.Hint) string {
+	for len(hints) > 1 && text.Width(Hints(hints...)) > width {
+		hints = hints[:len(hints)-1]
+	}
+	return Hints(hints...)
+}
+
 var hinter = sync.OnceValue(func() *help.Model {
 	muted := theme.Muted.Lipgloss()
 	return &help.Model{ShortSeparator: theme.Separator, Styles: help.Styles{ShortDesc: muted, ShortSeparator: muted}}
