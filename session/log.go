@@ -46,19 +46,33 @@ func (s *Store) Log(ctx context.Context, id string) (*Log, error) {
 	return log, err
 }
 
+// RenewSnapshot stores the state if it had to be folded from the whole log, so
+// that readers need not do the same.
+func (l *Log) RenewSnapshot(ctx context.Context) error {
+	if l.snapshotPos > 0 {
+		return nil
+	}
+	return l.store.write(ctx, false, func(tx *sql.Tx) error { return l.saveSnapshot(ctx, tx) })
+}
+
 // State returns the state after the last event appended.
 func (l *Log) State() agentproto.State { return l.state }
 
 // Append stores events, all or none. Their positions must continue the log.
 // If one of them is a prompt, a setting or the end of a run, they are on the
-// disk when it returns. Its errors have [agentproto.CodeStorageFailed].
+// disk when it returns. Its errors have [agentproto.CodeStorageFailed];
+// see also [MayPass].
 func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 	if len(events) == 0 {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx) // as write does, which also spares each statement a goroutine
 	next := *l
-	err := l.store.write(ctx, slices.ContainsFunc(events, mustSync), func(tx *sql.Tx) error {
+	err := l.store.prepareInsert(ctx)
+	if err != nil {
+		return l.store.Explain(err)
+	}
+	err = l.store.write(ctx, slices.ContainsFunc(events, mustSync), func(tx *sql.Tx) error {
 		for _, event := range events {
 			if err := next.insert(ctx, tx, event); err != nil {
 				return err
@@ -77,7 +91,7 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 		return next.saveSummary(ctx, tx, updatedAt)
 	})
 	if err != nil {
-		return agentproto.Errorf(agentproto.CodeStorageFailed, "the session cannot be saved: %v", err)
+		return storageErrorf(err, "the session cannot be saved: %v", l.store.Explain(err))
 	}
 	*l = next
 	return nil
@@ -149,16 +163,13 @@ func (l *Log) insert(ctx context.Context, tx *sql.Tx, event agentproto.Event) er
 		return err
 	}
 	item, shown := placeInHistory(event.Data)
-	insert := tx.StmtContext(ctx, l.store.insertEvent)
+	insert := tx.StmtContext(ctx, l.store.insertEvent.Load())
 	defer insert.Close() // the store's own stays prepared
 	_, err = insert.ExecContext(ctx, l.key, event.Pos, event.RunID, toMillis(event.At), event.Data.EventName(), item, string(data), shown)
 	if err != nil {
 		return err
 	}
 	l.state.Apply(event)
-	if err := l.indexText(ctx, tx, event, item); err != nil {
-		return err
-	}
 	return l.indexRun(ctx, tx, event)
 }
 

@@ -1,11 +1,5 @@
 package session
 
-import (
-	"context"
-	"database/sql"
-	"fmt"
-)
-
 // migrations[n] takes the schema from version n to n+1. Released ones never change.
 //
 // A host keeps running through an upgrade, on the statements that it was built
@@ -70,28 +64,3 @@ CREATE VIRTUAL TABLE search USING fts5 (
 	text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
 );
 `}
-
-func (s *Store) migrate(ctx context.Context, migrations []string) error {
-	var version int
-	if err := s.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
-		return err
-	}
-	switch {
-	case version > len(migrations):
-		return errNewerSchema
-	case version == len(migrations):
-		return nil
-	}
-	if _, err := s.db.ExecContext(ctx, "PRAGMA journal_mode = wal"); err != nil {
-		return err
-	}
-	return s.write(ctx, true, func(tx *sql.Tx) error {
-		for i, migration := range migrations[version:] {
-			if _, err := tx.ExecContext(ctx, migration); err != nil {
-				return fmt.Errorf("migrate to version %d: %w", version+i+1, err)
-			}
-		}
-		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", len(migrations)))
-		return err
-	})
-}

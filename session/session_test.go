@@ -18,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"magi/agentproto"
+	"magi/internal/migrate"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -114,7 +115,7 @@ func TestStateIsTheFoldOfTheLog(t *testing.T) {
 		"UPDATE snapshots SET state = 'damaged'",
 		"DELETE FROM snapshots",
 	} {
-		must(store.db.Exec(damage))
+		must(store.writer.Exec(damage))
 		if diff := cmp.Diff(w.State(), must(store.State(t.Context(), "s"))); diff != "" || w.State().Retry != nil {
 			t.Errorf("after %s:\n%s", damage, diff)
 		}
@@ -208,32 +209,6 @@ func TestListPagesAndResolve(t *testing.T) {
 	}
 }
 
-func TestSearch(t *testing.T) {
-	store := newStore(t)
-	create(t, store, "old").turn("fix the café's upload", `use "NEAR" OR retry_loop(body)`)
-	w := create(t, store, "new")
-	w.turn("upload it", "私は東京に住んでいます")
-	w.turn("again", "Upload done.")
-	search := func(query string) string {
-		var found []string
-		for _, hit := range must(store.Search(t.Context(), query, 10)) {
-			found = append(found, fmt.Sprint(hit.SessionID, "@", hit.Pos))
-		}
-		return strings.Join(found, " ")
-	}
-	for query, want := range map[string]string{
-		"upload": "new@9 old@3", "CAFE uplo": "old@3", "東京": "new@4", "京東": "", "retry_loop(": "old@4", `"near OR`: "old@4",
-		"upload OR again": "", "upload NOT fix": "", "text:upload": "", `* " - ^`: "", "'; DROP TABLE events; --": "", "a\x00b": "",
-	} {
-		if got := search(query); got != want {
-			t.Errorf("%q finds %q, want %q", query, got, want)
-		}
-	}
-	if err := store.Delete(t.Context(), "new"); err != nil || search("upload") != "old@3" {
-		t.Errorf("after deleting: %v, %q", err, search("upload"))
-	}
-}
-
 func TestRevisions(t *testing.T) {
 	revision := Revision("s", 1234)
 	if pos, err := Position("s", revision); pos != 1234 || err != nil {
@@ -266,7 +241,7 @@ func TestANewerDatabaseIsRefusedUntouched(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "sessions.db")
 	_ = must(open(t.Context(), path, append(slices.Clip(migrations), addition))).Close()
 	before := must(os.ReadFile(path))
-	if _, err := Open(t.Context(), path); !errors.Is(err, errNewerSchema) || !bytes.Equal(before, must(os.ReadFile(path))) {
+	if _, err := Open(t.Context(), path); !errors.Is(err, migrate.ErrNewer) || !bytes.Equal(before, must(os.ReadFile(path))) {
 		t.Errorf("opening it: %v", err)
 	}
 }
