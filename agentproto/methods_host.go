@@ -36,6 +36,8 @@ const (
 	SessionDelete Method[DeleteParams, Empty] = "session.delete"
 	// SessionSearch searches the text of every conversation.
 	SessionSearch Method[SearchParams, SearchResult] = "session.search"
+	// StoreCheck reads all that is stored, and refuses with what is damaged.
+	StoreCheck Method[Empty, Empty] = "store.check"
 	// ProviderList returns the whole catalog.
 	ProviderList Method[ProviderListParams, ProviderListResult] = "provider.list"
 	// FolderTrust lets agents load the backend's folder's own configuration.

@@ -46,45 +46,46 @@ func storageErrorf(cause error, format string, args ...any) error {
 	return &storageError{refusal: agentproto.Errorf(agentproto.CodeStorageFailed, format, args...), cause: cause}
 }
 
-// Explain words an error of the database for a person, with the file and a way
-// out. It returns any other error as it is.
-func (s *Store) Explain(err error) error {
+// Explain words an error of the database at path for a person, with the file and
+// a way out. It returns any other error as it is.
+func Explain(path string, err error) error {
 	code := sqliteCode(err)
 	if code == 0 || agentproto.CodeOf(err) != "" {
 		return err
 	}
-	if gone := s.CheckFile(); gone != nil {
-		return gone
+	if _, missing := os.Stat(path); errors.Is(missing, fs.ErrNotExist) {
+		return deleted(path)
 	}
 	switch {
 	case isDamage(err):
-		return s.damaged(err)
+		return damaged(path, err)
 	case code == sqlite3.SQLITE_FULL:
-		return storageErrorf(err, "the disk that holds %s is full; free some space", s.path)
+		return storageErrorf(err, "the disk that holds %s is full; free some space", path)
 	case code == sqlite3.SQLITE_IOERR:
-		return storageErrorf(err, "the disk that holds %s is full or failing; free some space, or check it: %v", s.path, err)
+		return storageErrorf(err, "the disk that holds %s is full or failing; free some space, or check it: %v", path, err)
 	case code == sqlite3.SQLITE_BUSY:
-		return storageErrorf(err, "another process keeps %s locked; end it, or let it go on if it is suspended", s.path)
+		return storageErrorf(err, "another process keeps %s locked; end it, or let it go on if it is suspended", path)
 	}
-	return storageErrorf(err, "%s: %v", s.path, err)
+	return storageErrorf(err, "%s: %v", path, err)
 }
 
-func (s *Store) damaged(cause error) error {
+func damaged(path string, cause error) error {
 	return storageErrorf(cause, "%s is damaged: %v. Close magi, then restore the file from a backup, "+
-		"save what is left with `sqlite3 FILE .recover`, or move it aside to start with no sessions", s.path, cause)
+		"save what is left with `sqlite3 FILE .recover`, or move it aside to start with no sessions", path, cause)
 }
 
 // CheckFile fails if the database's file was deleted or replaced since it was
 // opened. SQLite would go on writing to a file that nobody can open again.
 func (s *Store) CheckFile() error {
-	if s.file == nil { // it is being opened
-		return nil
-	}
 	now, err := os.Stat(s.path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, s.file) {
-		return storageErrorf(fs.ErrNotExist, "%s was deleted or replaced while magi had it open; start magi again", s.path)
+		return deleted(s.path)
 	}
 	return nil
+}
+
+func deleted(path string) error {
+	return storageErrorf(fs.ErrNotExist, "%s was deleted or replaced while magi had it open; start magi again", path)
 }
 
 func unknownSession(id string) error {

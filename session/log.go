@@ -70,7 +70,7 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 	next := *l
 	err := l.store.prepareInsert(ctx)
 	if err != nil {
-		return l.store.Explain(err)
+		return Explain(l.store.path, err)
 	}
 	err = l.store.write(ctx, slices.ContainsFunc(events, mustSync), func(tx *sql.Tx) error {
 		for _, event := range events {
@@ -91,7 +91,7 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 		return next.saveSummary(ctx, tx, updatedAt)
 	})
 	if err != nil {
-		return storageErrorf(err, "the session cannot be saved: %v", l.store.Explain(err))
+		return storageErrorf(err, "the session cannot be saved: %v", Explain(l.store.path, err))
 	}
 	*l = next
 	return nil

@@ -60,7 +60,7 @@ func open(ctx context.Context, path string, migrations []string) (_ *Store, err 
 		if sqliteCode(err) == 0 {
 			return nil, fmt.Errorf("open %s: %w", path, err)
 		}
-		return nil, s.Explain(err)
+		return nil, Explain(s.path, err)
 	}
 	return s, nil
 }

@@ -77,15 +77,15 @@ func (s *Store) emptyOldIndex(ctx context.Context) error {
 func (s *Store) Verify(ctx context.Context) error {
 	tables, err := query(ctx, s.db, scanText, "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'search*'")
 	if err != nil {
-		return s.Explain(err)
+		return Explain(s.path, err)
 	}
 	for _, table := range tables {
 		var finding string
 		if err := s.db.QueryRowContext(ctx, "SELECT * FROM pragma_quick_check(?)", table).Scan(&finding); err != nil {
-			return s.Explain(err)
+			return Explain(s.path, err)
 		}
 		if finding != "ok" {
-			return s.damaged(errors.New("the table " + table + " cannot be read whole"))
+			return damaged(s.path, errors.New("the table "+table+" cannot be read whole"))
 		}
 	}
 	return s.withIndex(ctx, func(index *index) error { return index.verify(ctx) })

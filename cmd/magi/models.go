@@ -118,7 +118,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Say what was found, what is wrong, and how to mend it",
 		Long: `Say what was found, what is wrong, and the command that mends it. It fails if the
-config or the database cannot be read, or if no provider is ready.`,
+config cannot be read, the database is damaged, or no provider is ready.`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, c *agentproto.Client, _ []string) error {
 		fmt.Fprintln(a.stdout, "magi", version(), platform())
@@ -130,6 +130,12 @@ config or the database cannot be read, or if no provider is ready.`,
 		}
 		if _, err := exec.LookPath("git"); err != nil && a.backend == "" {
 			fmt.Fprintln(a.stdout, "git      not found; install it for checkpoints, rewinding and worktrees")
+		}
+		if c.Extended() {
+			_, err := agentproto.StoreCheck.Call(ctx, c, agentproto.Empty{})
+			if err != nil && agentproto.CodeOf(err) != agentproto.CodeUnknownMethod { // another machine's magi may be older
+				return err
+			}
 		}
 		list, err := client.Providers(ctx, c, true)
 		if err != nil {

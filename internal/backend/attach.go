@@ -37,6 +37,19 @@ type draft struct {
 	mode   agentproto.Mode
 }
 
+// shownSession is what other goroutines may know of the attachment.
+type shownSession struct {
+	id    string
+	draft bool
+}
+
+func (b *backend) attach(to attachment) {
+	b.attached = to
+	b.shown.Store(&shownSession{id: to.id, draft: to.draft != nil})
+}
+
+var errNotAttached = agentproto.Errorf(agentproto.CodeUnknownSession, "that session is not attached")
+
 // target is a stored session, with the link to it if it is the attached one.
 type target struct {
 	id   string
@@ -52,7 +65,8 @@ func (b *backend) detach(ctx context.Context) {
 		}
 		joined.Close()
 	}
-	b.attached, b.plain.runID = attachment{}, ""
+	b.attach(attachment{})
+	b.plain.runID = ""
 }
 
 func (b *backend) renewRevision() { b.revision = uuid.NewString() }
@@ -111,7 +125,7 @@ func (b *backend) create(ctx context.Context, p agentproto.SessionCreateParams) 
 	}
 	b.detach(ctx)
 	b.renewRevision()
-	b.attached = attachment{id: uuid.NewString(), draft: &draft{origin: origin, mode: b.Config.Mode}}
+	b.attach(attachment{id: uuid.NewString(), draft: &draft{origin: origin, mode: b.Config.Mode}})
 	state, err := b.state(ctx)
 	return b.attachedAs(state), err
 }
@@ -155,7 +169,7 @@ func (b *backend) open(ctx context.Context, p agentproto.SessionOpenParams) (any
 		return nil, err
 	}
 	b.detach(ctx)
-	b.attached = attachment{id: id, link: joined, pos: state.Pos}
+	b.attach(attachment{id: id, link: joined, pos: state.Pos})
 	if p.Host != nil && p.Host.After != nil {
 		b.attached.pos = min(max(*p.Host.After, 0), state.Pos)
 	}
@@ -179,7 +193,11 @@ func (b *backend) isDraft(id string) bool { return b.attached.draft != nil && id
 // draft. A plain client may change only the attached one.
 func (b *backend) target(ctx context.Context, id string) (target, error) {
 	if b.isDraft(id) {
-		if err := b.storeDraft(ctx, b.defaultSelection(ctx, true)); err != nil {
+		selection := b.defaultSelection(b.wanted, true)
+		if b.wanted.Err() != nil {
+			return target{}, errOvertaken
+		}
+		if err := b.storeDraft(ctx, selection); err != nil {
 			return target{}, err
 		}
 	}
@@ -190,7 +208,7 @@ func (b *backend) target(ctx context.Context, id string) (target, error) {
 	case id == b.attached.id:
 		return target{id: id, link: b.attached.link}, nil
 	case !b.extended:
-		return target{}, agentproto.Errorf(agentproto.CodeUnknownSession, "that session is not attached")
+		return target{}, errNotAttached
 	}
 	return target{id: id}, nil
 }
@@ -209,6 +227,6 @@ func (b *backend) storeDraft(ctx context.Context, selection agentproto.Selection
 	if err != nil {
 		return agentproto.Errorf(agentproto.CodeStorageFailed, "%v", err)
 	}
-	b.attached = attachment{id: id, link: joined}
+	b.attach(attachment{id: id, link: joined})
 	return nil
 }

@@ -4,7 +4,8 @@
 //
 // One goroutine, the loop, takes requests in order and follows the attached
 // session's log. A request that is slow is handed to a goroutine of its own,
-// which touches none of the loop's fields.
+// which touches none of the loop's fields. Another goroutine reads ahead of the
+// loop, so that a Stop can overtake whatever holds that up.
 package backend
 
 import (
@@ -36,14 +37,21 @@ type backend struct {
 	Options
 	server  *agentproto.Server
 	routes  map[string]route
-	store   *session.Store
 	catalog *catalog.Catalog
+	// store is set by openStore, which a Stop does without.
+	store   *session.Store
+	opening sync.Mutex
+	// extended is set by initialize, before any other request is read.
+	extended bool
+	line     line
+	shown    atomic.Pointer[shownSession]
 
 	slow     sync.WaitGroup
 	inFlight atomic.Int32
 
 	// The rest belongs to the loop.
-	extended bool
+	// wanted is that of the job in hand.
+	wanted context.Context //nolint:containedctx // it saves every handler a parameter
 	// blocked is open while a slow request that changes a session is under way.
 	// Later requests wait for it; events do not.
 	blocked  chan struct{}
@@ -61,25 +69,21 @@ type backend struct {
 // Serve answers requests from in until that ends, the client says shutdown, or
 // ctx ends.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
-	store, err := session.Open(ctx, opts.Home.Database())
-	if err != nil {
-		return err
-	}
-	defer store.Close()
 	b := &backend{
 		Options: opts,
 		server:  agentproto.NewServer(in, out),
 		routes:  allRoutes(),
-		store:   store,
 		catalog: providers.New(opts.Home, opts.Config, providers.Environ()).Catalog(),
 	}
+	b.attach(attachment{})
+	defer b.closeStore()
 	defer b.catalog.Close()
 	defer b.server.Close()
 	b.renewRevision()
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	err = b.loop(ctx)
+	err := b.explain(b.loop(ctx))
 	if err != nil {
 		cancel()
 	}
@@ -88,26 +92,48 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	return err
 }
 
+func (b *backend) openStore(ctx context.Context) (err error) {
+	b.opening.Lock()
+	defer b.opening.Unlock()
+	if b.store == nil {
+		b.store, err = session.Open(ctx, b.Home.Database())
+	}
+	return err
+}
+
+func (b *backend) closeStore() {
+	b.opening.Lock()
+	defer b.opening.Unlock()
+	if b.store != nil {
+		_ = b.store.Close() // all that was written is committed
+	}
+}
+
+// explain words the database's errors for a person.
+func (b *backend) explain(err error) error { return session.Explain(b.Home.Database(), err) }
+
 func (b *backend) loop(ctx context.Context) error {
+	jobs := make(chan *job, maxWaiting)
+	go b.readAhead(ctx, jobs)
 	for !b.stopping {
-		requests := b.server.Requests()
+		requests := jobs
 		if b.blocked != nil {
 			requests = nil
 		}
 		var news <-chan struct{}
 		// Requests go first, so that those pipelined behind turn.start are
 		// answered before the run's events.
-		if b.attached.link != nil && len(requests) == 0 {
+		if b.attached.link != nil && (requests == nil || len(jobs)+len(b.server.Requests()) == 0) {
 			news = b.attached.link.News()
 		}
 
 		var err error
 		select {
-		case request, ok := <-requests:
+		case j, ok := <-requests:
 			if !ok {
 				return nil
 			}
-			err = b.answer(ctx, request)
+			err = b.take(ctx, j)
 		case <-b.blocked:
 			b.blocked = nil
 		case <-news:
@@ -136,6 +162,20 @@ type (
 		events []agentproto.Event
 	}
 )
+
+// take does a job, unless a Stop has done it or undone it.
+func (b *backend) take(ctx context.Context, j *job) error {
+	defer b.line.remove(j)
+	b.wanted = j.wanted
+	switch {
+	case j.taken.Swap(true):
+		b.blocked = j.overtook
+		return nil
+	case j.wanted.Err() != nil && j.startsWork():
+		return b.reply(j.Request, nil, errOvertaken)
+	}
+	return b.answer(ctx, j.Request)
+}
 
 // answer handles a request. Its error is the connection's, not the request's.
 func (b *backend) answer(ctx context.Context, request *agentproto.Request) error {
@@ -176,7 +216,7 @@ func (b *backend) finish(ctx context.Context, request *agentproto.Request, work 
 
 func (b *backend) reply(request *agentproto.Request, result any, refusal error) error {
 	slog.Debug("request", "method", request.Method, "refused", refusal != nil, "code", agentproto.CodeOf(refusal))
-	return b.server.Reply(request, result, refusal)
+	return b.server.Reply(request, result, b.explain(refusal))
 }
 
 // relay sends the client what is new in the attached session's log.
@@ -195,6 +235,27 @@ func (b *backend) relay(ctx context.Context) error {
 		events = b.plain.translate(events)
 	}
 	return b.server.Emit(events...)
+}
+
+// relayDuring keeps the client's events coming while the loop waits for slow work.
+func (b *backend) relayDuring(ctx context.Context, work func()) error {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	defer func() { <-done }()
+	for b.attached.link != nil {
+		select {
+		case <-b.attached.link.News():
+			if err := b.relay(ctx); err != nil {
+				return err
+			}
+		case <-done:
+			return nil
+		}
+	}
+	return nil
 }
 
 func (b *backend) catalogChanged(ctx context.Context) error {

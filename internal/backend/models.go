@@ -14,8 +14,8 @@ import (
 	"magi/session"
 )
 
-// probeWaitInTurn bounds the wait for a provider's answer during a turn, when a
-// Stop may be behind the request.
+// probeWaitInTurn bounds the wait for a provider's answer during a turn, when an
+// approval may be behind the request.
 const probeWaitInTurn = time.Second
 
 // defaultSelection returns what a new session would use. Unless it may wait
@@ -121,10 +121,12 @@ func (b *backend) setSelection(ctx context.Context, p agentproto.SelectionSetPar
 	if err := b.checkRevisions(ctx, p, current); err != nil {
 		return result, err
 	}
-	choosing, cancel := context.WithTimeout(ctx, patience)
+	choosing, cancel := context.WithTimeout(b.wanted, patience)
 	defer cancel()
-	selection, err := b.choose(choosing, p, current)
-	if err != nil {
+	var selection agentproto.Selection
+	var refusal error
+	err = b.relayDuring(ctx, func() { selection, refusal = b.choose(choosing, p, current) })
+	if err := cmp.Or(err, refusal); err != nil {
 		return result, err
 	}
 

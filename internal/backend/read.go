@@ -71,16 +71,19 @@ func (b *backend) correct(ctx context.Context, entry agentproto.SessionEntry) {
 	}
 }
 
-func (b *backend) search(ctx context.Context, p agentproto.SearchParams) (agentproto.SearchResult, error) {
+func (b *backend) search(_ context.Context, p agentproto.SearchParams) (any, error) {
 	limit, err := b.pageSize(p.Limit)
-	if err != nil {
-		return agentproto.SearchResult{}, err
-	}
-	hits, err := b.store.Search(ctx, p.Query, limit)
-	for _, hit := range hits {
-		b.correct(ctx, hit.SessionEntry)
-	}
-	return agentproto.SearchResult{Hits: hits}, err
+	return later(func(ctx context.Context) (any, error) {
+		hits, err := b.store.Search(ctx, p.Query, limit)
+		for _, hit := range hits {
+			b.correct(ctx, hit.SessionEntry)
+		}
+		return agentproto.SearchResult{Hits: hits}, err
+	}), err
+}
+
+func (b *backend) checkStore(context.Context, agentproto.Empty) (any, error) {
+	return later(func(ctx context.Context) (any, error) { return agentproto.Empty{}, b.store.Verify(ctx) }), nil
 }
 
 // stored returns the state of a session that a request reads. A draft's has position 0.

@@ -9,9 +9,10 @@ import (
 
 // route is a method and its handler.
 type route struct {
-	name   string
-	plain  bool // it needs no magi.host
-	handle func(b *backend, ctx context.Context, request *agentproto.Request) (any, error)
+	name    string
+	plain   bool // it needs no magi.host
+	noStore bool // it works while the database cannot be opened
+	handle  func(b *backend, ctx context.Context, request *agentproto.Request) (any, error)
 }
 
 // on routes a method whose handler gives the result at once.
@@ -30,6 +31,11 @@ func onAny[P, R any](method agentproto.Method[P, R], handle func(*backend, conte
 	}}
 }
 
+func withoutStore(r route) route {
+	r.noStore = true
+	return r
+}
+
 // forward routes a method that is the host's alone.
 func forward[P, R any](method agentproto.Method[P, R], sessionID func(P) string) route {
 	return onAny(method, func(b *backend, ctx context.Context, params P) (any, error) {
@@ -41,9 +47,9 @@ func forward[P, R any](method agentproto.Method[P, R], sessionID func(P) string)
 // plainRoutes are the twelve, in the order in which they are advertised.
 func plainRoutes() []route {
 	return []route{
-		on(agentproto.Initialize, (*backend).initialize),
+		withoutStore(on(agentproto.Initialize, (*backend).initialize)),
 		on(agentproto.GetStatus, (*backend).status),
-		on(agentproto.Shutdown, (*backend).shutdown),
+		withoutStore(on(agentproto.Shutdown, (*backend).shutdown)),
 		onAny(agentproto.SessionCreate, (*backend).create),
 		onAny(agentproto.SessionOpen, (*backend).open),
 		on(agentproto.SessionList, (*backend).list),
@@ -51,7 +57,7 @@ func plainRoutes() []route {
 		on(agentproto.SelectionSet, (*backend).setSelection),
 		on(agentproto.HistoryPage, (*backend).history),
 		on(agentproto.TurnStart, (*backend).startTurn),
-		onAny(agentproto.TurnCancel, (*backend).cancelTurn),
+		withoutStore(route{name: string(agentproto.TurnCancel), handle: (*backend).cancelTurn}),
 		on(agentproto.ApprovalAnswer, (*backend).answerApproval),
 	}
 }
@@ -72,7 +78,8 @@ func hostRoutes() []route {
 		on(agentproto.TaskRead, (*backend).readTask),
 		on(agentproto.RunRead, (*backend).readRun),
 		onAny(agentproto.RunDiff, (*backend).diff),
-		on(agentproto.SessionSearch, (*backend).search),
+		onAny(agentproto.SessionSearch, (*backend).search),
+		onAny(agentproto.StoreCheck, (*backend).checkStore),
 		onAny(agentproto.ProviderList, (*backend).listProviders),
 		on(agentproto.FolderTrust, (*backend).trust),
 		onAny(agentproto.FolderFiles, (*backend).completeFiles),
@@ -95,16 +102,21 @@ func (b *backend) handle(ctx context.Context, request *agentproto.Request) (any,
 	if request.Refusal != nil {
 		return nil, request.Refusal
 	}
-	switch route, known := b.routes[request.Method]; {
+	route, known := b.routes[request.Method]
+	switch {
 	case !known:
 		return nil, agentproto.Errorf(agentproto.CodeUnknownMethod, "magi %s has no method %q", b.Version, request.Method)
 	case !b.extended && !route.plain:
 		return nil, agentproto.Errorf(agentproto.CodeUnsupportedCapability, "%s needs magi.host", request.Method)
 	case !b.extended && hasHostParams(request):
 		return nil, agentproto.Errorf(agentproto.CodeInvalidParams, "host params need magi.host")
-	default:
-		return route.handle(b, ctx, request)
 	}
+	if !route.noStore {
+		if err := b.openStore(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return route.handle(b, ctx, request)
 }
 
 func hasHostParams(request *agentproto.Request) bool {

@@ -34,6 +34,9 @@ func (b *backend) startTurn(ctx context.Context, p agentproto.TurnStartParams) (
 	if err != nil {
 		return result, err
 	}
+	if b.wanted.Err() != nil { // storing a new session can take long
+		return result, errOvertaken
+	}
 	if result, err = callHost(ctx, b, to, agentproto.TurnStart, p); err != nil {
 		return result, err
 	}
@@ -47,21 +50,6 @@ func (b *backend) startTurn(ctx context.Context, p agentproto.TurnStartParams) (
 		}
 	})
 	return result, nil
-}
-
-func (b *backend) cancelTurn(ctx context.Context, p agentproto.RunParams) (any, error) {
-	extended := b.extended
-	shape := func(result agentproto.TurnCancelResult, err error) (any, error) {
-		if !extended {
-			result.Host = nil
-		}
-		return result, err
-	}
-	if b.isDraft(p.SessionID) && p.RunID == "" {
-		return shape(agentproto.TurnCancelResult{Accepted: true, Host: &agentproto.StopFinished{}}, nil)
-	}
-	to, err := b.target(ctx, p.SessionID)
-	return laterInOrder(func(ctx context.Context) (any, error) { return shape(callHost(ctx, b, to, agentproto.TurnCancel, p)) }), err
 }
 
 func (b *backend) answerApproval(ctx context.Context, p agentproto.ApprovalAnswerParams) (agentproto.Empty, error) {

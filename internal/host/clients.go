@@ -11,6 +11,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/link"
+	"magi/session"
 )
 
 const (
@@ -89,7 +90,7 @@ func (h *host) answer(ctx context.Context, c *client, request *agentproto.Reques
 		result, err = h.handle(ctx, c, request)
 	}
 	slog.Debug("request", "method", request.Method, "code", agentproto.CodeOf(err))
-	_ = c.server.Reply(request, result, err) // a client that is gone needs no answer
+	_ = c.server.Reply(request, result, session.Explain(h.Home.Database(), err)) // a client that is gone needs no answer
 }
 
 func (c *client) publish(gone <-chan struct{}) {
@@ -108,9 +109,14 @@ func (c *client) publish(gone <-chan struct{}) {
 	}
 }
 
-// hangUp closes the connection once the requests in hand are answered.
-func (c *client) hangUp() {
+// hangUp closes the connection once the requests in hand are answered. A failure
+// that ends the host is told first.
+func (c *client) hangUp(failure error) {
 	_ = c.conn.SetWriteDeadline(time.Now().Add(hangUpTimeout))
+	if failure != nil {
+		notice := agentproto.Notice{Text: "The work was stopped, because " + failure.Error() + ".", Warning: true}
+		_ = c.server.Emit(agentproto.Event{Data: notice}) // a client that is gone needs no word
+	}
 	c.requests.Lock()
 	defer c.requests.Unlock()
 	_ = c.conn.Close()

@@ -20,7 +20,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -38,11 +37,8 @@ import (
 )
 
 const (
-	// commitInterval gathers the pieces of a fast stream into one commit. It is
-	// half a frame, so nobody can see the wait.
-	commitInterval = 8 * time.Millisecond
-	// storeRetryInterval is how often a full disk is tried again.
-	storeRetryInterval = time.Second
+	// indexTimeout bounds what a host does for the search index as it exits.
+	indexTimeout = 250 * time.Millisecond
 	// longestSleep has the wall clock read again soon after a laptop wakes:
 	// timers do not count the time asleep.
 	longestSleep = 2 * time.Second
@@ -86,6 +82,9 @@ type host struct {
 	unsaved     []agentproto.Event
 	storeErr    error
 	committedAt time.Time
+	// lost is why nothing can be stored any more. It ends the host.
+	lost      error
+	checkedAt time.Time
 	// replies are sent after the next commit, so that a caller who then reads
 	// the log finds what it did.
 	replies []func()
@@ -102,6 +101,10 @@ type host struct {
 
 // Run hosts a session until nothing needs it or ctx ends.
 func Run(ctx context.Context, opts Options) error {
+	return session.Explain(opts.Home.Database(), run(ctx, opts))
+}
+
+func run(ctx context.Context, opts Options) error {
 	store, err := session.Open(ctx, opts.Home.Database())
 	if err != nil {
 		return err
@@ -135,10 +138,27 @@ func Run(ctx context.Context, opts Options) error {
 
 	// Work outlives the signal that ends ctx for as long as it takes to end it well.
 	working, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	opened := h.log.State().Pos
 	h.open(working)
 	h.loop(working, ctx.Done())
+	if h.lost != nil {
+		h.stop()
+	}
 	h.shutDown(cancel)
-	return nil
+	if h.lost == nil && !h.deleted && h.log.State().Pos > opened {
+		h.updateIndex(ctx)
+	}
+	return h.lost
+}
+
+// updateIndex spares the next search some work, once the next host need not wait for it.
+func (h *host) updateIndex(ctx context.Context) {
+	_ = h.Lock.Close() // the process ends in any case
+	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
+	defer cancel()
+	if err := h.store.Index(ctx); err != nil {
+		slog.Debug("update the search index", "error", err)
+	}
 }
 
 // open stores what was recovered from the last host, and begins to serve. Clients
@@ -153,6 +173,12 @@ func (h *host) open(ctx context.Context) {
 	listen := sync.OnceFunc(func() { go acceptAll(h.Listener.Accept, func(conn net.Conn) { h.serve(ctx, conn) }) })
 	defer time.AfterFunc(recordTimeout, listen).Stop()
 	h.commit(ctx)
+	if h.lost != nil { // a client would only start the next host, and the next
+		return
+	}
+	if err := h.log.RenewSnapshot(ctx); err != nil {
+		slog.Warn("renew the snapshot", "error", err)
+	}
 	listen()
 }
 
@@ -200,8 +226,13 @@ func (h *host) loosestMode(ctx context.Context) agentproto.Mode {
 	loosest := len(modes) - 1
 	for id := h.origin.ParentID; id != ""; {
 		parent, err := h.store.State(ctx, id)
-		if err != nil {
+		if agentproto.CodeOf(err) == agentproto.CodeUnknownSession {
 			break // it was deleted, and the child is the person's own
+		}
+		if err != nil {
+			slog.Error("read the parent's mode", "error", err)
+			h.audience.warn("The mode of the session that delegated this one cannot be read, so this one is held to " + string(modes[0]) + ".")
+			return modes[0]
 		}
 		loosest, id = min(loosest, max(0, slices.Index(modes, parent.Mode))), parent.Origin.ParentID
 	}
@@ -211,7 +242,7 @@ func (h *host) loosestMode(ctx context.Context) agentproto.Mode {
 func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for !h.deleted && !h.unneeded() {
+	for !h.deleted && h.lost == nil && !h.unneeded() {
 		if wait, ok := h.nextWake(); ok {
 			timer.Reset(wait)
 		} else {
@@ -229,6 +260,7 @@ func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 		case <-interrupted:
 			return
 		}
+		h.checkFiles()
 		h.machine.Tick()
 		h.scanDetached()
 		if _, urgent := h.machine.Pending(); urgent || len(h.replies) > 0 || h.untilCommit() <= 0 {
@@ -243,13 +275,6 @@ func (h *host) unneeded() bool {
 	return !h.machine.Busy() && h.scanAt.IsZero() && !unstored && len(h.unsaved) == 0 && h.audience.closeIfDeserted()
 }
 
-func (h *host) untilCommit() time.Duration {
-	if h.storeErr != nil {
-		return storeRetryInterval - time.Since(h.committedAt)
-	}
-	return commitInterval - time.Since(h.committedAt)
-}
-
 // nextWake returns how long the loop may sleep. With nothing pending, for ever.
 func (h *host) nextWake() (time.Duration, bool) {
 	var waits []time.Duration
@@ -261,81 +286,13 @@ func (h *host) nextWake() (time.Duration, bool) {
 			waits = append(waits, min(at.Sub(now()), longestSleep))
 		}
 	}
+	if h.machine.Busy() { // for checkFiles
+		waits = append(waits, longestSleep)
+	}
 	if len(waits) == 0 {
 		return 0, false
 	}
 	return slices.Min(waits), true
-}
-
-// commit stores what the machine has decided, then publishes it and acts on it.
-// If the disk is full, the events wait in memory and the work goes on: above
-// all, Stop must still stop.
-func (h *host) commit(ctx context.Context) {
-	events, effects := h.machine.Drain()
-	if len(events)+len(h.unsaved) > 0 && !h.deleted {
-		events = h.saveLastWords(ctx, events)
-		failedBefore := h.storeErr != nil
-		if h.storeErr = h.save(ctx, events); h.storeErr != nil {
-			h.unsaved = append(h.unsaved, events...)
-			if !failedBefore {
-				h.audience.warn(h.storeErr.Error() + ". The work goes on, and will show once there is room.")
-			}
-		}
-	}
-	for _, effect := range effects {
-		h.perform(ctx, effect)
-	}
-	h.answerStopWaiters()
-	for _, reply := range h.replies {
-		reply()
-	}
-	h.replies = nil
-}
-
-// saveLastWords publishes the last delta of a message ahead of its whole text,
-// which takes milliseconds to index and sync. It returns what is still to save.
-func (h *host) saveLastWords(ctx context.Context, events []agentproto.Event) []agentproto.Event {
-	if len(events) < 2 {
-		return events
-	}
-	_, delta := events[0].Data.(agentproto.MessageDelta)
-	_, whole := events[1].Data.(agentproto.MessageReconcile)
-	if !delta || !whole || h.storeErr != nil || h.save(ctx, events[:1]) != nil {
-		return events
-	}
-	runtime.Gosched() // for the nudges to be sent: a host has one thread
-	return events[1:]
-}
-
-// save appends the unsaved events and these, all or none.
-func (h *host) save(ctx context.Context, events []agentproto.Event) error {
-	h.publishGlance()
-	h.committedAt = time.Now()
-	events = append(slices.Clip(h.unsaved), events...)
-	if err := h.log.Append(ctx, events); err != nil {
-		slog.Error("append to the log", "error", err)
-		return err
-	}
-	h.unsaved, h.storeErr = nil, nil
-	h.audience.nudge()
-	for _, event := range events {
-		h.observe(event)
-	}
-	return nil
-}
-
-// observe reacts to a stored event in the ways that are not decisions.
-func (h *host) observe(event agentproto.Event) {
-	switch event.Data.(type) {
-	case agentproto.MessageDelta, agentproto.ToolOutput:
-		return
-	case agentproto.Tool, agentproto.Task, agentproto.AgentSynced, agentproto.RunFinished:
-		h.scanSoon()
-	}
-	slog.Debug("event", "name", event.Data.EventName(), "pos", event.Pos)
-	if h.audience.empty() {
-		h.notify(event)
-	}
 }
 
 // shutDown ends the agents. Whatever is still open, the next host will close.
@@ -343,7 +300,7 @@ func (h *host) shutDown(cancel context.CancelFunc) {
 	_ = h.Listener.Close() // a client that comes now starts the next host
 	h.inbox.close()
 	for _, client := range h.audience.close() {
-		client.hangUp()
+		client.hangUp(h.lost)
 	}
 	workers, _ := h.crew.list()
 	for _, w := range workers {

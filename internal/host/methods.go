@@ -3,6 +3,8 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -13,6 +15,7 @@ import (
 	"magi/internal/checkpoint"
 	"magi/internal/host/machine"
 	"magi/internal/link"
+	"magi/session"
 )
 
 func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (any, error) {
@@ -174,6 +177,9 @@ func (h *host) delete(ctx context.Context, p agentproto.DeleteParams) error {
 			return err
 		}
 		h.deleted = true
-		return os.RemoveAll(h.Home.SessionDir(h.SessionID))
+		if err := errors.Join(os.RemoveAll(h.Home.SessionDir(h.SessionID)), h.store.Scrub(ctx)); err != nil {
+			return fmt.Errorf("the session is deleted, but some of its text may remain on the disk: %w", session.Explain(h.Home.Database(), err))
+		}
+		return nil
 	})
 }

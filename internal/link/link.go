@@ -82,11 +82,11 @@ func (l *Link) Read(ctx context.Context, after int64) ([]agentproto.Event, error
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	events, l.notices = append(events, l.notices...), nil
-	if len(events) == 0 {
-		return nil, l.err
-	}
 	if more || l.err != nil {
 		l.announce()
+	}
+	if len(events) == 0 {
+		return nil, l.err
 	}
 	return events, nil
 }

@@ -58,6 +58,9 @@ func (l *Link) connect(ctx context.Context) (*agentproto.Client, error) {
 	for starts := 0; starts < maxStarts; {
 		conn, err := Dial(ctx, socketPath(l.home, l.id))
 		if err != nil {
+			if err := l.store.CheckFile(); err != nil {
+				return nil, err
+			}
 			if _, err := l.store.Resolve(ctx, l.id); err != nil {
 				return nil, err
 			}
@@ -76,14 +79,18 @@ func (l *Link) connect(ctx context.Context) (*agentproto.Client, error) {
 		select {
 		case <-time.After(retryInterval):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("the session's host does not answer (%w); if it hangs, kill the process `magi %s %s`, "+
-				"which ends its work and keeps the conversation", ctx.Err(), HostCommand, l.id)
+			return nil, hostHangs(l.id, ctx.Err())
 		}
 	}
 	said, _ := os.ReadFile(stderrPath(l.home, l.id)) // it may have said nothing
 	reason := strings.TrimSpace(string(said))
 	reason = reason[strings.LastIndexByte(reason, '\n')+1:]
 	return nil, fmt.Errorf("the session's host does not start (see %s): %s", stderrPath(l.home, l.id), reason)
+}
+
+func hostHangs(id string, cause error) error {
+	return fmt.Errorf("the session's host does not answer (%w); if it hangs, kill the process `magi %s %s`, "+
+		"which ends its work and keeps the conversation", cause, HostCommand, id)
 }
 
 // start starts a host and returns a connection to it. If another process has

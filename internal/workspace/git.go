@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -36,6 +37,9 @@ func (g git) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Stdin = strings.NewReader(g.input)
 	cmd.Stderr = new(bytes.Buffer)
 	cmd.WaitDelay = pipeDelay
+	// Its filters must end with it. SIGTERM lets it remove its lock files.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	return cmd
 }
 

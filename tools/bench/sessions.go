@@ -123,6 +123,7 @@ func (t *trial) storeMany(count int) {
 		prompt, answer, end := turn[1], turn[len(turn)-2], turn[len(turn)-1]
 		t.store(store, fmt.Sprintf("About topic%dx", n), prompt, answer, end)
 	}
+	t.check(store.Index(context.Background())) // as each host does when it exits
 }
 
 // storeLong writes a session of so many turns, and returns its id.

@@ -1,0 +1,149 @@
+package backend
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"magi/agentproto"
+	"magi/internal/link"
+)
+
+const (
+	// stopPatience is how long a Stop waits for its turn. That is enough for a
+	// prompt just ahead of it to reach the host, unless something hangs.
+	stopPatience = 200 * time.Millisecond
+	// maxWaiting requests are read ahead of the loop, in search of a Stop.
+	maxWaiting = 1024
+)
+
+var errOvertaken = agentproto.Errorf(agentproto.CodeFailed, "that was still waiting when the session was stopped, so it was not done")
+
+// job is a request on its way to the loop.
+type job struct {
+	*agentproto.Request
+	// wanted ends if a Stop overtakes the job.
+	wanted context.Context //nolint:containedctx // it is the job's lifetime
+	unwant context.CancelFunc
+
+	// A Stop is taken by the loop or else by its timer, which then closes overtook.
+	taken    atomic.Bool
+	overtook chan struct{}
+}
+
+// startsWork reports whether a job must not be done after a Stop that was sent later.
+func (j *job) startsWork() bool {
+	return slices.Contains([]string{
+		string(agentproto.TurnStart), string(agentproto.TurnResume), string(agentproto.QueueRelease), string(agentproto.ShellRun),
+	}, j.Method)
+}
+
+// sameSession reports whether two jobs name one session. Either id may be shortened.
+func sameSession(a, b *job) bool {
+	var first, second agentproto.SessionParams
+	_, _ = json.Unmarshal(a.Params, &first), json.Unmarshal(b.Params, &second) // bad params name none
+	return first.SessionID != "" && second.SessionID != "" &&
+		(strings.HasPrefix(first.SessionID, second.SessionID) || strings.HasPrefix(second.SessionID, first.SessionID))
+}
+
+// line is the jobs that the loop has not finished with, in order.
+type line struct {
+	mu   sync.Mutex
+	jobs []*job
+}
+
+func (l *line) add(j *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.jobs = append(l.jobs, j)
+}
+
+func (l *line) remove(j *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.jobs = slices.DeleteFunc(l.jobs, func(other *job) bool { return other == j })
+	j.unwant()
+}
+
+// overtake tells the jobs ahead of a Stop, of its session, that they are no longer wanted.
+func (l *line) overtake(stop *job) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, j := range l.jobs[:max(0, slices.Index(l.jobs, stop))] {
+		if sameSession(j, stop) {
+			j.unwant()
+		}
+	}
+}
+
+// readAhead passes the requests to the loop, and gives each Stop a timer that
+// carries it out if the loop has not come to it in time.
+func (b *backend) readAhead(ctx context.Context, jobs chan<- *job) {
+	defer close(jobs)
+	for request := range b.server.Requests() {
+		j := &job{Request: request}
+		j.wanted, j.unwant = context.WithCancel(ctx)
+		b.line.add(j)
+		if request.Method == string(agentproto.TurnCancel) && request.Refusal == nil {
+			j.overtook = make(chan struct{})
+			time.AfterFunc(stopPatience, func() {
+				if !j.taken.Swap(true) {
+					defer close(j.overtook)
+					b.line.overtake(j)
+					result, err := b.stop(ctx, request)
+					_ = b.reply(request, result, err) // the loop meets a broken connection by itself
+				}
+			})
+		}
+		select {
+		case jobs <- j:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// cancelTurn is a Stop that has its turn.
+func (b *backend) cancelTurn(_ context.Context, request *agentproto.Request) (any, error) {
+	return laterInOrder(func(ctx context.Context) (any, error) { return b.stop(ctx, request) }), nil
+}
+
+// stop stops a session. It touches none of the loop's fields, and needs the
+// database only if the session has no host, and so no processes.
+func (b *backend) stop(ctx context.Context, request *agentproto.Request) (result agentproto.TurnCancelResult, err error) {
+	var p agentproto.RunParams
+	if err := request.Decode(&p); err != nil {
+		return result, err
+	}
+	switch attached := b.shown.Load(); {
+	case attached.draft && p.SessionID == attached.id && p.RunID == "":
+		result = agentproto.TurnCancelResult{Accepted: true, Host: &agentproto.StopFinished{}}
+	case !b.extended && p.SessionID != "" && p.SessionID != attached.id:
+		return result, errNotAttached
+	default:
+		result, err = b.stopHost(ctx, p)
+	}
+	if !b.extended {
+		result.Host = nil
+	}
+	return result, err
+}
+
+func (b *backend) stopHost(ctx context.Context, p agentproto.RunParams) (result agentproto.TurnCancelResult, err error) {
+	if result, answered, err := link.Stop(ctx, b.Home, p); answered {
+		return result, err
+	}
+	// A host is started, to cancel a resume and to end what the last one left.
+	if err := b.openStore(ctx); err != nil {
+		return result, err
+	}
+	id, err := b.resolve(ctx, p.SessionID)
+	if err != nil {
+		return result, err
+	}
+	return callHost(ctx, b, target{id: id}, agentproto.TurnCancel, p)
+}

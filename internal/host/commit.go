@@ -1,0 +1,127 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"magi/agentproto"
+	"magi/session"
+)
+
+const (
+	// commitInterval gathers the pieces of a fast stream into one commit. It is
+	// half a frame, so nobody can see the wait.
+	commitInterval = 8 * time.Millisecond
+	// storeRetryInterval is how often a full disk is tried again.
+	storeRetryInterval = time.Second
+	// checkInterval is how often, at most, the host looks whether its files are still there.
+	checkInterval = time.Second
+)
+
+func (h *host) untilCommit() time.Duration {
+	if h.storeErr != nil {
+		return storeRetryInterval - time.Since(h.committedAt)
+	}
+	return commitInterval - time.Since(h.committedAt)
+}
+
+// commit stores what the machine has decided, then publishes it and acts on it.
+// If the disk is full, the events wait in memory and the work goes on. After an
+// error that will not pass, the work could never be seen, so the host ends.
+func (h *host) commit(ctx context.Context) {
+	events, effects := h.machine.Drain()
+	if len(events)+len(h.unsaved) > 0 && !h.deleted && h.lost == nil {
+		events = h.saveLastWords(ctx, events)
+		if err := h.save(ctx, events); err != nil {
+			h.keepUnsaved(events, err)
+		}
+	}
+	if h.lost == nil {
+		for _, effect := range effects {
+			h.perform(ctx, effect)
+		}
+	}
+	h.answerStopWaiters()
+	for _, reply := range h.replies {
+		reply()
+	}
+	h.replies = nil
+}
+
+func (h *host) keepUnsaved(events []agentproto.Event, err error) {
+	switch {
+	case !session.MayPass(err):
+		h.lost = err
+	case h.storeErr == nil:
+		h.audience.warn(err.Error() + ". The work goes on, and will show once it can be saved.")
+	}
+	h.unsaved, h.storeErr = append(h.unsaved, events...), err
+}
+
+// saveLastWords publishes the last delta of a message ahead of its whole text,
+// which takes milliseconds to sync. It returns what is still to save.
+func (h *host) saveLastWords(ctx context.Context, events []agentproto.Event) []agentproto.Event {
+	if len(events) < 2 {
+		return events
+	}
+	_, delta := events[0].Data.(agentproto.MessageDelta)
+	_, whole := events[1].Data.(agentproto.MessageReconcile)
+	if !delta || !whole || h.storeErr != nil || h.save(ctx, events[:1]) != nil {
+		return events
+	}
+	runtime.Gosched() // for the nudges to be sent: a host has one thread
+	return events[1:]
+}
+
+// save appends the unsaved events and these, all or none.
+func (h *host) save(ctx context.Context, events []agentproto.Event) error {
+	h.publishGlance()
+	h.committedAt = time.Now()
+	events = append(slices.Clip(h.unsaved), events...)
+	if err := h.log.Append(ctx, events); err != nil {
+		slog.Error("append to the log", "error", err)
+		return err
+	}
+	h.unsaved, h.storeErr = nil, nil
+	h.audience.nudge()
+	for _, event := range events {
+		h.observe(event)
+	}
+	return nil
+}
+
+// observe reacts to a stored event in the ways that are not decisions.
+func (h *host) observe(event agentproto.Event) {
+	switch event.Data.(type) {
+	case agentproto.MessageDelta, agentproto.ToolOutput:
+		return
+	case agentproto.Tool, agentproto.Task, agentproto.AgentSynced, agentproto.RunFinished:
+		h.scanSoon()
+	}
+	slog.Debug("event", "name", event.Data.EventName(), "pos", event.Pos)
+	if h.audience.empty() {
+		h.notify(event)
+	}
+}
+
+// checkFiles ends the host if its database or its socket's folder was deleted.
+// Nobody could then see its work, or stop it.
+func (h *host) checkFiles() {
+	if h.deleted || time.Since(h.checkedAt) < checkInterval {
+		return
+	}
+	h.checkedAt = time.Now()
+	dir := h.Home.SessionDir(h.SessionID)
+	if err := h.store.CheckFile(); err != nil {
+		h.lost = err
+	} else if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		h.lost = fmt.Errorf("%s was deleted while the session ran", dir)
+	}
+}
