@@ -51,7 +51,7 @@ func (s Spec) Run(dir string, args []string, env ...string) proc.Command {
 	if path == "" {
 		path = s.Command // for the error to name
 	}
-	return proc.Command{Path: path, Args: slices.Concat(s.Args, args), Env: slices.Concat(s.Env, env), Dir: dir, Stdin: true}
+	return proc.Command{Path: path, Args: slices.Concat(s.Args, args), Env: slices.Concat(s.Env, env), Dir: dir, Stdin: true, Agent: true}
 }
 
 // Missing describes a provider whose program was not found.

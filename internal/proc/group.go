@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 )
 
 // maxAncestors ends a walk up the parents, should pid reuse tie it in a loop.
@@ -21,31 +22,82 @@ type Group struct {
 	// A flock on it then outlasts a killed owner until its processes are gone.
 	Lock *os.File
 
-	spare spareList
+	// RecordDir, if set before the first Start, is a folder for what Recover needs.
+	RecordDir string
+	// LeaveDetached, if set before the first Start, has Stop, Kill and the owner's death end only
+	// a command and what still hangs from it. What has detached lives on until KillDetached.
+	LeaveDetached bool
 
-	mu        sync.Mutex // held across a Start, so that Stop misses none
+	spare    spareList
+	starting sync.WaitGroup
+
+	mu        sync.Mutex
 	stopped   bool
 	processes []*Process
+	strays    []*strays
 }
 
 // NewGroup returns an empty group. A detached process that matches a pattern in
 // spare (see DefaultSpare) is neither listed nor ended, nor are its descendants.
 func NewGroup(spare []string) *Group { return &Group{spare: slices.Clone(spare)} }
 
+// Recover returns, as a group to be stopped, whatever an owner that was killed together with its
+// keepers has left, or nil if there is no sign of that. dir was its groups' RecordDir.
+func Recover(dir string, spare []string) *Group {
+	g := NewGroup(spare)
+	g.strays = readStrays(dir, g.spare)
+	if len(g.strays) == 0 {
+		return nil
+	}
+	return g
+}
+
 // Start runs a command under a keeper of its own.
 func (g *Group) Start(c Command) (*Process, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.stopped {
+	if !g.admit() {
 		return nil, fmt.Errorf("start %s: %w", c.Path, ErrStopped)
 	}
+	defer g.starting.Done()
 	p, err := g.start(c)
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", c.Path, err)
 	}
+	g.mu.Lock()
 	g.prune()
 	g.processes = append(g.processes, p)
+	late := g.stopped
+	g.mu.Unlock()
+	if late {
+		p.Kill()
+		if p.Stdout != nil {
+			_ = p.Stdout.Close()
+		}
+		return nil, fmt.Errorf("start %s: %w", c.Path, ErrStopped)
+	}
 	return p, nil
+}
+
+// admit counts a Start as under way, unless the group is stopped.
+func (g *Group) admit() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.stopped {
+		g.starting.Add(1)
+	}
+	return !g.stopped
+}
+
+// adopt takes on the survivors of a keeper that died.
+func (g *Group) adopt(left *strays) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.strays = append(g.strays, left)
+}
+
+func (g *Group) adopted() []*strays {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Clone(g.strays)
 }
 
 func (g *Group) prune() {
@@ -67,8 +119,16 @@ func (g *Group) Detached() []Info {
 	for _, p := range g.live() {
 		roots = append(roots, p.detached(&t)...)
 	}
-	slices.SortFunc(roots, func(a, b entry) int { return cmp.Or(cmp.Compare(a.start, b.start), a.pid-b.pid) })
+	slices.SortFunc(roots, func(a, b entry) int { return cmp.Or(cmp.Compare(a.Start, b.Start), a.Pid-b.Pid) })
 	return living(roots)
+}
+
+// Over reports whether the group is stopped and none of its keepers is left.
+func (g *Group) Over() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.prune()
+	return g.stopped && len(g.processes) == 0
 }
 
 // Survivors lists the root of each tree that has outlived Stop, and still runs.
@@ -76,7 +136,10 @@ func (g *Group) Survivors() []Info {
 	var t table
 	var roots []entry
 	for _, p := range g.live() {
-		roots = append(roots, p.roots(&t)...)
+		roots = append(roots, p.ours(p.roots(&t))...)
+	}
+	for _, left := range g.adopted() {
+		roots = append(roots, left.roots(&t)...)
 	}
 	return living(roots)
 }
@@ -100,19 +163,17 @@ func (g *Group) KillDetached(id string) error {
 
 // Contains reports whether pid descends from one of the group's keepers.
 func (g *Group) Contains(pid int) bool {
-	keepers := map[int]bool{}
+	var t table
+	var roots []entry
 	for _, p := range g.live() {
-		keepers[p.keeper.Process.Pid] = true
-	}
-	if keepers[pid] {
-		return false
+		roots = append(roots, p.roots(&t)...)
 	}
 	for range maxAncestors {
 		e, ok := lookup(pid)
 		if !ok || pid <= initPid {
 			return false
 		}
-		if keepers[e.parent] || keepers[sessionOf(pid)] {
+		if slices.ContainsFunc(roots, func(root entry) bool { return root.identity == e.identity }) {
 			return true
 		}
 		pid = e.parent
@@ -120,20 +181,44 @@ func (g *Group) Contains(pid int) bool {
 	return false
 }
 
-// Stop ends every process in the group, with SIGTERM and a second later
-// SIGKILL, and refuses any further Start. It returns as soon as all are seen
-// gone, or within two seconds with those that would not die. It may be repeated.
-func (g *Group) Stop() (survivors []Info) {
+// Stop ends every process in the group, with SIGTERM and then SIGKILL, and refuses any further
+// Start. It returns as soon as all are seen gone, or with those that would not die: within two
+// seconds, or four if an agent is slow to exit. It may be repeated.
+func (g *Group) Stop() []Info {
 	g.mu.Lock()
 	g.stopped = true
 	g.mu.Unlock()
 
-	processes := g.live()
-	each := make([][]Info, len(processes))
-	var wg sync.WaitGroup
-	for i, p := range processes {
-		wg.Go(func() { each[i] = p.Kill() })
+	var ends []func() []Info
+	for _, p := range g.live() {
+		ends = append(ends, p.Kill)
 	}
+	for _, left := range g.adopted() {
+		ends = append(ends, left.clear)
+	}
+	each := make([][]Info, len(ends))
+	var wg sync.WaitGroup
+	for i, end := range ends {
+		wg.Go(func() { each[i] = end() })
+	}
+	g.awaitStarts()
 	wg.Wait()
-	return slices.Concat(each...)
+	if survivors := slices.Concat(each...); len(survivors) > 0 {
+		return survivors
+	}
+	return g.Survivors() // of a late start, or of a keeper that died meanwhile
+}
+
+// awaitStarts waits for the starts that are under way, each of which ends its own command. It gives
+// up on one that hangs, as on a dead disk, and has started nothing.
+func (g *Group) awaitStarts() {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		g.starting.Wait()
+	}()
+	select {
+	case <-done:
+	case <-time.After(termGrace + killGrace):
+	}
 }

@@ -40,7 +40,8 @@ func RunKeeper([]string) int {
 	if in.Decode(&l) != nil {
 		return 1
 	}
-	command, err := l.start()
+	k := keeper{launch: l, out: out}
+	started, err := k.begin()
 	if err != nil {
 		failure := launched{Error: err.Error()}
 		if !errors.As(err, &failure.Errno) && errors.Is(err, exec.ErrNotFound) {
@@ -49,11 +50,30 @@ func RunKeeper([]string) int {
 		_ = out.Encode(failure)
 		return 1
 	}
-	_ = out.Encode(launched{Pid: command.pid, Start: command.start}) // a dead owner shows as the end of requests
-
-	k := keeper{out: out, spare: l.Spare, command: command}
+	_ = out.Encode(started) // a dead owner shows as the end of requests
 	k.run(readRequests(in), childEnded, terminated)
 	return 0
+}
+
+// begin starts the command, and a tracer where one is needed.
+func (k *keeper) begin() (started launched, err error) {
+	var forks *forkWatch
+	if Tracing {
+		forks, err = watchForks()
+		if err != nil {
+			return started, err
+		}
+	}
+	k.command, err = k.start()
+	if err != nil {
+		return started, err
+	}
+	l := newLineage(k.Mark, k.command)
+	if Tracing {
+		k.tracer = &tracer{lineage: l.clone(), forks: forks, changed: func(l *lineage) { _ = k.out.Encode(report{Lineage: l}) }}
+		forks.wake()
+	}
+	return launched{Command: k.command, Lineage: l}, nil
 }
 
 func (l launch) start() (identity, error) {
@@ -91,7 +111,7 @@ func (l launch) start() (identity, error) {
 		return identity{}, err
 	}
 	e, _ := lookup(cmd.Process.Pid)
-	return identity{pid: cmd.Process.Pid, start: e.start}, nil
+	return identity{Pid: cmd.Process.Pid, Start: e.Start}, nil
 }
 
 func readRequests(in *json.Decoder) <-chan request {
@@ -110,21 +130,29 @@ func readRequests(in *json.Decoder) <-chan request {
 }
 
 type keeper struct {
+	launch
 	out     *json.Encoder
-	spare   spareList
 	command identity
 	exited  bool // the command has been reaped
 	sweeps  []*sweep
-	swept   []entry // what the last look at everything found
+	tracer  *tracer // nil for a subreaper
 }
 
 func (k *keeper) run(requests <-chan request, childEnded, terminated <-chan os.Signal) {
 	for {
-		var poll <-chan time.Time
+		var poll, lookDue <-chan time.Time
+		var forked <-chan struct{}
 		if len(k.sweeps) > 0 {
 			poll = time.After(sweepPoll)
 		}
+		if k.tracer != nil {
+			forked, lookDue = k.tracer.events()
+		}
 		select {
+		case <-forked:
+			k.tracer.lookSoon()
+		case <-lookDue:
+			k.tracer.lookSoon()
 		case r, ok := <-requests:
 			if !ok {
 				requests, r = nil, request{} // the owner is gone: end everything
@@ -150,18 +178,24 @@ func (k *keeper) handle(r request) {
 	}
 	if r.Signal != 0 {
 		if !k.exited { // until it is reaped, the pid is ours
-			_ = syscall.Kill(k.command.pid, r.Signal)
+			_ = syscall.Kill(k.command.Pid, r.Signal)
 		}
 		_ = k.out.Encode(report{Seq: r.Seq})
 		return
 	}
-	find := k.everything
-	if r.Root != "" {
-		var t table
-		roots, _ := k.roots(&t)
-		find = follow(slices.DeleteFunc(roots, func(e entry) bool { return e.String() != r.Root }))
+	if r.Root == "" && k.LeaveDetached {
+		r.Root = k.command.String()
 	}
-	k.sweeps = append(k.sweeps, newSweep(r.Seq, find))
+	if r.Root != "" {
+		roots, _ := k.roots(&table{})
+		k.sweeps = append(k.sweeps, newSweep(r.Seq, follow(slices.DeleteFunc(roots, func(e entry) bool { return e.String() != r.Root }))))
+		return
+	}
+	s := newSweep(r.Seq, k.everything)
+	if k.Agent {
+		s.agent = k.command
+	}
+	k.sweeps = append(k.sweeps, s)
 }
 
 // advance moves a sweep on, and answers for it once it is over.
@@ -180,7 +214,7 @@ func (k *keeper) reap() {
 		if pid <= 0 {
 			return
 		}
-		if pid == k.command.pid && !k.exited {
+		if pid == k.command.Pid && !k.exited {
 			k.exited = true
 			exit := exitOf(status)
 			_ = k.out.Encode(report{Exit: &exit})
@@ -190,18 +224,14 @@ func (k *keeper) reap() {
 
 // roots divides the keeper's trees into those it may end and those it spares.
 //
-// Zombies count. Only this goroutine reaps them, so any living descendant has a
-// root in the list even while it is being reparented, and an empty list proves
-// that all are gone.
+// Zombies count. Only this goroutine reaps them, so under a subreaper any living
+// descendant has a root in the list even while it is being reparented, and an
+// empty list proves that all are gone.
 func (k *keeper) roots(t *table) (ours, spared []entry) {
-	for _, e := range t.roots(os.Getpid()) {
-		if e.identity != k.command && k.spare.covers(e) {
-			spared = append(spared, e)
-		} else {
-			ours = append(ours, e)
-		}
+	if k.tracer != nil {
+		return k.Spare.divide(k.tracer.roots(t), k.command)
 	}
-	return ours, spared
+	return k.Spare.divide(t.children(os.Getpid()), k.command)
 }
 
 func (k *keeper) alone() bool {
@@ -213,14 +243,7 @@ func (k *keeper) alone() bool {
 func (k *keeper) everything() targets {
 	var t table
 	ours, spared := k.roots(&t)
-	for _, e := range k.swept {
-		// Without a subreaper, killing a parent takes its children out of sight.
-		if now, ok := lookup(e.pid); ok && now.identity == e.identity && now.parent == initPid && !k.spare.covers(now) {
-			ours = append(ours, now)
-		}
-	}
-	k.swept = t.trees(ours)
-	found := targets{processes: k.swept}
+	found := targets{processes: t.trees(ours)}
 	spared = t.trees(spared)
 	self := os.Getpid()
 	for _, e := range ours {

@@ -3,10 +3,13 @@ package proc
 import (
 	"bufio"
 	"errors"
+	"flag"
+	"fmt"
 	"io"
 	"io/fs"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -15,12 +18,18 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+
+	"magi/internal/testkit/setsid"
 )
 
 // patience is generous, for a busy machine: a passing test never waits it out.
 const patience = 30 * time.Second
 
-var testEnv = []string{"PATH=/usr/bin:/bin"}
+var (
+	testEnv = []string{"PATH=/usr/bin:/bin"}
+	// testDir has a folder of records for each owner.
+	testDir string
+)
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 {
@@ -28,24 +37,82 @@ func TestMain(m *testing.M) {
 		case KeeperCommand:
 			os.Exit(RunKeeper(os.Args[2:]))
 		case "owner":
-			runOwner(os.Args[2])
+			runOwner(os.Args[2], os.Args[3])
+		case "daemon":
+			runDaemon()
+		case "idle":
+			fmt.Println(os.Getpid())
+			time.Sleep(10 * time.Minute)
+			return
 		}
 	}
-	goleak.VerifyTestMain(m)
-}
-
-// runOwner stands in for a host: it starts a script and waits to be killed.
-func runOwner(script string) {
-	if _, err := NewGroup(nil).Start(Command{Path: "sh", Args: []string{"-c", script}, Env: testEnv, Output: os.Stdout}); err != nil {
+	var err error
+	testDir, err = os.MkdirTemp("", "proc")
+	if err == nil && Tracing {
+		testEnv = []string{"PATH=" + testDir + ":/usr/bin:/bin"}
+		err = setsid.Install(testDir, testDir+"/*")
+	}
+	if err != nil {
 		panic(err)
 	}
+	// These tests mostly wait, so more of them can run at once than there are cores.
+	_ = flag.Set("test.parallel", "8")
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		_ = os.RemoveAll(testDir)
+		os.Exit(code)
+	}))
+}
+
+// runOwner stands in for a host: it starts a script and looks at it until it is killed.
+func runOwner(script, recordDir string) {
+	g := NewGroup(nil)
+	g.RecordDir = recordDir
+	if _, err := g.Start(Command{Path: "sh", Args: []string{"-c", script}, Output: os.Stdout}); err != nil {
+		panic(err)
+	}
+	go func() {
+		for range time.Tick(50 * time.Millisecond) {
+			g.Detached()
+		}
+	}()
 	_, _ = io.Copy(io.Discard, os.Stdin)
 	os.Exit(0)
+}
+
+// runDaemon leaves an orphan in a session of its own.
+func runDaemon() {
+	cmd := exec.Command(Self(), "idle")
+	cmd.Stdout, cmd.SysProcAttr = os.Stdout, &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		panic(err)
+	}
+	os.Exit(0)
+}
+
+func recordDir(tb testing.TB) string {
+	dir, err := os.MkdirTemp(testDir, "owner")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return dir
+}
+
+// startOwner runs a script under an owner that the test can kill, and reads n pids from it.
+func startOwner(t *testing.T, script, recordDir string, n int) (*exec.Cmd, []identity) {
+	owner := exec.Command(Self(), "owner", script, recordDir)
+	owner.Env = append([]string{PlatformVariable + "=" + os.Getenv(PlatformVariable)}, testEnv...)
+	_, _ = owner.StdinPipe()
+	out, _ := owner.StdoutPipe()
+	if err := owner.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return owner, readPids(t, out, n)
 }
 
 func newGroup(tb testing.TB, spare ...string) *Group {
 	tb.Helper()
 	g := NewGroup(spare)
+	g.RecordDir = recordDir(tb)
 	tb.Cleanup(func() {
 		if survivors := g.Stop(); len(survivors) > 0 {
 			tb.Errorf("survivors: %v", survivors)
@@ -91,7 +158,7 @@ func readPids(tb testing.TB, r io.Reader, n int) []identity {
 }
 
 func running(id identity) bool {
-	e, ok := lookup(id.pid)
+	e, ok := lookup(id.Pid)
 	return ok && e.identity == id && !e.zombie
 }
 
@@ -196,7 +263,7 @@ func TestSignalReachesTheCommandAlone(t *testing.T) {
 	if exit := p.Exit(); exit.Signal != syscall.SIGHUP {
 		t.Errorf("exit = %v", exit)
 	}
-	if !running(child) || !g.Contains(child.pid) {
+	if !running(child) || !g.Contains(child.Pid) {
 		t.Error("the child should live on, in the group")
 	}
 	if survivors := p.Kill(); len(survivors) > 0 || running(child) {

@@ -9,13 +9,14 @@ import (
 	"os/exec"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
 
-// answerTimeout outlasts a whole sweep, and keeps Stop under two seconds even
-// if a keeper is stuck.
-const answerTimeout = termGrace + killGrace + 300*time.Millisecond
+// answerMargin is how much longer than a whole sweep a keeper may take to answer.
+// It keeps Stop under two seconds, or four for an agent, even if a keeper is stuck.
+const answerMargin = 300 * time.Millisecond
 
 var errNoAnswer = errors.New("the keeper does not answer")
 
@@ -51,26 +52,40 @@ type Process struct {
 	// also ends a Read in progress.
 	Stdout io.ReadCloser
 
-	keeper  *exec.Cmd
-	command identity
-	spare   spareList
-	control *os.File
-	stderr  *tail // nil if stderr goes elsewhere
+	group    *Group
+	keeper   *exec.Cmd
+	command  identity
+	grace    time.Duration // the longest wait for SIGKILL
+	control  *os.File
+	stderr   *tail // nil if stderr goes elsewhere
+	recorder *recorder
 
-	done chan struct{}
-	exit Exit // set before done closes
-	gone chan struct{}
+	done    chan struct{}
+	exit    Exit // set before done closes
+	gone    chan struct{}
+	cleared chan struct{} // closed after gone, when the record's file is dealt with
 
-	mu       sync.Mutex
-	seq      int
-	waiting  map[int]chan []Info
-	lastSeen []entry // detached roots, in case the keeper is killed
+	// survived is set if the keeper died and left a process that would not. The record then stays.
+	survived atomic.Bool
+
+	mu      sync.Mutex
+	seq     int
+	waiting map[int]chan []Info
+	traced  *lineage // as the keeper last reported it; never changed
 }
 
-func newProcess(keeper *exec.Cmd, command identity, spare spareList, ours ends, in *json.Decoder) *Process {
+func newProcess(g *Group, c Command, keeper *exec.Cmd, started launched, ours ends, in *json.Decoder) *Process {
+	recorded := started.Lineage
+	if g.LeaveDetached {
+		recorded.Mark = "" // it would lead to what has detached
+	}
 	p := &Process{
-		keeper: keeper, command: command, spare: spare, control: ours.control,
-		done: make(chan struct{}), gone: make(chan struct{}), waiting: map[int]chan []Info{},
+		group: g, keeper: keeper, command: started.Command, grace: termGrace, control: ours.control,
+		recorder: newRecorder(g.RecordDir, started.Command, recorded), traced: &started.Lineage,
+		done: make(chan struct{}), gone: make(chan struct{}), cleared: make(chan struct{}), waiting: map[int]chan []Info{},
+	}
+	if c.Agent {
+		p.grace = exitGrace
 	}
 	if ours.stdin != nil {
 		p.Stdin = input{ours.stdin, p}
@@ -85,6 +100,14 @@ func newProcess(keeper *exec.Cmd, command identity, spare spareList, ours ends, 
 		defer close(p.gone)
 		defer closeFiles(ours.control, ours.stdin)
 		p.watch(in)
+	}()
+	go func() {
+		defer close(p.cleared)
+		p.recorder.run(p.gone)
+		<-p.gone
+		if p.recorder.path != "" && !p.survived.Load() {
+			_ = os.Remove(p.recorder.path)
+		}
 	}()
 	return p
 }
@@ -108,7 +131,7 @@ func (in input) Close() error {
 }
 
 // Pid returns the command's pid.
-func (p *Process) Pid() int { return p.command.pid }
+func (p *Process) Pid() int { return p.command.Pid }
 
 // Done is closed when the command itself has exited, whoever still holds its pipes.
 func (p *Process) Done() <-chan struct{} { return p.done }
@@ -140,21 +163,29 @@ func (p *Process) Signal(sig syscall.Signal) error {
 	return err
 }
 
-// Kill ends the command and all its descendants, as Group.Stop does, and
-// returns those that would not die.
+// Kill ends the command and its descendants, as Group.Stop does, and returns
+// those that would not die.
 func (p *Process) Kill() []Info {
 	survivors, err := p.ask(request{})
 	if err != nil {
 		var t table
-		return living(t.trees(p.roots(&t)))
+		return living(t.trees(p.ours(p.roots(&t))))
 	}
-	if len(survivors) == 0 {
+	if len(survivors) == 0 && len(p.left()) == 0 {
 		select {
-		case <-p.gone:
+		case <-p.cleared:
 		case <-time.After(killGrace): // the keeper has nothing left to do but exit
 		}
 	}
 	return survivors
+}
+
+// left lists the detached roots that Kill leaves, and that the keeper stays for.
+func (p *Process) left() []entry {
+	if !p.group.LeaveDetached {
+		return nil
+	}
+	return p.detached(&table{})
 }
 
 // ask sends a request and waits for the answer. A keeper that has gone has no
@@ -178,7 +209,7 @@ func (p *Process) ask(r request) ([]Info, error) {
 		return survivors, nil
 	case <-p.gone:
 		return nil, nil
-	case <-time.After(answerTimeout):
+	case <-time.After(p.grace + killGrace + answerMargin):
 		return nil, errNoAnswer
 	}
 }
@@ -189,16 +220,7 @@ func (p *Process) watch(in *json.Decoder) {
 		if in.Decode(&r) != nil {
 			break
 		}
-		if r.Exit != nil {
-			p.exit = *r.Exit
-			close(p.done)
-			continue
-		}
-		p.mu.Lock()
-		if answer, ok := p.waiting[r.Seq]; ok {
-			answer <- r.Survivors
-		}
-		p.mu.Unlock()
+		p.take(r)
 	}
 	if p.keeper.Wait() != nil {
 		p.endStrays()
@@ -212,45 +234,67 @@ func (p *Process) watch(in *json.Decoder) {
 	}
 }
 
-// endStrays kills what can still be traced to a keeper that died. Its pid names
-// its session, and is not reused while that has members.
-func (p *Process) endStrays() {
-	members := inSession(p.keeper.Process.Pid)
-	roots := slices.DeleteFunc(members, func(e entry) bool { return e.identity != p.command && p.spare.covers(e) })
+func (p *Process) take(r report) {
 	p.mu.Lock()
-	roots = append(roots, p.lastSeen...)
-	p.mu.Unlock()
-	find := follow(roots)
-	for end := time.Now().Add(killGrace); time.Now().Before(end); time.Sleep(sweepPoll) {
-		strays := find().processes
-		for _, e := range strays {
-			e.signal(syscall.SIGKILL)
+	defer p.mu.Unlock()
+	switch {
+	case r.Exit != nil:
+		p.exit = *r.Exit
+		close(p.done)
+	case r.Lineage != nil:
+		p.traced = r.Lineage
+		if !p.group.LeaveDetached {
+			p.recorder.note(r.Lineage.Known)
 		}
-		if len(living(strays)) == 0 {
-			return
-		}
+	case p.waiting[r.Seq] != nil:
+		p.waiting[r.Seq] <- r.Survivors
+	}
+}
+
+// endStrays ends what can still be traced to a keeper that died.
+func (p *Process) endStrays() {
+	left := p.recorder.latest().strays(p.recorder.path, p.group.spare)
+	if !p.group.LeaveDetached {
+		// The keeper's pid names its session, and is not reused while that has members.
+		left.lineage.Sessions[p.keeper.Process.Pid] = time.Time{}
+	}
+	if len(left.end()) > 0 {
+		p.survived.Store(true)
+		p.group.adopt(left)
 	}
 }
 
 // roots lists the command and the detached roots that are not spared.
 func (p *Process) roots(t *table) []entry {
-	roots := t.roots(p.keeper.Process.Pid)
+	var roots []entry
+	if Tracing {
+		p.mu.Lock()
+		traced := p.traced
+		p.mu.Unlock()
+		roots = traced.clone().roots(t)
+	} else {
+		roots = t.children(p.keeper.Process.Pid)
+	}
 	if p.keeper.Process.Signal(syscall.Signal(0)) != nil {
 		return nil // reaped, so the pid may have been another's
 	}
-	return slices.DeleteFunc(slices.Clone(roots), func(e entry) bool {
-		return e.zombie || e.identity != p.command && p.spare.covers(e)
-	})
+	roots, _ = p.group.spare.divide(roots, p.command)
+	return slices.DeleteFunc(roots, func(e entry) bool { return e.zombie })
 }
 
+// ours returns those of the roots that Kill ends.
+func (p *Process) ours(roots []entry) []entry {
+	return slices.DeleteFunc(slices.Clone(roots), func(e entry) bool { return p.group.LeaveDetached && e.identity != p.command })
+}
+
+// detached lists the detached roots, and brings the record up to date.
 func (p *Process) detached(t *table) []entry {
-	roots := slices.DeleteFunc(p.roots(t), func(e entry) bool { return e.identity == p.command })
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !isClosed(p.gone) && len(roots) > 0 {
-		p.lastSeen = roots
+	roots := p.roots(t)
+	// No roots may also mean that the keeper has just died, when the record is needed.
+	if len(roots) > 0 {
+		p.recorder.note(startsOf(t.trees(p.ours(roots))))
 	}
-	return roots
+	return slices.DeleteFunc(roots, func(e entry) bool { return e.identity == p.command })
 }
 
 func isClosed(c <-chan struct{}) bool {

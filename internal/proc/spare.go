@@ -22,9 +22,17 @@ var DefaultSpare = []string{
 
 type spareList []string
 
-// covers reports whether a detached root is a shared daemon.
-func (s spareList) covers(e entry) bool {
-	return len(s) > 0 && !e.zombie && s.matches(arguments(e.pid))
+// divide splits the roots of a keeper's trees into those that it may end and the shared daemons.
+// Its command is never one of those.
+func (s spareList) divide(roots []entry, command identity) (ours, spared []entry) {
+	for _, e := range roots {
+		if len(s) > 0 && e.identity != command && !e.zombie && s.matches(arguments(e.Pid)) {
+			spared = append(spared, e)
+		} else {
+			ours = append(ours, e)
+		}
+	}
+	return ours, spared
 }
 
 func (s spareList) matches(args []string) bool {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
@@ -17,7 +18,7 @@ const launchTimeout = 30 * time.Second
 
 // keeperEnv is a keeper's whole environment. One thread of Go is enough, and a
 // build with the race detector would otherwise linger a second at exit.
-var keeperEnv = []string{"GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0"}
+var keeperEnv = []string{"GOMAXPROCS=1", "GORACE=atexit_sleep_ms=0", PlatformVariable + "=" + os.Getenv(PlatformVariable)}
 
 // Command says what to run.
 type Command struct {
@@ -25,7 +26,7 @@ type Command struct {
 	Path string
 	// Args follow the program's name, and do not include it.
 	Args []string
-	// Env is the whole environment. Nil means this process's own.
+	// Env is the whole environment, but for the mark that is added. Nil means this process's own.
 	Env []string
 	Dir string
 	// Stdin asks for a pipe to the command, in place of /dev/null.
@@ -34,6 +35,9 @@ type Command struct {
 	Output *os.File
 	// MergeStderr sends stderr down the Stdout pipe.
 	MergeStderr bool
+	// Agent gives the command and its process group three seconds to act on SIGTERM, in place of
+	// one. An agent may be in the middle of saving a login that cannot be fetched twice.
+	Agent bool
 }
 
 func (c Command) launch(g *Group) launch {
@@ -41,10 +45,13 @@ func (c Command) launch(g *Group) launch {
 	if env == nil {
 		env = os.Environ()
 	}
+	mark := newMark()
+	env = append(slices.Clip(env), mark) // of two entries with one name, os/exec takes the later
 	return launch{
 		Path: []byte(c.Path), Dir: []byte(c.Dir),
 		Args: convert[[]byte](c.Args), Env: convert[[]byte](env),
-		Spare: g.spare, Hold: c.Stdin, Lock: g.Lock != nil,
+		Spare: g.spare, Mark: mark, Agent: c.Agent, LeaveDetached: g.LeaveDetached,
+		Hold: c.Stdin, Lock: g.Lock != nil,
 	}
 }
 
@@ -61,11 +68,13 @@ func closeFiles(files ...*os.File) {
 
 // plumb opens what c needs. Both results are to be closed, even after an error.
 func (c Command) plumb() (ours, theirs ends, err error) {
-	if ours.control, theirs.control, err = socketPair(); err != nil {
+	ours.control, theirs.control, err = socketPair()
+	if err != nil {
 		return ours, theirs, err
 	}
 	if c.Stdin {
-		if theirs.stdin, ours.stdin, err = os.Pipe(); err == nil {
+		theirs.stdin, ours.stdin, err = os.Pipe()
+		if err == nil {
 			theirs.hold, err = duplicate(ours.stdin)
 		}
 	} else {
@@ -74,7 +83,8 @@ func (c Command) plumb() (ours, theirs ends, err error) {
 	if err != nil || c.Output != nil {
 		return ours, theirs, err
 	}
-	if ours.stdout, theirs.stdout, err = os.Pipe(); err != nil {
+	ours.stdout, theirs.stdout, err = os.Pipe()
+	if err != nil {
 		return ours, theirs, err
 	}
 	if c.MergeStderr {
@@ -125,7 +135,8 @@ func (g *Group) start(c Command) (*Process, error) {
 	in := json.NewDecoder(ours.control)
 	var l launched
 	_ = ours.control.SetDeadline(time.Now().Add(launchTimeout))
-	if err = json.NewEncoder(ours.control).Encode(c.launch(g)); err == nil {
+	err = json.NewEncoder(ours.control).Encode(c.launch(g))
+	if err == nil {
 		err = in.Decode(&l)
 	}
 	_ = ours.control.SetDeadline(time.Time{})
@@ -138,7 +149,7 @@ func (g *Group) start(c Command) (*Process, error) {
 		}
 		return nil, &launchError{text: l.Error, cause: l.Errno}
 	}
-	return newProcess(keeper, identity{pid: l.Pid, start: l.Start}, g.spare, ours, in), nil
+	return newProcess(g, c, keeper, l, ours, in), nil
 }
 
 // launchError carries a keeper's failure to start the command, so that

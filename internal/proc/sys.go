@@ -5,10 +5,19 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"runtime"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+// PlatformVariable, set to "darwin", lets tests hold Linux to what macOS offers.
+const PlatformVariable = "MAGI_TEST_PLATFORM"
+
+// Tracing is true where there is no subreaper, so that keepers must trace their descendants, and
+// can miss one. That is on macOS, and in tests that imitate it.
+var Tracing = runtime.GOOS == "darwin" || os.Getenv(PlatformVariable) == "darwin"
 
 // PeerPid returns the pid of the process that opened the other end of conn.
 func PeerPid(conn *net.UnixConn) (int, error) {
@@ -25,13 +34,7 @@ func PeerPid(conn *net.UnixConn) (int, error) {
 	return pid, nil
 }
 
-func sessionOf(pid int) int {
-	sid, err := unix.Getsid(pid)
-	if err != nil {
-		return 0
-	}
-	return sid
-}
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // socketPair returns two connected sockets that no child inherits by accident,
 // which would hide the owner's death from its keeper.

@@ -2,7 +2,6 @@ package proc
 
 import (
 	"encoding/binary"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -12,15 +11,6 @@ import (
 )
 
 const stateZombie = 5 // SZOMB in sys/proc.h
-
-// Self returns a path that runs this binary.
-func Self() string {
-	path, err := os.Executable()
-	if err != nil {
-		return os.Args[0]
-	}
-	return path
-}
 
 // OutputFile returns "": macOS reveals another process's files only through cgo.
 func OutputFile(int) string { return "" }
@@ -32,12 +22,15 @@ func commandAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setp
 func peerPid(fd int) (int, error) { return unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID) }
 
 func entryOf(k *unix.KinfoProc) entry {
+	session, _ := unix.Getsid(int(k.Proc.P_pid)) // a zombie has none
 	return entry{
-		identity: identity{pid: int(k.Proc.P_pid), start: k.Proc.P_starttime.Nano()},
-		parent:   int(k.Eproc.Ppid),
-		group:    int(k.Eproc.Pgid),
-		name:     unix.ByteSliceToString(k.Proc.P_comm[:]),
-		zombie:   k.Proc.P_stat == stateZombie,
+		session:     session,
+		ignoresTerm: hasTerm(uint64(k.Proc.P_sigignore)),
+		identity:    identity{Pid: int(k.Proc.P_pid), Start: k.Proc.P_starttime.Nano()},
+		parent:      int(k.Eproc.Ppid),
+		group:       int(k.Eproc.Pgid),
+		name:        unix.ByteSliceToString(k.Proc.P_comm[:]),
+		zombie:      k.Proc.P_stat == stateZombie,
 	}
 }
 
@@ -58,32 +51,33 @@ func everyProcess() []entry {
 	return entries
 }
 
-// arguments reads kern.procargs2: a count, the program's path, padding, the
-// arguments, and then the environment.
-func arguments(pid int) []string {
+// startStrings reads kern.procargs2: a count, the program's path, padding, the arguments, and then
+// the environment, which macOS leaves out for its own programs.
+func startStrings(pid int) (args, env []string) {
 	const countSize = 4
 	raw, err := unix.SysctlRaw("kern.procargs2", pid)
 	if err != nil || len(raw) < countSize {
-		return nil
+		return nil, nil
 	}
-	count := int(binary.NativeEndian.Uint32(raw))
 	_, rest, _ := strings.Cut(string(raw[countSize:]), "\x00")
 	words := strings.Split(strings.TrimLeft(rest, "\x00"), "\x00")
-	return slices.DeleteFunc(words[:min(count, len(words))], func(w string) bool { return w == "" })
+	count := min(int(binary.NativeEndian.Uint32(raw)), len(words))
+	return words[:count], words[count:]
 }
+
+func arguments(pid int) []string {
+	args, _ := startStrings(pid)
+	return slices.DeleteFunc(args, func(arg string) bool { return arg == "" })
+}
+
+func environment(pid int) []string {
+	_, env := startStrings(pid)
+	return env
+}
+
+// bootID is not needed: start times are the clock's.
+func bootID() string { return "" }
 
 func startTime(nanos int64) time.Time { return time.Unix(0, nanos) }
 
-func (t *table) children(pid int) []entry { return t.childrenByScan(pid) }
-
-// roots lists the top of every tree that a keeper answers for: its children,
-// and the orphans that are still in its session.
-func (t *table) roots(keeper int) []entry {
-	roots := slices.Clone(t.children(keeper))
-	for _, e := range t.children(initPid) {
-		if e.pid != keeper && sessionOf(e.pid) == keeper {
-			roots = append(roots, e)
-		}
-	}
-	return roots
-}
+func listedChildren(int) (children []entry, listed bool) { return nil, false }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,15 +22,11 @@ const (
 	maxCommandLine = 64 << 10
 )
 
-// Self returns a path that runs this very binary, even after it was replaced
-// or removed. Other processes can use it for as long as this one lives.
-func Self() string { return procPath(os.Getpid(), "exe") }
-
 // OutputFile returns the regular file that a process's stdout goes to, or "".
 func OutputFile(pid int) string {
 	link := procPath(pid, "fd/1")
 	path, err := os.Readlink(link)
-	if err != nil {
+	if err != nil || Tracing {
 		return ""
 	}
 	open, err := os.Stat(link)
@@ -41,14 +39,18 @@ func OutputFile(pid int) string {
 	return path
 }
 
-func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
-
 func becomeKeeper() error {
 	_ = os.WriteFile("/proc/self/comm", []byte("magi-keeper"), 0) // top would show "exe"
+	if Tracing {
+		return nil
+	}
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
 func commandAttributes() *syscall.SysProcAttr {
+	if Tracing {
+		return &syscall.SysProcAttr{Setpgid: true}
+	}
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }
 
@@ -70,20 +72,23 @@ func lookup(pid int) (entry, bool) {
 
 // parseStat reads /proc/PID/stat. The name may hold spaces and parentheses.
 func parseStat(pid int, stat []byte) (entry, bool) {
-	const state, parent, group, start = 0, 1, 2, 19 // counted from after the name
+	const state, parent, group, session, start, ignored = 0, 1, 2, 3, 19, 30 // counted from after the name
 	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
 	if open < 0 || end < open {
 		return entry{}, false
 	}
 	fields := strings.Fields(string(stat[end+1:]))
-	if len(fields) <= start {
+	if len(fields) <= ignored {
 		return entry{}, false
 	}
 	e := entry{name: string(stat[open+1 : end]), zombie: fields[state] == "Z" || fields[state] == "X"}
-	e.pid = pid
+	e.Pid = pid
 	e.parent, _ = strconv.Atoi(fields[parent])
 	e.group, _ = strconv.Atoi(fields[group])
-	e.start, _ = strconv.ParseInt(fields[start], 10, 64)
+	e.Start, _ = strconv.ParseInt(fields[start], 10, 64)
+	e.session, _ = strconv.Atoi(fields[session])
+	signals, _ := strconv.ParseUint(fields[ignored], 10, 64)
+	e.ignoresTerm = hasTerm(signals)
 	return e, true
 }
 
@@ -97,6 +102,26 @@ func arguments(pid int) []string {
 	return strings.FieldsFunc(string(line), func(r rune) bool { return r == 0 })
 }
 
+// systemFolders hold the programs whose environment macOS hides.
+var systemFolders = []string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}
+
+func environment(pid int) []string {
+	if Tracing {
+		program, _ := os.Readlink(procPath(pid, "exe"))
+		if slices.Contains(systemFolders, filepath.Dir(program)) {
+			return nil
+		}
+	}
+	entries, _ := os.ReadFile(procPath(pid, "environ")) // another user's cannot be read
+	return strings.Split(string(entries), "\x00")
+}
+
+// bootID is needed because start times count from the boot.
+var bootID = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+})
+
 // bootTime is read once, so that a process's start time never wavers.
 var bootTime = sync.OnceValue(func() time.Time {
 	var up unix.Timespec
@@ -106,7 +131,11 @@ var bootTime = sync.OnceValue(func() time.Time {
 
 func startTime(ticks int64) time.Time { return bootTime().Add(time.Duration(ticks) * clockTick) }
 
-func everyProcess() []entry { return lookupAll(dirNames("/proc")) }
+func everyProcess() []entry {
+	pids := dirNames("/proc")
+	slices.Reverse(pids) // the newest are the likeliest to be gone in a moment
+	return lookupAll(pids)
+}
 
 func lookupAll(pids []string) []entry {
 	var entries []entry
@@ -133,14 +162,14 @@ func dirNames(path string) []string {
 // listsChildren reports whether the kernel was built with CONFIG_PROC_CHILDREN.
 var listsChildren = sync.OnceValue(func() bool {
 	_, err := os.Stat("/proc/thread-self/children")
-	return err == nil
+	return err == nil && !Tracing
 })
 
-func (t *table) children(pid int) []entry {
+// listedChildren asks the kernel for a process's children, if it keeps such a list.
+func listedChildren(pid int) (children []entry, listed bool) {
 	if !listsChildren() {
-		return t.childrenByScan(pid)
+		return nil, false
 	}
-	var children []entry
 	for _, thread := range dirNames(procPath(pid, "task")) {
 		list, _ := os.ReadFile(procPath(pid, "task/"+thread+"/children"))
 		for _, e := range lookupAll(strings.Fields(string(list))) {
@@ -149,8 +178,5 @@ func (t *table) children(pid int) []entry {
 			}
 		}
 	}
-	return children
+	return children, true
 }
-
-// roots lists the top of every tree that a keeper answers for.
-func (t *table) roots(keeper int) []entry { return t.children(keeper) }

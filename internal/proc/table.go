@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -25,39 +26,42 @@ func (i Info) String() string { return fmt.Sprintf("%s (pid %d)", i.Command, i.P
 
 // identity tells a process from a later one with the same pid.
 type identity struct {
-	pid   int
-	start int64 // in the system's own unit
+	Pid   int
+	Start int64 // in the system's own unit
 }
 
-func (id identity) String() string { return fmt.Sprintf("%d-%d", id.pid, id.start) }
+func (id identity) String() string { return fmt.Sprintf("%d-%d", id.Pid, id.Start) }
 
 // entry is one row of the system's process table.
 type entry struct {
 	identity
-	parent int
-	group  int
-	name   string // the kernel's short name
-	zombie bool
+	parent  int
+	group   int
+	session int
+	name    string // the kernel's short name
+	zombie  bool
+	// ignoresTerm is set if SIGTERM is ignored, as opposed to handled.
+	ignoresTerm bool
 }
 
 func (e entry) info() Info {
-	command := strings.Join(arguments(e.pid), " ")
+	command := strings.Join(arguments(e.Pid), " ")
 	if command == "" {
 		command = e.name
 	}
-	return Info{ID: e.String(), Pid: e.pid, Started: startTime(e.start), Command: command}
+	return Info{ID: e.String(), Pid: e.Pid, Started: startTime(e.Start), Command: command}
 }
 
 // current reports whether the pid still belongs to this process.
 func (id identity) current() bool {
-	now, ok := lookup(id.pid)
+	now, ok := lookup(id.Pid)
 	return ok && now.identity == id
 }
 
 // signal sends sigs to this process, and never to an heir of its pid: the
 // handle is a pidfd where there are any, and is taken before the check.
 func (id identity) signal(sigs ...syscall.Signal) {
-	p, err := os.FindProcess(id.pid)
+	p, err := os.FindProcess(id.Pid)
 	if err != nil {
 		return
 	}
@@ -70,19 +74,34 @@ func (id identity) signal(sigs ...syscall.Signal) {
 	}
 }
 
+// hasTerm reports whether a set of signals, in the kernel's form, has SIGTERM.
+func hasTerm(signals uint64) bool { return signals&(1<<(syscall.SIGTERM-1)) != 0 }
+
 // table answers questions about parentage for the length of one scan.
 type table struct {
-	byParent map[int][]entry // filled on first use, where the system has no quicker way
+	// These are filled on first use, where the system has no quicker way.
+	entries  []entry
+	byParent map[int][]entry
 }
 
-func (t *table) childrenByScan(pid int) []entry {
+func (t *table) all() []entry {
 	if t.byParent == nil {
-		t.byParent = map[int][]entry{}
-		for _, e := range everyProcess() {
+		t.entries, t.byParent = everyProcess(), map[int][]entry{}
+		for _, e := range t.entries {
 			t.byParent[e.parent] = append(t.byParent[e.parent], e)
 		}
 	}
-	return t.byParent[pid]
+	return t.entries
+}
+
+func (t *table) children(pid int) []entry {
+	if t.byParent == nil {
+		if children, listed := listedChildren(pid); listed {
+			return children
+		}
+		t.all()
+	}
+	return slices.Clone(t.byParent[pid])
 }
 
 // trees returns roots and all their descendants, each once, parents first.
@@ -91,28 +110,17 @@ func (t *table) trees(roots []entry) []entry {
 	seen := map[int]bool{}
 	add := func(entries []entry) {
 		for _, e := range entries {
-			if !seen[e.pid] {
-				seen[e.pid] = true
+			if !seen[e.Pid] {
+				seen[e.Pid] = true
 				all = append(all, e)
 			}
 		}
 	}
 	add(roots)
 	for i := 0; i < len(all); i++ { //nolint:intrange // the list grows
-		add(t.children(all[i].pid))
+		add(t.children(all[i].Pid))
 	}
 	return all
-}
-
-// inSession lists the members of a session, apart from its leader.
-func inSession(leader int) []entry {
-	var members []entry
-	for _, e := range everyProcess() {
-		if e.pid != leader && sessionOf(e.pid) == leader {
-			members = append(members, e)
-		}
-	}
-	return members
 }
 
 // living describes the entries that are not zombies.

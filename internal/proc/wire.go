@@ -21,19 +21,22 @@ const (
 // keeper's arguments, where a `pkill -f` meant for it would hit the keeper too.
 // It is in bytes because JSON would rewrite a string that is not UTF-8.
 type launch struct {
-	Path, Dir []byte
-	Args, Env [][]byte
-	Spare     spareList
-	Hold      bool // there is a holdFD
-	Lock      bool // there is a lockFD
+	Path, Dir     []byte
+	Args, Env     [][]byte
+	Spare         spareList
+	Mark          string // the entry of Env that marks the keeper's descendants
+	Agent         bool   // see Command
+	LeaveDetached bool   // see Group
+	Hold          bool   // there is a holdFD
+	Lock          bool   // there is a lockFD
 }
 
 // launched answers a launch.
 type launched struct {
-	Pid   int
-	Start int64
-	Error string
-	Errno syscall.Errno
+	Command identity
+	Lineage lineage
+	Error   string
+	Errno   syscall.Errno
 }
 
 // request asks to let go of holdFD, to signal the command, or else to end a tree.
@@ -44,9 +47,10 @@ type request struct {
 	Root     string // an Info.ID, or "" for everything
 }
 
-// report is the command's exit, or the answer to a request.
+// report is the command's exit, what a tracer has found, or the answer to a request.
 type report struct {
 	Exit      *Exit
+	Lineage   *lineage
 	Seq       int
 	Survivors []Info
 }

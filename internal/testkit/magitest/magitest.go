@@ -23,8 +23,11 @@ import (
 	"testing"
 	"time"
 
+	"magi/internal/config"
+	"magi/internal/proc"
 	"magi/internal/testkit/agents"
 	"magi/internal/testkit/modelserver"
+	"magi/internal/testkit/setsid"
 )
 
 // Patience bounds every wait. It is long because real agents start slowly on a busy machine.
@@ -62,6 +65,9 @@ func New(tb testing.TB, ready ...agents.Agent) *Magi {
 	m.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+filepath.Join(m.Root, raceLog))
 	m.check(os.Mkdir(m.State, 0o700))
 	m.check(m.Link("magi", binary))
+	if proc.Tracing {
+		m.AsOnMacOS()
+	}
 
 	var err error
 	m.lifeline, err = newLifeline()
@@ -69,6 +75,14 @@ func New(tb testing.TB, ready ...agents.Agent) *Magi {
 	m.ctx, m.abort = context.WithCancelCause(context.Background())
 	tb.Cleanup(m.cleanUp)
 	return m
+}
+
+// AsOnMacOS holds the processes that are started from now on to what macOS offers. With
+// MAGI_TEST_PLATFORM=darwin in the tests' own environment, every installation is.
+func (m *Magi) AsOnMacOS() {
+	m.tb.Helper()
+	m.Setenv(proc.PlatformVariable, "darwin")
+	m.check(setsid.Install(m.Bin, config.Home{StateDir: m.State}.SessionDir("*")))
 }
 
 // Setenv sets a variable for the processes that are started from now on.

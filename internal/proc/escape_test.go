@@ -5,7 +5,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -16,7 +18,7 @@ var escapes = map[string]string{
 	"background":      `sleep 600 & echo $!; wait`,
 	"double fork":     `(sleep 600 & echo $!); sleep 600`,
 	"setsid":          `setsid sh -c 'echo $$; exec sleep 600' &`,
-	"env -i":          `(env -i setsid nohup /bin/sh -c 'echo $$; exec sleep 600' &)`,
+	"env -i":          `(env -i PATH="$PATH" setsid nohup /bin/sh -c 'echo $$; exec sleep 600' &)`,
 	"ignored SIGTERM": `trap '' TERM; sleep 600 & echo $!; wait`,
 	"stopped":         `sleep 600 & kill -STOP $!; echo $!; wait`,
 	"stopped keeper":  `echo $$; exec sleep 600`,
@@ -32,7 +34,7 @@ func TestStopEndsEveryEscape(t *testing.T) {
 	for name, script := range escapes {
 		processes[name] = shell(t, g, script)
 		targets[name] = readPids(t, processes[name].Stdout, 1)[0]
-		if !g.Contains(targets[name].pid) {
+		if !g.Contains(targets[name].Pid) {
 			t.Errorf("%s: not in the group", name)
 		}
 	}
@@ -59,8 +61,8 @@ func TestStopAsksFirst(t *testing.T) {
 	p := shell(t, g, `trap 'exit 7' TERM; echo $$; kill -STOP $$; sleep 600 & wait`)
 	readPids(t, p.Stdout, 1)
 	eventually(t, "it stops itself", func() bool {
-		stat, _ := os.ReadFile(procPath(p.Pid(), "stat"))
-		return strings.Contains(string(stat), ") T ")
+		state, _ := exec.Command("ps", "-o", "state=", "-p", strconv.Itoa(p.Pid())).Output()
+		return strings.HasPrefix(string(state), "T")
 	})
 	g.Stop()
 	if exit := p.Exit(); exit.Code != 7 {
@@ -85,11 +87,11 @@ func TestDetachedTreesAreListedAndKilledSingly(t *testing.T) {
 	if age := time.Since(single.Started); age < -time.Second || age > patience {
 		t.Errorf("age = %v", age)
 	}
-	if file := OutputFile(single.Pid); filepath.Base(file) != "log" || OutputFile(tree.Pid) != "" {
+	if file := OutputFile(single.Pid); filepath.Base(file) != "log" && !Tracing || OutputFile(tree.Pid) != "" {
 		t.Errorf("output files = %q and %q", file, OutputFile(tree.Pid))
 	}
 
-	stale := identity{pid: single.Pid, start: 1}
+	stale := identity{Pid: single.Pid, Start: 1}
 	stale.signal(syscall.SIGKILL)
 	for _, id := range []string{stale.String(), "", tree.ID, tree.ID} {
 		if err := g.KillDetached(id); err != nil {
@@ -115,8 +117,8 @@ func TestOnlyDetachedRootsAreSpared(t *testing.T) {
 		defer id.signal(syscall.SIGKILL)
 	}
 	eventually(t, "the daemon is orphaned", func() bool {
-		e, _ := lookup(daemon[0].pid)
-		return e.parent == p.keeper.Process.Pid
+		e, _ := lookup(daemon[0].Pid)
+		return e.parent == p.keeper.Process.Pid || slices.Contains(adopters(), e.parent)
 	})
 	if listed := g.Detached(); len(listed) > 0 {
 		t.Errorf("listed: %v", listed)
@@ -132,14 +134,7 @@ func TestOnlyDetachedRootsAreSpared(t *testing.T) {
 
 func TestOwnersDeathEndsTheTree(t *testing.T) {
 	t.Parallel()
-	owner := exec.Command(Self(), "owner", `echo $PPID; echo $$; `+escapes["env -i"]+`; sleep 600`)
-	owner.Env = testEnv
-	_, _ = owner.StdinPipe()
-	out, _ := owner.StdoutPipe()
-	if err := owner.Start(); err != nil {
-		t.Fatal(err)
-	}
-	tree := readPids(t, out, 3)
+	owner, tree := startOwner(t, `echo $PPID; echo $$; `+escapes["env -i"]+`; sleep 600`, recordDir(t), 3)
 	_ = owner.Process.Kill()
 	_ = owner.Wait()
 	eventually(t, "the keeper and its tree are gone", func() bool { return !slices.ContainsFunc(tree, running) })
@@ -172,25 +167,76 @@ func TestKeeperShrugsOffTerminalSignals(t *testing.T) {
 	}
 }
 
-func TestScanAgreesWithTheKernelsLists(t *testing.T) {
+func TestAnAgentHasTimeToExitAndItsCommandsHaveNot(t *testing.T) {
 	t.Parallel()
-	p := shell(t, newGroup(t), escapes["background"])
-	child := readPids(t, p.Stdout, 1)[0]
-	if got := new(table).childrenByScan(p.Pid()); len(got) != 1 || got[0].identity != child {
-		t.Errorf("children = %v, want %v", got, child)
+	g, dir := newGroup(t), t.TempDir()
+	// The launcher dies at once. The agent needs a helper, and longer than any command gets.
+	const agent = `trap 'while kill -0 $a || kill -0 $b; do :; done 2>/dev/null; sleep 0.2 && echo saved; exit' TERM
+		setsid sh -c 'trap : TERM; echo $$; while :; do sleep 600; done' & a=$!
+		sh -c 'trap "" TERM; echo $$; exec sleep 600' & b=$!
+		wait`
+	p := mustStart(t, g, Command{Path: "sh", Args: []string{"-c", `sh -c "$0"; true`, agent}, Env: testEnv, Dir: dir, Agent: true})
+	readPids(t, p.Stdout, 2)
+	if survivors := g.Stop(); len(survivors) > 0 {
+		t.Errorf("survivors: %v", survivors)
+	}
+	if got := readAll(t, p.Stdout); got != "saved\n" {
+		t.Errorf("the agent's last words are %q", got)
 	}
 }
 
-func FuzzParseStat(f *testing.F) {
-	f.Add("sleep")
-	f.Add("a) Z 1 (b\n")
-	f.Fuzz(func(t *testing.T, name string) {
-		parseStat(7, []byte(name))
-		got, ok := parseStat(7, []byte("7 ("+name+") S 5 6"+strings.Repeat(" 0", 16)+" 99 0\n"))
-		if want := (entry{identity: identity{7, 99}, parent: 5, group: 6, name: name}); !ok || got != want {
-			t.Errorf("got %#v, want %#v", got, want)
-		}
-	})
+func TestAnAgentThatNeverExitsIsKilled(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t)
+	p := mustStart(t, g, Command{Path: "sh", Args: []string{"-c", `trap '' TERM; echo $$; exec sleep 600`}, Env: testEnv, Agent: true})
+	readPids(t, p.Stdout, 1)
+	if survivors := g.Stop(); len(survivors) > 0 || p.Exit().Signal != syscall.SIGKILL {
+		t.Errorf("ended with %v; survivors: %v", p.Exit(), survivors)
+	}
+}
+
+func TestLeaveDetached(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t)
+	g.LeaveDetached = true
+	p := shell(t, g, `(sleep 600 & echo $!); sleep 600 & echo $!; wait`)
+	pids := readPids(t, p.Stdout, 2)
+	daemon, child := pids[0], pids[1]
+	defer daemon.signal(syscall.SIGKILL)
+	if survivors := g.Stop(); len(survivors) > 0 || running(child) || running(p.command) {
+		t.Errorf("the command outlived Stop; survivors: %v", survivors)
+	}
+	listed := g.Detached()
+	if len(listed) != 1 || listed[0].Pid != daemon.Pid {
+		t.Fatalf("listed: %v, want %v", listed, daemon)
+	}
+	if err := g.KillDetached(listed[0].ID); err != nil || running(daemon) {
+		t.Errorf("it outlived KillDetached: %v", err)
+	}
+	eventually(t, "the keeper exits", func() bool { return isClosed(p.Gone()) })
+}
+
+func TestStopMissesNoStart(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t)
+	out, in, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer out.Close()
+	var starts sync.WaitGroup
+	for range 4 {
+		starts.Go(func() {
+			for err := error(nil); err == nil; {
+				_, err = g.Start(Command{Path: "sh", Args: []string{"-c", "echo $$; exec sleep 600"}, Env: testEnv, Output: in})
+			}
+		})
+	}
+	readPids(t, out, 1)
+	g.Stop()
+	starts.Wait()
+	in.Close()
+	readAll(t, out) // ends only if no command holds the pipe
 }
 
 func BenchmarkStop(b *testing.B) {
@@ -198,7 +244,7 @@ func BenchmarkStop(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
-				g := NewGroup(DefaultSpare)
+				g := newGroup(b, DefaultSpare...)
 				readPids(b, shell(b, g, escapes[name]).Stdout, 1)
 				b.StartTimer()
 				if survivors := g.Stop(); len(survivors) > 0 {
