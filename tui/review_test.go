@@ -13,7 +13,7 @@ func TestCommentsSurviveLeavingAndGoAsOneMessage(t *testing.T) {
 	w := open(t, m, "--mode", "edits")
 	w.turn("write", "Changed 2 files")
 	w.Type("/diff", enter)
-	w.See("2 files", "1 + one", "1 + four")
+	w.See("Changes in this session", "› 1 + one", "1 + four")
 	w.Type(down, "v", down, "c", "Fewer.", enter, tab, "c", "Half a thou")
 	w.See("┃ Fewer.", "Comment on b.txt:1", "Half a thou")
 	w.leave()
