@@ -98,7 +98,8 @@ func TestACopyOfAStateIsASnapshot(t *testing.T) {
 	}
 	fill := []Payload{
 		RunStarted{}, InputQueued{Message: Message{MessageID: "q"}}, Task{TaskID: "t", State: WorkRunning},
-		Approval{ApprovalID: "a", Grant: "run ls"}, AgentSynced{Provider: "p"}, Usage{CostUSD: 1, Windows: []UsageWindow{{Name: "5h"}}},
+		Approval{ApprovalID: "a", Kind: AskCommand, Subject: "ls", Grant: "run ls"},
+		AgentSynced{Provider: "p"}, Usage{CostUSD: 1, Windows: []UsageWindow{{Name: "5h"}}},
 	}
 	apply(fill...)
 	want := state

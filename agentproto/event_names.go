@@ -9,6 +9,7 @@ func init() {
 	register[Merged]()
 	register[SelectionChanged]()
 	register[ModeChanged]()
+	register[PermissionsChanged]()
 	register[CommandsChanged]()
 	register[CatalogChanged]()
 	register[AgentSynced]()

@@ -26,13 +26,15 @@ type Approval struct {
 	Detail    string       `json:"detail,omitempty"`
 	Changes   []FileChange `json:"changes,omitempty"`
 	Questions []Question   `json:"questions,omitempty"`
-	// Outside marks an edit or a read that is not plainly within the session's folders.
+	// Outside marks what is not plainly within the session's folders.
 	Outside bool   `json:"outside,omitempty"`
 	ToolID  string `json:"tool_id,omitempty"`
 	// TaskID is set when a task asks, so that the approval outlives the turn.
 	TaskID string `json:"task_id,omitempty"`
-	// Grant says in words what [AllowSession] would allow from now on. It is
-	// empty when that answer is not on offer.
+	// Offer are the rules that would allow this and its like from now on.
+	Offer []Rule `json:"offer,omitempty"`
+	// Grant says in words what [AllowSession] allows when the answer names no
+	// rules. If it is empty, that allows only this once.
 	Grant string `json:"grant,omitempty"`
 }
 
@@ -92,19 +94,25 @@ type Answer struct {
 	Decision Decision   `json:"decision"`
 	Reason   string     `json:"reason,omitempty"`
 	Answers  [][]string `json:"answers,omitempty"`
+	// Rules are kept by [AllowSession] and [AllowRepository].
+	Rules []Rule `json:"rules,omitempty"`
 }
 
 // Decision is how an approval ended.
 type Decision string
 
-// A client may give the first three.
+// A client may give the first four.
 const (
-	Allow        Decision = "allow"
-	AllowSession Decision = "allow_session"
-	Decline      Decision = "decline"
-	Withdrawn    Decision = "withdrawn"   // the agent no longer asks
-	Abandoned    Decision = "interrupted" // by a crash
+	Allow           Decision = "allow"
+	AllowSession    Decision = "allow_session"
+	AllowRepository Decision = "allow_repository"
+	Decline         Decision = "decline"
+	Withdrawn       Decision = "withdrawn"   // the agent no longer asks
+	Abandoned       Decision = "interrupted" // by a crash
 )
+
+// Allows reports whether the action goes ahead.
+func (d Decision) Allows() bool { return d == Allow || d == AllowSession || d == AllowRepository }
 
 // ApprovalResolved closes an approval. It also comes alone, when the host
 // declined without asking anybody.
@@ -121,11 +129,10 @@ type ApprovalResolved struct {
 }
 
 // Needed is what would have let an action go ahead unasked: all of Rules, or
-// Folder as one more folder, or Mode. If it is empty, only a person could have.
+// Mode. With neither, only a person could have.
 type Needed struct {
-	Rules  []Rule `json:"rules,omitempty"`
-	Folder string `json:"folder,omitempty"`
-	Mode   Mode   `json:"mode,omitempty"`
+	Rules []Rule `json:"rules,omitempty"`
+	Mode  Mode   `json:"mode,omitempty"`
 	// Reserved is that of the [Approval].
 	Reserved Reservation `json:"reserved,omitempty"`
 }

@@ -50,8 +50,11 @@ type State struct {
 	Unsent []Message `json:"unsent,omitempty"`
 
 	Approvals []Approval `json:"approvals,omitempty"`
-	// Grants are those of the approvals that were allowed for the session.
+	// Rules are the session's own, and Grants the same as a person writes them.
+	Rules  []Rule   `json:"rules,omitempty"`
 	Grants []string `json:"grants,omitempty"`
+	// Folders are those that were added to the session's own, as real paths.
+	Folders []string `json:"folders,omitempty"`
 	// Tasks are the running ones and the latest to finish, oldest first.
 	Tasks    []Task    `json:"tasks,omitempty"`
 	Todos    []Todo    `json:"todos,omitempty"`
@@ -124,6 +127,9 @@ func (s *State) applySession(e Event) {
 		s.Selection = data.Selection
 	case ModeChanged:
 		s.Mode = data.Mode
+	case PermissionsChanged:
+		s.setRules(data.Rules)
+		s.Folders = data.Folders
 	case CommandsChanged:
 		s.Commands = data.Commands
 	case AgentSynced:
@@ -205,8 +211,12 @@ func (s *State) applyWork(e Event) {
 		s.Approvals = upsert(s.Approvals, data, func(a Approval) bool { return a.ApprovalID == data.ApprovalID })
 	case ApprovalResolved:
 		resolved := func(a Approval) bool { return a.ApprovalID == data.ApprovalID }
-		if i := slices.IndexFunc(s.Approvals, resolved); i >= 0 && data.Decision == AllowSession && s.Approvals[i].Grant != "" {
-			s.Grants = append(slices.Clip(s.Grants), s.Approvals[i].Grant)
+		if i := slices.IndexFunc(s.Approvals, resolved); i >= 0 && data.Decision == AllowSession {
+			rules := data.Rules
+			if rule, ok := s.Approvals[i].SessionRule(); ok && len(rules) == 0 && s.Approvals[i].Grant != "" {
+				rules = []Rule{rule}
+			}
+			s.setRules(union(s.Rules, rules))
 		}
 		s.Approvals = without(s.Approvals, resolved)
 	case Task:
@@ -219,6 +229,13 @@ func (s *State) applyWork(e Event) {
 		s.Todos = data.Items
 	case Usage:
 		s.Usage.add(data)
+	}
+}
+
+func (s *State) setRules(rules []Rule) {
+	s.Rules, s.Grants = rules, nil
+	for _, rule := range rules {
+		s.Grants = append(s.Grants, rule.String())
 	}
 }
 

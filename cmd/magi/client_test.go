@@ -13,6 +13,7 @@ import (
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 	"magi/internal/testkit/terminal"
+	"magi/internal/trust"
 )
 
 // startUntil starts a command, and returns once its stderr has a line with text.
@@ -59,8 +60,8 @@ func TestAttachTrustsTheSessionsFolderAndNoOther(t *testing.T) {
 	m.Output("run", "hi")
 	terminal.Start(t, m.Command("attach", onlySession(m), "--trust", "-C", m.Home), 100, 30).See("Hello.")
 	home := config.Home{StateDir: m.State}
-	m.Eventually("the session's folder to be trusted", func() bool { return home.Trusted(m.Dir) })
-	if home.Trusted(m.Home) {
+	m.Eventually("the session's folder to be trusted", func() bool { return trust.Load(home, m.Dir).Exists })
+	if trust.Load(home, m.Home).Exists {
 		t.Error("the folder that the command ran in is trusted")
 	}
 }

@@ -10,11 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"magi/agentproto"
 	"magi/internal/backend"
 	"magi/internal/config"
 	"magi/internal/delegate"
 	"magi/internal/host"
 	"magi/internal/link"
+	"magi/internal/providers"
 )
 
 // tuneAsRelay is for a backend and a host, which keep little and pass much on.
@@ -61,7 +63,8 @@ func (a *app) serveCommand() *cobra.Command {
 				return err
 			}
 			if trust {
-				if err := a.home.Trust(opts.Folder); err != nil {
+				here := agentproto.SessionCreated{Folder: opts.Folder, Cwd: opts.Folder}
+				if err := providers.New(a.home, opts.Config, providers.Environ()).Trust(cmd.Context(), here); err != nil {
 					return err
 				}
 			}

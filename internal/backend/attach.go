@@ -33,8 +33,9 @@ type attachment struct {
 }
 
 type draft struct {
-	origin agentproto.SessionCreated
-	mode   agentproto.Mode
+	origin      agentproto.SessionCreated
+	mode        agentproto.Mode
+	permissions agentproto.PermissionsChanged
 }
 
 // shownSession is what other goroutines may know of the attachment.
@@ -79,6 +80,7 @@ func (b *backend) state(ctx context.Context) (agentproto.State, error) {
 	state := agentproto.State{SessionID: b.attached.id, Selection: b.defaultSelection(ctx, !b.extended)}
 	if draft := b.attached.draft; draft != nil {
 		state.Origin, state.Mode = draft.origin, draft.mode
+		state.Apply(agentproto.Event{Data: draft.permissions})
 	}
 	return state, nil
 }
@@ -123,6 +125,7 @@ func (b *backend) create(ctx context.Context, p agentproto.SessionCreateParams) 
 			return nil, err
 		}
 	}
+	b.providers.AdoptTrust(ctx, origin)
 	b.detach(ctx)
 	b.renewRevision()
 	b.attach(attachment{id: uuid.NewString(), draft: &draft{origin: origin, mode: b.Config.Mode}})
@@ -168,6 +171,7 @@ func (b *backend) open(ctx context.Context, p agentproto.SessionOpenParams) (any
 		joined.Close()
 		return nil, err
 	}
+	b.providers.AdoptTrust(ctx, state.Origin)
 	b.detach(ctx)
 	b.attach(attachment{id: id, link: joined, pos: state.Pos})
 	if p.Host != nil && p.Host.After != nil {
@@ -218,7 +222,11 @@ func (b *backend) storeDraft(ctx context.Context, selection agentproto.Selection
 	// It is there already if the last try failed to start the host.
 	_, err := b.store.Resolve(ctx, id)
 	if err != nil {
-		_, err = b.store.Create(ctx, id, draft.origin, agentproto.SelectionChanged{Selection: selection}, agentproto.ModeChanged{Mode: draft.mode})
+		settings := []agentproto.Payload{agentproto.SelectionChanged{Selection: selection}, agentproto.ModeChanged{Mode: draft.mode}}
+		if len(draft.permissions.Rules)+len(draft.permissions.Folders) > 0 {
+			settings = append(settings, draft.permissions)
+		}
+		_, err = b.store.Create(ctx, id, draft.origin, settings...)
 	}
 	if err != nil {
 		return err

@@ -35,9 +35,10 @@ type Options struct {
 
 type backend struct {
 	Options
-	server  *agentproto.Server
-	routes  map[string]route
-	catalog *catalog.Catalog
+	server    *agentproto.Server
+	routes    map[string]route
+	providers *providers.Set
+	catalog   *catalog.Catalog
 	// store is set by openStore, which a Stop does without.
 	store   *session.Store
 	opening sync.Mutex
@@ -70,11 +71,12 @@ type backend struct {
 // ctx ends.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	b := &backend{
-		Options: opts,
-		server:  agentproto.NewServer(in, out),
-		routes:  allRoutes(),
-		catalog: providers.New(opts.Home, opts.Config, providers.Environ()).Catalog(),
+		Options:   opts,
+		server:    agentproto.NewServer(in, out),
+		routes:    allRoutes(),
+		providers: providers.New(opts.Home, opts.Config, providers.Environ()),
 	}
+	b.catalog = b.providers.Catalog()
 	b.attach(attachment{})
 	defer b.closeStore()
 	defer b.catalog.Close()

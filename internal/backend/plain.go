@@ -43,7 +43,7 @@ func (v *plainView) payloads(event agentproto.Event) []agentproto.Payload {
 	case agentproto.Approval:
 		return one(clipApproval(data))
 	case agentproto.ApprovalResolved:
-		data.Answer = agentproto.Answer{Decision: data.Decision}
+		data.Answer, data.Needed = agentproto.Answer{Decision: data.Decision}, nil
 		return one(data)
 	case agentproto.RunFinished:
 		if event.RunID == v.runID {
@@ -100,6 +100,7 @@ func clipApproval(approval agentproto.Approval) agentproto.Approval {
 		return text
 	}
 	approval.Subject, approval.Detail, approval.Grant = clip(approval.Subject), clip(approval.Detail), ""
+	approval.Description, approval.Paths, approval.Offer = "", nil, nil
 	room := agentproto.PlainLimits().ContentChunkBytes
 	if encodedSize(approval.Changes) > room {
 		for i := range approval.Changes {

@@ -196,7 +196,7 @@ func (b *backend) trust(ctx context.Context, _ agentproto.Empty) (agentproto.Emp
 	if err != nil {
 		return agentproto.Empty{}, err
 	}
-	return agentproto.Empty{}, b.Home.Trust(origin.Folder)
+	return agentproto.Empty{}, b.providers.Trust(ctx, origin)
 }
 
 func (b *backend) completeFiles(ctx context.Context, p agentproto.SearchParams) (any, error) {

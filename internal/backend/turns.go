@@ -66,6 +66,10 @@ func (b *backend) answerApproval(ctx context.Context, p agentproto.ApprovalAnswe
 	if err != nil {
 		return agentproto.Empty{}, err
 	}
+	p.Rules, err = b.keepRules(ctx, to.id, p)
+	if err != nil {
+		return agentproto.Empty{}, err
+	}
 	return callHost(ctx, b, to, agentproto.ApprovalAnswer, p)
 }
 

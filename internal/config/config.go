@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"magi/agentproto"
+	"magi/internal/permission"
 	"magi/internal/proc"
 )
 
@@ -33,6 +34,7 @@ type Config struct {
 	Model         string              `toml:"model"`
 	Effort        string              `toml:"effort"`
 	Mode          agentproto.Mode     `toml:"mode"`
+	Allow         []string            `toml:"allow"`
 	AutoResume    bool                `toml:"auto_resume"`
 	Fallback      []string            `toml:"fallback"`
 	FallbackAfter Duration            `toml:"fallback_after"`
@@ -122,6 +124,11 @@ func Load(path string) (Config, error) {
 func (c *Config) check() error {
 	if !slices.Contains(agentproto.Modes(), c.Mode) {
 		return mistakef("mode", "%q is not plan, ask, edits or auto", c.Mode)
+	}
+	for _, text := range c.Allow {
+		if _, err := permission.ParseRule(text); err != nil {
+			return mistakef("allow", "%v", err)
+		}
 	}
 	if value, err := time.ParseDuration(string(c.FallbackAfter)); err != nil || value < 0 {
 		return mistakef("fallback_after", `%q is not a duration such as "90s" or "5m"`, c.FallbackAfter)

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 )
 
@@ -57,28 +55,19 @@ func (h Home) TaskOutput(sessionID, taskID string) string {
 	return filepath.Join(h.SessionDir(sessionID), "tasks", hash(taskID))
 }
 
-// Trust records that agents may load a folder's own configuration.
-func (h Home) Trust(folder string) error {
-	path := h.trustFile(folder)
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		err = os.WriteFile(path, []byte(folder+"\n"), 0o600)
-	}
-	if err != nil {
-		return fmt.Errorf("trust %s: %w", folder, err)
-	}
-	return nil
-}
-
-// Trusted reports whether this very folder was trusted. Trust is not
-// inherited: a repository cloned into a trusted folder is still a stranger's.
-func (h Home) Trusted(folder string) bool {
-	_, err := os.Stat(h.trustFile(folder))
-	return err == nil
-}
-
-func (h Home) trustFile(folder string) string {
+// TrustFile records what the person has let a folder run.
+func (h Home) TrustFile(folder string) string {
 	return filepath.Join(h.StateDir, "trusted", hash(folder))
+}
+
+// RuleDir holds the rules that are kept for a repository.
+func (h Home) RuleDir(repository string) string {
+	return filepath.Join(h.StateDir, "rules", hash(repository))
+}
+
+// RuleFile holds one of those.
+func (h Home) RuleFile(repository, rule string) string {
+	return filepath.Join(h.RuleDir(repository), hash(rule))
 }
 
 func hash(text string) string {

@@ -1,6 +1,7 @@
 package delegate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -161,6 +162,7 @@ func (c *child) mirror(data agentproto.Payload) {
 		c.asked = append(c.asked, data.ApprovalID)
 		c.mu.Unlock()
 		data.TaskID, data.ToolID = c.task.TaskID, ""
+		data.Agent = cmp.Or(data.Agent, c.session.State.Selection.Provider)
 		c.Emit(data)
 	case agentproto.ApprovalResolved:
 		c.mu.Lock()

@@ -14,13 +14,15 @@ import (
 	ms "magi/internal/testkit/modelserver"
 )
 
+const mayDelegate = `allow = ["delegate:second"]`
+
 func delegation() ms.Reply {
 	return ms.Calls(ms.Tool("delegate_task", `{"prompt":"the errand","provider":"second"}`))
 }
 
 func TestADelegatedTaskWakesItsIdleParent(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
-		child := addSecond(t, m, "")
+		child := addSecond(t, m, mayDelegate)
 		gate := ms.NewGate()
 		child.Script(ms.Calls(ms.Shell("touch made")).HeldAt(gate, 0), ms.Text("the findings"))
 		m.Model.Script(ms.Calls(ms.Tool("orchestrator_capabilities", `{}`)), delegation(), ms.Text("Delegated."))
@@ -51,7 +53,7 @@ func TestADelegatedTaskWakesItsIdleParent(t *testing.T) {
 
 func TestADelegatedResultSurvivesALimitAndACrash(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
-		child := addSecond(t, m, "")
+		child := addSecond(t, m, mayDelegate)
 		gate := ms.NewGate()
 		child.Script(ms.Text("the findings").HeldAt(gate, 0))
 		m.WriteFile("job.sh", "touch started; "+untilExists("go"))
@@ -76,7 +78,7 @@ func TestADelegatedResultSurvivesALimitAndACrash(t *testing.T) {
 
 func TestAChildThatEndsWhileItsParentIsDownIsHeardOnce(t *testing.T) {
 	m := onBuiltin(t)
-	child := addSecond(t, m, "")
+	child := addSecond(t, m, mayDelegate)
 	gate := ms.NewGate()
 	child.Script(ms.Text("the findings").HeldAt(gate, 0))
 	m.Model.Script(delegation(), ms.Text("Delegated."), ms.Text("Thanks."))
@@ -97,7 +99,7 @@ func TestAChildThatEndsWhileItsParentIsDownIsHeardOnce(t *testing.T) {
 
 func TestStopReachesChildrenAndWakesNothing(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
-		child := addSecond(t, m, "")
+		child := addSecond(t, m, mayDelegate)
 		command := newSleeper()
 		child.Script(ms.Calls(ms.Shell(string(command))))
 		m.Model.Script(delegation(), ms.Text("Delegated."))
@@ -117,7 +119,7 @@ func TestStopReachesChildrenAndWakesNothing(t *testing.T) {
 
 func TestReadingAndCancellingADelegatedTask(t *testing.T) {
 	m := onBuiltin(t)
-	child := addSecond(t, m, "")
+	child := addSecond(t, m, mayDelegate)
 	child.Script(ms.Text("so far", "never").HeldAt(ms.NewGate(), 1))
 	m.Model.Script(delegation(), ms.Text("Delegated."))
 	s := m.Session()

@@ -38,7 +38,7 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 			return nil
 		})
 	case machine.Answer:
-		h.call(e.Agent, func(w *worker) error { return w.owner().Answer(w.ctx, e.ApprovalID, e.Answer) })
+		h.passAnswer(e)
 	case machine.KillTask:
 		h.killTask(e)
 	case machine.CloseAgent:

@@ -72,6 +72,8 @@ type host struct {
 	// catalog sets openCatalog at its first call. Most hosts never need it.
 	catalog     func() *catalog.Catalog
 	openCatalog atomic.Pointer[catalog.Catalog]
+	// toolAnswers has a channel for each approval that one of magi's own tools waits for.
+	toolAnswers sync.Map
 	// background counts the goroutines that must end before the host does.
 	background sync.WaitGroup
 
@@ -117,6 +119,7 @@ func run(ctx context.Context, opts Options) error {
 	h.origin = h.log.State().Origin
 	h.recorder = checkpoint.Recorder{SessionID: h.SessionID, Cwd: h.origin.Cwd}
 	h.providers = providers.New(opts.Home, opts.Config, h.environ())
+	h.providers.AdoptTrust(ctx, h.origin)
 	h.catalog = sync.OnceValue(func() *catalog.Catalog {
 		h.openCatalog.Store(h.providers.Catalog())
 		return h.openCatalog.Load()
@@ -132,7 +135,6 @@ func run(ctx context.Context, opts Options) error {
 		AutoResume:    opts.Config.AutoResume,
 		Fallback:      len(opts.Config.Fallback) > 0,
 		FallbackAfter: opts.Config.FallbackAfter.Value(),
-		Folder:        realPath(h.origin.Cwd),
 		LoosestMode:   func() agentproto.Mode { return h.loosestMode(ctx) },
 	}, h.log.State(), recent)
 

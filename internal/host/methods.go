@@ -48,6 +48,10 @@ func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (an
 		return inLoop(h, r, func(p agentproto.ApprovalAnswerParams) error { return m.Answer(p.ApprovalID, p.Answer) })
 	case string(agentproto.ModeSet):
 		return inLoop(h, r, func(p agentproto.ModeSetParams) error { return m.SetMode(p.Mode) })
+	case string(agentproto.PermissionAdd):
+		return inLoop(h, r, func(p agentproto.PermissionParams) error { m.AddPermissions(p); return nil })
+	case string(agentproto.PermissionRemove):
+		return inLoop(h, r, func(p agentproto.PermissionParams) error { m.RemovePermissions(p); return nil })
 	case string(agentproto.TaskKill):
 		return inLoop(h, r, func(p agentproto.TaskParams) error { return m.KillTask(p.TaskID) })
 	case string(agentproto.ShellRun):

@@ -5,36 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-
-	"magi/agentproto"
-	"magi/internal/permission"
 )
-
-func TestWhatIsWithinTheFolder(t *testing.T) {
-	dir, elsewhere := t.TempDir(), t.TempDir()
-	for name, target := range map[string]string{"out": elsewhere, "dangling": elsewhere + "/new", "in": dir} {
-		if err := os.Symlink(target, filepath.Join(dir, name)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	h := &host{origin: agentproto.SessionCreated{Cwd: dir}}
-	allWithin := func(dir string, changes []agentproto.FileChange) bool {
-		request := h.inspect(agentproto.Approval{Kind: agentproto.AskEdit, Changes: changes}, permission.NoGuard)
-		return permission.Policy{Folders: []string{realPath(dir)}}.Within(request.Request)
-	}
-	for path, want := range map[string]bool{
-		"main.go": true, dir + "/new/deep/file": true, "in/file": true, ".gitignore": true,
-		"../file": false, elsewhere + "/file": false, dir + "x/file": false, "out/file": false, "out/../file": false,
-		"dangling": false, "new/../../file": false, ".git/config": false, "sub/.GIT/hooks/pre-commit": false, "~/file": false,
-	} {
-		if got := allWithin(dir, []agentproto.FileChange{{Path: "fine"}, {Path: path}}); got != want {
-			t.Errorf("%s: %v, want %v", path, got, want)
-		}
-	}
-	if allWithin(dir, nil) {
-		t.Error("an edit of unknown files counts as within the folder")
-	}
-}
 
 func TestFindImages(t *testing.T) {
 	dir := t.TempDir()

@@ -43,7 +43,7 @@ func (h *host) connectBackend(ctx context.Context) (*agentproto.Client, error) {
 }
 
 func (h *host) toolsOf(w *worker) []agent.Tool {
-	return delegate.Tools(parent{h, w.id}, h.store, h.SessionID)
+	return delegate.Tools(parent{h, w}, h.store, h.SessionID)
 }
 
 // serveTools serves a connection if it comes from one of the session's agents.
@@ -66,7 +66,7 @@ func (h *host) serveTools(conn *net.UnixConn) {
 // parent is the session as one agent's tools see it.
 type parent struct {
 	*host
-	caller machine.AgentID
+	caller *worker
 }
 
 // Providers implements delegate.Parent.
@@ -91,12 +91,19 @@ func (p parent) Start(ctx context.Context, prompt string, wish catalog.Wish) (st
 	if err != nil {
 		return "", err
 	}
+	if selection.Provider != own.Provider && selection.Provider != p.caller.provider {
+		if err := p.approveDelegation(ctx, p.caller, selection.Provider, prompt); err != nil {
+			return "", err
+		}
+	}
 	origin := agentproto.SessionCreated{Folder: p.origin.Folder, Cwd: p.origin.Cwd, ParentID: p.SessionID, Depth: p.origin.Depth + 1}
 	return ask(p.host, func() (string, error) {
-		return p.machine.Delegate(p.caller, prompt, func() (string, error) {
+		return p.machine.Delegate(p.caller.id, prompt, func() (string, error) {
 			id := uuid.NewString()
-			_, err := p.store.Create(ctx, id, origin,
-				agentproto.SelectionChanged{Selection: selection}, agentproto.ModeChanged{Mode: p.machine.State().Mode})
+			state := p.machine.State()
+			// The child's agent must know the folders. The rules stay here, to be taken back in one place.
+			_, err := p.store.Create(ctx, id, origin, agentproto.SelectionChanged{Selection: selection},
+				agentproto.ModeChanged{Mode: state.Mode}, agentproto.PermissionsChanged{Folders: state.Folders})
 			return id, err
 		})
 	})

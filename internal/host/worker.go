@@ -109,9 +109,9 @@ func (h *host) emit(w *worker, data agentproto.Payload) {
 			slog.Warn("store a task's output", "error", err)
 		}
 	case agentproto.Approval:
-		data = h.inspect(event, permission.AgentAsks)
+		data = h.inspect(w, event, permission.AgentAsks)
 	case agent.Check:
-		data = h.inspect(event.Call, event.Guard)
+		data = h.inspect(w, event.Call, event.Guard)
 	case agent.Folders:
 		data = realFolders(event)
 	case agent.Exited:

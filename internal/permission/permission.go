@@ -1,14 +1,18 @@
 // Package permission decides what an agent may do: given what is asked, why,
-// the mode and the rules, it says allow, decline or ask. It does no I/O.
+// the mode and the rules, it says allow, decline or ask.
+//
+// Place.Inspect turns a call into a Request, and learns of files only through
+// the Disk that it is given. Policy.Decide is a pure function of that.
+//
+// Whatever is not understood is asked. A wrong question costs the person a key
+// press; a wrong yes runs something that nobody approved.
 package permission
 
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"magi/agentproto"
-	"magi/internal/agent/builtin/readonly"
 )
 
 // Guard is what holds a call back if magi does not.
@@ -32,22 +36,12 @@ const (
 	AgentAsks
 )
 
-// Request is a call that waits for a decision.
-type Request struct {
-	agentproto.Approval
-	Guard Guard
-	// Files are the real paths that it reads or changes. One that could lead
-	// anywhere is empty.
-	Files []string
-}
-
 // Policy is what the person has allowed.
 type Policy struct {
 	Mode agentproto.Mode
-	// Folders are real paths.
+	// Folders are the real paths of those besides the session's own.
 	Folders []string
-	// Granted is set if an earlier answer covers the request.
-	Granted bool
+	Rules   []agentproto.Rule
 }
 
 // Verdict is what becomes of a request.
@@ -63,44 +57,84 @@ const (
 
 // Decide judges a request.
 func (p Policy) Decide(r Request) Verdict {
-	plan := p.Mode == agentproto.ModePlan
 	switch {
 	case r.Kind == agentproto.AskQuestion, r.Kind == agentproto.AskPlan:
 		return Ask
-	case plan && r.changes():
+	case p.Mode == agentproto.ModePlan && r.changes():
 		return Decline
-	case r.Reserved != "", r.LeavesSandbox, plan && r.Kind == agentproto.AskTool && r.Effect == "":
+	case p.reservation(r) != "":
 		return Ask
-	case p.Mode == agentproto.ModeAuto, p.Granted,
-		r.Kind == agentproto.AskRead && p.Within(r),
-		r.Kind == agentproto.AskEdit && p.Mode == agentproto.ModeEdits && p.Within(r):
+	case p.covers(r):
 		return Allow
-	}
-	onlyReads := r.Kind == agentproto.AskCommand && readonly.Command(r.Subject)
-	switch {
-	case r.Guard == NoGuard && onlyReads:
-		return Allow
-	case r.Guard == NoGuard, r.Guard == AgentAsks,
-		r.Guard == WriteSandbox && p.Mode != agentproto.ModeEdits && !onlyReads && r.Kind != agentproto.AskRead:
+	case r.LeavesSandbox:
 		return Ask
+	case p.modeAllows(r):
+		return Allow
+	case p.guardSuffices(r):
+		return Defer
 	}
-	return Defer
+	return Ask
 }
 
+// changes reports whether a request could change something, as far as is known.
 func (r Request) changes() bool {
-	if r.Kind == agentproto.AskCommand {
-		return r.LeavesSandbox || r.Guard != ReadOnlySandbox && !readonly.Command(r.Subject)
+	if r.Kind == agentproto.AskCommand && r.Guard != ReadOnlySandbox && !r.script.onlyReads() {
+		return true
 	}
-	return r.Kind == agentproto.AskEdit || r.Effect == agentproto.EffectChanges
+	return r.LeavesSandbox || r.Kind == agentproto.AskEdit || r.Effect == agentproto.EffectChanges
 }
 
-// Within reports whether all of a request's files are plainly inside the folders.
-func (p Policy) Within(r Request) bool {
-	return len(r.Files) > 0 && !slices.ContainsFunc(r.Files, func(file string) bool {
-		return !slices.ContainsFunc(p.Folders, func(folder string) bool {
-			return Inside(folder, file) &&
-				(r.Kind == agentproto.AskRead || !slices.Contains(strings.Split(strings.ToLower(file), "/"), ".git"))
-		})
+// reservation says why a request is for the person alone, if it is.
+func (p Policy) reservation(r Request) agentproto.Reservation {
+	switch {
+	case r.Reserved == agentproto.ReservedByRule, r.Reserved == agentproto.ReservedBySafety, r.Reserved == agentproto.ReservedUnknown:
+		return r.Reserved
+	case r.Kind == agentproto.AskDelegate && !p.covers(r):
+		return agentproto.ReservedProvider
+	case r.protected && p.Mode != agentproto.ModeAuto:
+		return agentproto.ReservedSettings
+	case r.Kind == agentproto.AskTool && r.Effect == "" && p.Mode == agentproto.ModePlan:
+		return agentproto.ReservedInPlan
+	}
+	return ""
+}
+
+func (p Policy) modeAllows(r Request) bool {
+	if p.Mode == agentproto.ModeAuto {
+		return true
+	}
+	// Where an agent has checks of its own, they say what only reads.
+	return r.Guard == NoGuard && r.script.onlyReads() && !r.script.runsGitPrograms() && !p.outside(r)
+}
+
+// guardSuffices reports whether the guard is at least as strict as the mode.
+func (p Policy) guardSuffices(r Request) bool {
+	switch r.Guard {
+	case OwnRule:
+		return true
+	case OwnChecks, ReadOnlySandbox:
+		return !r.script.runsGitPrograms()
+	case WriteSandbox:
+		return p.Mode == agentproto.ModeEdits || r.Kind == agentproto.AskRead || r.script.onlyReads() && !r.script.runsGitPrograms()
+	default:
+		return false
+	}
+}
+
+// outside reports whether a request is known to reach, or a read or an edit
+// might reach, beyond the folders.
+func (p Policy) outside(r Request) bool {
+	if len(r.Files) == 0 {
+		return r.Kind == agentproto.AskRead || r.Kind == agentproto.AskEdit
+	}
+	return !allInside(p.folders(r), r.Files)
+}
+
+func (p Policy) folders(r Request) []string { return append([]string{r.cwd}, p.Folders...) }
+
+func allInside(folders, paths []string) bool {
+	return all(paths, func(path string) bool {
+		return slices.ContainsFunc(folders, func(folder string) bool { return Inside(folder, path) })
 	})
 }
 
@@ -108,4 +142,8 @@ func (p Policy) Within(r Request) bool {
 func Inside(folder, path string) bool {
 	rest, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsAbs(path) && filepath.IsLocal(rest)
+}
+
+func all[T any](list []T, ok func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(v T) bool { return !ok(v) })
 }

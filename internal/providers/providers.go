@@ -115,13 +115,10 @@ func (s *Set) Driver(id string, origin agentproto.SessionCreated) (agent.Driver,
 		return nil, agentproto.Errorf(agentproto.CodeProviderUnavailable,
 			"the provider %q is not in the config that this session was started with; pick another, or reopen the session", id)
 	}
-	driver := s.list[i].driver
-	if files := driver.ProjectConfig(origin.Cwd); len(files) > 0 && !s.home.Trusted(origin.Folder) {
-		return nil, agentproto.Errorf(agentproto.CodeUntrusted,
-			"%s would load %s, which can run programs as soon as it starts. If you trust this folder, run magi with --trust",
-			id, strings.Join(files, ", "))
+	if err := s.checkTrust(s.list[i], origin); err != nil {
+		return nil, err
 	}
-	return driver, nil
+	return s.list[i].driver, nil
 }
 
 // Catalog opens the catalog of these providers.

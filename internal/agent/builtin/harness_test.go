@@ -10,7 +10,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	"magi/internal/agent/builtin/readonly"
+	"magi/internal/permission"
 	"magi/internal/proc"
 	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
@@ -48,7 +48,7 @@ func (h *harness) gate(event agentproto.Payload) {
 	switch call := check.Call; {
 	case !ok:
 		h.Emit(event)
-	case call.Kind == agentproto.AskRead && !h.askReads, call.Kind == agentproto.AskCommand && readonly.Command(call.Subject):
+	case call.Kind == agentproto.AskRead && !h.askReads, call.Kind == agentproto.AskCommand && permission.OnlyReads(call.Subject):
 		_ = h.Answer(context.Background(), call.ApprovalID, agentproto.Answer{Decision: agentproto.Allow})
 	default:
 		h.Emit(call)

@@ -9,7 +9,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	"magi/internal/agent/builtin/readonly"
+	"magi/internal/permission"
 )
 
 // implementPlan is the prompt that follows an approved plan.
@@ -122,7 +122,7 @@ func (c *conversation) commandApproval(params approvalParams) agentproto.Approva
 		details = append(details, "It needs more permissions: "+more)
 	}
 	event := agentproto.Approval{Kind: agentproto.AskCommand, Subject: script, Detail: strings.Join(details, "\n")}
-	if inShell && len(details) == 0 && params.Kind == "command" && readonly.Command(script) {
+	if inShell && len(details) == 0 && params.Kind == "command" && permission.OnlyReads(script) {
 		event.Kind = agentproto.AskRead
 	}
 	return event

@@ -181,7 +181,7 @@ func (m *Machine) apply(r report) {
 	case agent.Woke:
 		m.woke(from, data)
 	case Request:
-		m.request(from, data.Request)
+		m.request(from, data)
 	case agent.Folders:
 		m.agents[i].folders = data.Paths
 	case agentproto.ApprovalResolved:

@@ -11,20 +11,27 @@ import (
 // keptGatedCalls is more calls than agents ever have under way at once.
 const keptGatedCalls = 256
 
-// Request is an agent's Check or Approval, with the files that the host found it to name.
-type Request struct{ permission.Request }
+// Request is an agent's Check or Approval, with what the host found out about it.
+type Request struct {
+	permission.Request
+	// Rules and Folders hold besides the session's own.
+	Rules   []agentproto.Rule
+	Folders []string
+}
 
 // EventName implements agentproto.Payload.
 func (Request) EventName() string { return "request" }
 
-// gatedCall is a call that came to the gate, and that its agent may still ask about.
+// gatedCall is a call that the gate let through, and that its agent may still ask about.
 type gatedCall struct {
-	toolID, approvalID string
-	// allowed says that the mode or a rule let it through, and approved that the person did.
-	allowed, approved bool
+	toolID string
+	// byPerson is set if the person said yes, and leavesSandbox if that was a yes to leaving it.
+	byPerson, leavesSandbox bool
 }
 
-func (m *Machine) access() agent.Access { return agent.Access{Mode: m.mode()} }
+func (m *Machine) access() agent.Access {
+	return agent.Access{Mode: m.mode(), Folders: m.state.Folders}
+}
 
 // passAccess tells the running agents of a change.
 func (m *Machine) passAccess() {
@@ -35,60 +42,102 @@ func (m *Machine) passAccess() {
 	}
 }
 
+func (m *Machine) permissions(r Request) permission.Policy {
+	id, _ := unqualify(r.ApprovalID)
+	from, _ := m.agent(id)
+	return permission.Policy{
+		Mode:    m.mode(),
+		Folders: slices.Concat(m.state.Folders, from.folders, r.Folders),
+		Rules:   slices.Concat(m.state.Rules, r.Rules),
+	}
+}
+
 // request answers a call, or puts it to the person.
-func (m *Machine) request(from instance, r permission.Request) {
+func (m *Machine) request(from instance, r Request) {
 	r.ApprovalID, r.ToolID, r.TaskID = Qualify(from.id, r.ApprovalID), Qualify(from.id, r.ToolID), Qualify(from.id, r.TaskID)
-	if from.id == Delegates { // the child has applied its own mode and rules
-		m.emit(r.Approval)
-		return
+	earlier, gated := m.gatedCall(r)
+	if gated && r.Reserved == "" && !r.LeavesSandbox {
+		r.Reserved = agentproto.ReservedUnknown // an ordinary question would not have come
 	}
-	policy := permission.Policy{Mode: m.mode(), Folders: append([]string{m.Folder}, from.folders...)}
-	r.Outside = (r.Kind == agentproto.AskEdit || r.Kind == agentproto.AskRead) && !policy.Within(r)
-	earlier := m.gatedCall(r)
-	if earlier.allowed && r.Reserved == "" && !r.LeavesSandbox {
-		r.Reserved = agentproto.ReservedUnknown
-	}
-	if r.Reserved == "" && !r.LeavesSandbox {
-		r.Grant = grantFor(r.Approval)
-	}
-	policy.Granted = r.Grant != "" && slices.Contains(m.state.Grants, r.Grant)
-	verdict := policy.Decide(r)
-	if r.Guard != permission.AgentAsks && r.ToolID != "" {
-		m.gated = append(m.gated[max(0, len(m.gated)-keptGatedCalls):], gatedCall{toolID: r.ToolID, approvalID: r.ApprovalID, allowed: verdict == permission.Allow})
+	policy := m.permissions(r)
+	verdict := policy.Decide(r.Request)
+	if verdict == permission.Ask && earlier.byPerson && (earlier.leavesSandbox || !r.LeavesSandbox) {
+		verdict = permission.Allow
 	}
 
 	switch {
+	case from.id == Delegates: // the child has applied the mode and the rules
+		m.ask(r, r.Approval)
 	case from.id != m.current && r.TaskID == "" && r.Kind != agentproto.AskQuestion:
 		m.decline(r.Approval, "Another agent has taken over this conversation. Stop here.", nil)
-	case verdict == permission.Decline:
-		m.decline(r.Approval, "This session is in plan mode, where nothing may be changed.", nil)
-	case verdict == permission.Allow, earlier.approved && !r.LeavesSandbox:
-		m.reply(r.ApprovalID, agentproto.Answer{Decision: agentproto.Allow})
-	case verdict == permission.Defer:
-		m.reply(r.ApprovalID, agentproto.Answer{Decision: agent.Defer})
-	case m.policy().Unattended:
-		m.decline(r.Approval, "Nobody is there to ask, so this was declined.", &agentproto.Needed{Reserved: r.Reserved})
+	case verdict == permission.Ask:
+		m.ask(r, policy.Question(r.Request))
 	default:
-		m.emit(r.Approval)
+		m.carryOut(r, verdict)
 	}
 }
 
-// gatedCall returns what the gate made of the call that an agent now asks about.
-func (m *Machine) gatedCall(r permission.Request) gatedCall {
+// ask puts a question to the person, if there is one.
+func (m *Machine) ask(r Request, question agentproto.Approval) {
+	if m.policy().Unattended {
+		needed := m.permissions(r).Needed(r.Request)
+		m.decline(r.Approval, "Nobody is there to ask, so this was declined.", &needed)
+		return
+	}
+	m.asked = append(m.asked, r)
+	m.emit(question)
+}
+
+// carryOut acts on a verdict other than Ask.
+func (m *Machine) carryOut(r Request, verdict permission.Verdict) {
+	switch verdict {
+	case permission.Decline:
+		m.decline(r.Approval, "This session is in plan mode, where nothing may be changed.", nil)
+	case permission.Defer:
+		m.reply(r.ApprovalID, agentproto.Answer{Decision: agent.Defer})
+	default:
+		m.letThrough(r, false)
+		m.reply(r.ApprovalID, agentproto.Answer{Decision: agentproto.Allow})
+	}
+}
+
+// reconsider answers the waiting approvals that the mode and the rules now
+// decide. Auto answers no more of them than edits does, because the way from
+// ask to plan leads through it.
+func (m *Machine) reconsider() {
+	for _, r := range slices.Clone(m.asked) {
+		policy := m.permissions(r)
+		if policy.Mode == agentproto.ModeAuto {
+			policy.Mode = agentproto.ModeEdits
+		}
+		verdict := policy.Decide(r.Request)
+		if verdict == permission.Ask || ownedBy(Delegates)(r.ApprovalID) && verdict != permission.Allow {
+			continue
+		}
+		if verdict != permission.Decline {
+			m.resolve(r.Approval, agentproto.ApprovalResolved{Answer: agentproto.Answer{Decision: agentproto.Allow}, Automatic: true})
+		}
+		m.carryOut(r, verdict)
+	}
+}
+
+// letThrough remembers a call that the gate allowed.
+func (m *Machine) letThrough(r Request, byPerson bool) {
+	if r.Guard != permission.AgentAsks && r.ToolID != "" {
+		m.gated = append(m.gated[max(0, len(m.gated)-keptGatedCalls):], gatedCall{toolID: r.ToolID, byPerson: byPerson, leavesSandbox: r.LeavesSandbox})
+	}
+}
+
+// gatedCall returns the call that an agent now asks about, if the gate let it through.
+func (m *Machine) gatedCall(r Request) (call gatedCall, found bool) {
 	if r.Guard == permission.AgentAsks && r.Kind != agentproto.AskQuestion && r.Kind != agentproto.AskPlan {
 		for _, call := range slices.Backward(m.gated) {
 			if call.toolID == r.ToolID {
-				return call
+				return call, true
 			}
 		}
 	}
-	return gatedCall{}
-}
-
-func (m *Machine) approvedAtGate(approvalID string) {
-	if i := slices.IndexFunc(m.gated, func(call gatedCall) bool { return call.approvalID == approvalID }); i >= 0 {
-		m.gated[i].approved = true
-	}
+	return gatedCall{}, false
 }
 
 // decline refuses a call without asking anybody.

@@ -29,8 +29,6 @@ type Config struct {
 	// than FallbackAfter.
 	Fallback      bool
 	FallbackAfter time.Duration
-	// Folder is the real path of the folder that the agents work in.
-	Folder string
 	// LoosestMode returns the loosest mode allowed: a delegated session's parent's.
 	LoosestMode func() agentproto.Mode
 }
@@ -74,7 +72,9 @@ type Machine struct {
 	messages []*openMessage
 	tools    []*openTool
 	tasks    []*openTask
-	// gated are the latest calls that the gate let through or put to the person.
+	// asked are the requests behind the open approvals.
+	asked []Request
+	// gated are the latest calls that the gate let through.
 	gated []gatedCall
 }
 

@@ -43,7 +43,6 @@ func (b *bench) restart() {
 		Now:         func() time.Time { return b.now },
 		NewID:       func() string { b.ids++; return fmt.Sprintf("%08d", b.ids) },
 		AutoResume:  true,
-		Folder:      "/project",
 		LoosestMode: func() agentproto.Mode { return agentproto.ModeAuto },
 	}, state, nil)
 }

@@ -1,0 +1,113 @@
+package providers
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"magi/agentproto"
+	"magi/internal/trust"
+	"magi/internal/workspace"
+)
+
+// namesShown keeps the question of trust on one screen.
+const namesShown = 12
+
+// Trust lets agents and git run what the folder holds now.
+func (s *Set) Trust(ctx context.Context, origin agentproto.SessionCreated) error {
+	return s.grant(ctx, origin, s.installed())
+}
+
+func (s *Set) grant(ctx context.Context, origin agentproto.SessionCreated, to []provider) error {
+	programs, err := workspace.GitPrograms(ctx, origin.Cwd)
+	if err != nil {
+		return err
+	}
+	return trust.Load(s.home, origin.Folder).Grant(append(scan(origin.Cwd, to), gitItems(programs)...))
+}
+
+// AdoptTrust has a folder that an earlier release trusted by its path trusted for what it holds now.
+func (s *Set) AdoptTrust(ctx context.Context, origin agentproto.SessionCreated) {
+	if !trust.Load(s.home, origin.Folder).PathOnly {
+		return
+	}
+	for _, dir := range slices.Compact([]string{origin.Folder, origin.Cwd}) {
+		if err := s.grant(ctx, agentproto.SessionCreated{Folder: origin.Folder, Cwd: dir}, s.list); err != nil {
+			slog.Warn("record what a trusted folder holds", "error", err) // the person is asked again
+		}
+	}
+}
+
+// checkTrust refuses to start a provider that would run something which the person has not trusted.
+func (s *Set) checkTrust(p provider, origin agentproto.SessionCreated) error {
+	files := p.driver.ProjectConfig(origin.Cwd)
+	if len(files) == 0 {
+		return nil
+	}
+	record := trust.Load(s.home, origin.Folder)
+	names := record.Untrusted(trust.Scan(origin.Cwd, files))
+	if record.Exists && len(names) == 0 {
+		return nil
+	}
+	// A yes holds for every agent, so the person hears of what the others would run too.
+	others := slices.DeleteFunc(record.Untrusted(scan(origin.Cwd, s.installed())), func(name string) bool { return slices.Contains(names, name) })
+	problem := "What " + p.id + " would run here has changed since you trusted this folder: " + listNames(names) + "."
+	if !record.Exists {
+		problem = p.id + " would load " + listNames(files) + ", which can run programs as soon as it starts."
+	}
+	if len(others) > 0 {
+		problem += " Other agents would load " + listNames(others) + "."
+	}
+	return agentproto.Errorf(agentproto.CodeUntrusted, "%s If you trust this folder, run magi with --trust", problem)
+}
+
+// UntrustedGitPrograms returns those of workspace.GitPrograms in dir that the person has not trusted.
+func (s *Set) UntrustedGitPrograms(ctx context.Context, origin agentproto.SessionCreated, dir string) ([]string, error) {
+	programs, err := workspace.GitPrograms(ctx, dir)
+	record := trust.Load(s.home, origin.Folder)
+	return record.Untrusted(gitItems(programs)), err
+}
+
+// SettingsDirs returns the folders to which variables have moved the agents' settings.
+func (s *Set) SettingsDirs() (dirs []string) {
+	for _, p := range s.list {
+		for _, variable := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG", "COPILOT_HOME"} {
+			dirs = append(dirs, p.spec.Getenv(variable))
+		}
+		if base := p.spec.Getenv("XDG_CONFIG_HOME"); base != "" {
+			dirs = append(dirs, filepath.Join(base, "opencode"), filepath.Join(base, "git"), filepath.Join(base, "fish"))
+		}
+	}
+	slices.Sort(dirs)
+	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return !filepath.IsAbs(dir) })
+}
+
+func (s *Set) installed() []provider {
+	return slices.DeleteFunc(slices.Clone(s.list), func(p provider) bool { return p.spec.Program() == "" })
+}
+
+func scan(cwd string, providers []provider) []trust.Item {
+	var files []string
+	for _, p := range providers {
+		files = append(files, p.driver.ProjectConfig(cwd)...)
+	}
+	slices.Sort(files)
+	return trust.Scan(cwd, slices.Compact(files))
+}
+
+func gitItems(programs []string) (items []trust.Item) {
+	for _, program := range programs {
+		items = append(items, trust.NewItem(program, "git"))
+	}
+	return items
+}
+
+func listNames(names []string) string {
+	if len(names) > namesShown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:namesShown], ", "), len(names)-namesShown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,124 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxSubmoduleDepth ends the search in submodules that hold each other.
+const maxSubmoduleDepth = 8
+
+// setting is a line of git's config. Own marks one of the repository's, not the person's.
+type setting struct {
+	key, value string
+	own        bool
+}
+
+// GitPrograms lists what git would run for a command that only reads, such as
+// git status in dir, because the repository or a submodule says so. An unpacked
+// archive brings its .git with it, so these may be a stranger's.
+func GitPrograms(ctx context.Context, dir string) ([]string, error) {
+	programs := gitPrograms(ctx, dir, maxSubmoduleDepth)
+	slices.Sort(programs)
+	return slices.Compact(programs), ctx.Err()
+}
+
+func gitPrograms(ctx context.Context, dir string, depth int) (programs []string) {
+	settings := gitSettings(ctx, dir)
+	// A partial clone fetches what it lacks, by whatever means the config gives.
+	fetches := slices.ContainsFunc(settings, func(s setting) bool {
+		return s.key == "extensions.partialclone" || strings.HasSuffix(s.key, ".promisor")
+	})
+	for _, s := range settings {
+		if s.own && (s.runsOnReading() || fetches && s.runsOnFetching()) {
+			programs = append(programs, s.key+"="+s.value)
+		}
+	}
+	repo, err := Open(ctx, dir)
+	if err != nil {
+		return programs
+	}
+	if hooks, own := repo.hooksDir(settings); own {
+		if _, err := os.Stat(filepath.Join(hooks, "post-index-change")); err == nil {
+			programs = append(programs, "the hook post-index-change")
+		}
+	}
+	if depth == 0 {
+		return append(programs, "what its submodules name")
+	}
+	entries, _ := git{dir: repo.root}.list(ctx, "ls-files", "--stage", "-z") // git status fails on such an index too
+	for _, entry := range entries {
+		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") {
+			if _, err := os.Lstat(filepath.Join(repo.root, path, ".git")); err == nil {
+				programs = append(programs, gitPrograms(ctx, filepath.Join(repo.root, path), depth-1)...)
+			}
+		}
+	}
+	return programs
+}
+
+func gitSettings(ctx context.Context, dir string) (settings []setting) {
+	fields, _ := git{dir: dir}.list(ctx, "config", "--list", "--show-scope", "-z") // with a broken config, git runs nothing
+	for i := 0; i+1 < len(fields); i += 2 {
+		key, value, _ := strings.Cut(fields[i+1], "\n")
+		if scope := fields[i]; scope != "command" {
+			settings = append(settings, setting{key: key, value: value, own: scope != "global" && scope != "system"})
+		}
+	}
+	return settings
+}
+
+// name leaves out the subsection, so filter.lfs.clean gives filter.clean.
+func (s setting) name() string {
+	section, _, _ := strings.Cut(s.key, ".")
+	return section + filepath.Ext(s.key)
+}
+
+func (s setting) runsOnReading() bool {
+	if slices.Contains([]string{"", "true", "false", "git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}, s.value) {
+		return false
+	}
+	switch s.name() {
+	case "core.fsmonitor", "core.pager", "core.alternaterefscommand", "filter.clean", "filter.smudge", "filter.process",
+		"diff.external", "diff.command", "diff.textconv", "gpg.program", "hook.command":
+		return true
+	}
+	return strings.HasPrefix(s.key, "pager.")
+}
+
+func (s setting) runsOnFetching() bool {
+	switch s.name() {
+	case "core.sshcommand", "core.gitproxy", "core.askpass", "credential.helper", "remote.uploadpack", "remote.vcs", "protocol.allow":
+		return true
+	}
+	return false
+}
+
+// HooksDir returns the folder from which git runs hooks for dir, or "" outside a repository.
+func HooksDir(ctx context.Context, dir string) string {
+	repo, err := Open(ctx, dir)
+	if err != nil {
+		return ""
+	}
+	hooks, _ := repo.hooksDir(gitSettings(ctx, dir))
+	return hooks
+}
+
+// hooksDir also reports whether that folder is the repository's to fill.
+func (r *Repo) hooksDir(settings []setting) (dir string, own bool) {
+	for _, s := range slices.Backward(settings) {
+		switch rest, inHome := strings.CutPrefix(s.value, "~/"); {
+		case s.key != "core.hookspath" || s.value == "":
+		case inHome:
+			return filepath.Join(os.Getenv("HOME"), rest), s.own
+		case filepath.IsAbs(s.value):
+			return s.value, s.own
+		default:
+			return filepath.Join(r.root, s.value), true
+		}
+	}
+	return filepath.Join(r.commonDir, "hooks"), true
+}
