@@ -116,8 +116,12 @@ type Process struct {
 type Message struct {
 	MessageID string `json:"message_id"`
 	Text      string `json:"text,omitempty"`
-	// Images are the absolute paths of the images that Text names.
+	// Images are the absolute paths of the images that Text attaches.
 	Images []string `json:"images,omitempty"`
+	// Files are those of the other files that it attaches, with @.
+	Files []string `json:"files,omitempty"`
+	// Unattached says, of each image that it names in vain, the path and the reason.
+	Unattached []string `json:"unattached,omitempty"`
 	// TaskID is set on the notice of a delegated task's end, which magi wrote.
 	TaskID string `json:"task_id,omitempty"`
 }

@@ -119,6 +119,8 @@ type SessionListParams struct {
 type ListOptions struct {
 	// All lists the sessions of every folder.
 	All bool `json:"all,omitempty"`
+	// Stoppable keeps those that have a host or wait out a limit, with a prompt or without.
+	Stoppable bool `json:"stoppable,omitempty"`
 }
 
 // SessionListResult is a page of sessions.
@@ -264,6 +266,9 @@ type TurnOptions struct {
 	// CancelOnDisconnect stops the run, and the tasks that it leaves, when this
 	// client goes away.
 	CancelOnDisconnect bool `json:"cancel_on_disconnect,omitempty"`
+	// Typed is the part of the prompt that the person typed or dropped, if that is not all
+	// of it. Only the paths in that part attach files.
+	Typed *string `json:"typed,omitempty"`
 	Policy
 }
 

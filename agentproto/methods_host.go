@@ -44,7 +44,24 @@ const (
 	FolderTrust Method[Empty, Empty] = "folder.trust"
 	// FolderFiles completes a path in the attached session's folder.
 	FolderFiles Method[SearchParams, FilesResult] = "folder.files"
+	// ImageDrop keeps a dropped image for the prompt that will name it.
+	ImageDrop Method[ImageDropParams, Empty] = "image.drop"
+	// ClientIdentify says what kind of client this is. It comes before attaching.
+	ClientIdentify Method[IdentifyParams, Empty] = "client.identify"
 )
+
+// IdentifyParams describe a client.
+type IdentifyParams struct {
+	// Interactive marks an interface with a person at it. Its new sessions fall back to
+	// the demo, and a model that it chose becomes the default once that has worked.
+	Interactive bool `json:"interactive"`
+}
+
+// ImageDropParams hold an image, and its absolute path on the client's machine.
+type ImageDropParams struct {
+	Path string `json:"path"`
+	Data []byte `json:"data"`
+}
 
 // SessionParams names a session.
 type SessionParams struct {
@@ -90,14 +107,16 @@ type ShellRunParams struct {
 	Command   string `json:"command"`
 }
 
-// RunResult is a run's answer. Outcome is empty while the run is open; after
+// RunResult has a run's final message. Outcome is empty while the run is open; after
 // that the result never changes.
 type RunResult struct {
-	RunID      string    `json:"run_id"`
-	Outcome    Outcome   `json:"outcome,omitempty"`
-	Text       string    `json:"text"`
-	Failure    *Failure  `json:"failure,omitempty"`
-	ToolCalls  int       `json:"tool_calls"`
+	RunID     string   `json:"run_id"`
+	Outcome   Outcome  `json:"outcome,omitempty"`
+	Text      string   `json:"text"`
+	Failure   *Failure `json:"failure,omitempty"`
+	ToolCalls int      `json:"tool_calls"`
+	// Needed has an entry for each action that was declined because nobody was there.
+	Needed     []Needed  `json:"needed,omitempty"`
 	StartedAt  time.Time `json:"started_at"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
 }

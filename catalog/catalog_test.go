@@ -79,6 +79,7 @@ func TestSelect(t *testing.T) {
 		{Provider: "strict", Model: "new"}:                     "unknown_model",
 		{Provider: "nobody"}:                                   "unknown_model",
 		{Provider: "strict", Model: "small", Effort: "high"}:   "unknown_effort",
+		{Provider: "Strict", Model: "LARGE", Effort: "High"}:   "large high supported",
 		{Provider: "out"}:                                      "provider_unavailable",
 	} {
 		selection, err := open().Select(t.Context(), wish)
@@ -111,7 +112,7 @@ func TestDefault(t *testing.T) {
 	c := open(t, t.TempDir(), fixed("missing", agentproto.Provider{Availability: agentproto.NotInstalled}), fixed("a", ready), fixed("b", ready), demo)
 	check := func(configured catalog.Wish, want string) {
 		t.Helper()
-		if got := c.Default(t.Context(), configured); got.Provider+"/"+got.Model+" "+got.RequestedEffort != want {
+		if got, _ := c.Default(t.Context(), configured, false); got.Provider+"/"+got.Model+" "+got.RequestedEffort != want {
 			t.Errorf("the default is %+v, want %s", got, want)
 		}
 	}
@@ -122,6 +123,27 @@ func TestDefault(t *testing.T) {
 	check(catalog.Wish{Effort: "high"}, "b/small default")
 	// Work must not go to another vendor because the configured one is not ready.
 	check(catalog.Parse("missing/x/y"), "missing/x/y default")
+	c.Remember(agentproto.Selection{Provider: "missing"})
+	if got, err := c.Default(t.Context(), catalog.Wish{}, true); got.Provider != "missing" || agentproto.CodeOf(err) != agentproto.CodeProviderUnavailable {
+		t.Errorf("with the last one down, the default is %s (%v)", got.Provider, err)
+	}
+	c.Remember(agentproto.Selection{Provider: "b", Model: "retired"})
+	check(catalog.Wish{Effort: "HIGH"}, "b/large high")
+	if _, err := c.Default(t.Context(), catalog.Wish{Effort: "hgih"}, false); err == nil || !strings.Contains(err.Error(), "hgih") {
+		t.Errorf("a mistyped effort gives %v", err)
+	}
+}
+
+func TestOnlyTheInterfaceFallsBackToTheDemo(t *testing.T) {
+	demo := fixed("demo", ready)
+	demo.LastResort = true
+	c := open(t, t.TempDir(), fixed("a", agentproto.Provider{Availability: agentproto.LoggedOut, Fix: "a login"}), demo)
+	if got, err := c.Default(t.Context(), catalog.Wish{}, true); got.Provider != "demo" || err != nil {
+		t.Errorf("the interface gets %s (%v)", got.Provider, err)
+	}
+	if _, err := c.Default(t.Context(), catalog.Wish{}, false); err == nil || !strings.Contains(err.Error(), "a login") || !strings.Contains(err.Error(), "-m demo") {
+		t.Errorf("a script gets %v", err)
+	}
 }
 
 func TestChoicesAreSortedAndTheirRevisionFollowsTheirContent(t *testing.T) {

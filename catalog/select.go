@@ -12,15 +12,11 @@ import (
 	"magi/agentproto"
 )
 
-const (
-	// lastUsedFile cannot clash with a provider's, whose id has no dot in front.
-	lastUsedFile = ".last-used.json"
-	// justChecked spares a provider from being asked twice for one choice.
-	justChecked = time.Second
-)
+// justChecked spares a provider from being asked twice for one choice.
+const justChecked = time.Second
 
-// Wish is a choice as a person makes it. An empty Model means the provider's
-// default, and an empty Effort the model's.
+// Wish is a choice as a person makes it, in any letter case. An empty Model means
+// the provider's default, and an empty Effort the model's.
 type Wish struct {
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
@@ -33,20 +29,28 @@ func Parse(text string) Wish {
 	return Wish{Provider: provider, Model: model}
 }
 
+// Spelled returns name as one of names spells it, or else as it is.
+func Spelled(name string, names []string) string {
+	if i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(name, other) }); i >= 0 && !slices.Contains(names, name) {
+		return names[i]
+	}
+	return name
+}
+
 // Select checks a wish and returns its selection, under a new revision. Before
-// refusing on the cache's word, it asks the provider again. Its errors are
-// [*agentproto.Error].
+// refusing on the cache's word, it asks the provider again, unless ctx has ended.
+// Its errors are [*agentproto.Error].
 func (c *Catalog) Select(ctx context.Context, wish Wish) (agentproto.Selection, error) {
-	provider, ok := c.Provider(ctx, wish.Provider)
+	var ids []string
+	for _, source := range c.sources {
+		ids = append(ids, source.ID)
+	}
+	provider, ok := c.Provider(ctx, Spelled(wish.Provider, ids))
 	if !ok {
-		var ids []string
-		for _, source := range c.sources {
-			ids = append(ids, source.ID)
-		}
 		return agentproto.Selection{}, agentproto.Errorf(agentproto.CodeUnknownModel,
 			"there is no provider %q; there are %s", wish.Provider, strings.Join(ids, ", "))
 	}
-	if check(provider, wish) != nil && time.Since(c.entry(provider.ID).CheckedAt) > justChecked {
+	if check(provider, wish) != nil && ctx.Err() == nil && time.Since(c.entry(provider.ID).CheckedAt) > justChecked {
 		source, _ := c.source(provider.ID)
 		await(ctx, c.probe(source))
 		provider = c.entry(provider.ID).Provider
@@ -54,41 +58,32 @@ func (c *Catalog) Select(ctx context.Context, wish Wish) (agentproto.Selection, 
 	return selection(provider, wish), check(provider, wish)
 }
 
-// Default returns the selection for a new session: the configured one if its
-// Provider is set, else the one last remembered if that is ready, else the
-// first provider that is. It waits for providers until ctx ends, and then
-// takes one that is still being checked for ready.
-func (c *Catalog) Default(ctx context.Context, configured Wish) agentproto.Selection {
-	if provider, ok := c.Provider(ctx, configured.Provider); ok {
-		return selection(provider, configured)
-	}
-	var wishes []Wish
-	if last := (Wish{}); c.load(lastUsedFile, &last) {
-		wishes = append(wishes, last)
-	}
-	for _, source := range c.sources {
-		wishes = append(wishes, Wish{Provider: source.ID})
-	}
-	for _, wish := range wishes {
-		provider, ok := c.Provider(ctx, wish.Provider)
-		if !ok || provider.Availability != agentproto.Checking && check(provider, wish) != nil {
-			continue
-		}
-		if effort := (Wish{Model: wish.Model, Effort: configured.Effort}); effort.Effort != "" && check(provider, effort) == nil {
-			wish.Effort = effort.Effort
-		}
-		return selection(provider, wish)
-	}
-	return selection(agentproto.Provider{}, Wish{})
-}
+// usualEfforts are the words that vendors use.
+var usualEfforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 
-// Remember makes a selection the default of later sessions.
-func (c *Catalog) Remember(used agentproto.Selection) {
-	var last Wish
-	wish := Wish{Provider: used.Provider, Model: used.Model, Effort: used.RequestedEffort}
-	if source, _ := c.source(wish.Provider); !source.LastResort && (!c.load(lastUsedFile, &last) || last != wish) {
-		c.save(lastUsedFile, wish)
+// SelectKeeping is Select for an effort that was chosen with no model in mind, as in the
+// config. A model that lacks it goes without, but a word that no model knows is refused.
+func (c *Catalog) SelectKeeping(ctx context.Context, wish Wish) (agentproto.Selection, error) {
+	chosen, err := c.Select(ctx, Wish{Provider: wish.Provider, Model: wish.Model})
+	if wish.Effort == "" {
+		return chosen, err
 	}
+	if effort := Spelled(wish.Effort, chosen.PermittedEfforts); slices.Contains(chosen.PermittedEfforts, effort) {
+		chosen.RequestedEffort = effort
+		if chosen.EffectiveEffort != nil {
+			chosen.EffectiveEffort = &effort
+		}
+		return chosen, err
+	}
+	known := slices.Clone(usualEfforts)
+	for _, provider := range c.known() {
+		known = append(known, allEfforts(provider)...)
+	}
+	if err == nil && !slices.Contains(known, Spelled(wish.Effort, known)) {
+		err = agentproto.Errorf(agentproto.CodeUnknownEffort, "no model has the effort %q; check effort in config.toml. %s/%s has %s",
+			wish.Effort, chosen.Provider, chosen.Model, strings.Join(chosen.PermittedEfforts, ", "))
+	}
+	return chosen, err
 }
 
 func check(provider agentproto.Provider, wish Wish) error {
@@ -96,11 +91,7 @@ func check(provider agentproto.Provider, wish Wish) error {
 		return agentproto.Errorf(agentproto.CodeProviderUnavailable, "%s is still being checked; try again in a moment", provider.ID)
 	}
 	if provider.Availability != agentproto.Available {
-		reason := cmp.Or(provider.Problem, string(provider.Availability))
-		if provider.Fix != "" {
-			reason += ". To mend it: " + provider.Fix
-		}
-		return agentproto.Errorf(agentproto.CodeProviderUnavailable, "%s is not ready: %s", provider.ID, reason)
+		return agentproto.Errorf(agentproto.CodeProviderUnavailable, "%s", notReady(provider))
 	}
 	chosen := selection(provider, wish)
 	if _, listed := findModel(provider, chosen.Model); !listed && !provider.AnyModel && wish.Model != "" {
@@ -113,31 +104,43 @@ func check(provider agentproto.Provider, wish Wish) error {
 	return nil
 }
 
-func selection(provider agentproto.Provider, wish Wish) agentproto.Selection {
-	chosen := agentproto.Selection{
-		Provider:        provider.ID,
-		Model:           cmp.Or(wish.Model, provider.DefaultModel),
-		Revision:        uuid.NewString(),
-		RequestedEffort: cmp.Or(wish.Effort, agentproto.DefaultEffort),
+func notReady(provider agentproto.Provider) string {
+	text := provider.ID + " is not ready: " + cmp.Or(provider.Problem, string(provider.Availability))
+	if provider.Fix != "" {
+		text += ". To fix it: " + provider.Fix
 	}
-	if chosen.Model == "" && len(provider.Models) > 0 {
-		chosen.Model = provider.Models[0].ID
+	return text
+}
+
+func selection(provider agentproto.Provider, wish Wish) agentproto.Selection {
+	var models []string
+	for _, model := range provider.Models {
+		models = append(models, model.ID)
+	}
+	chosen := agentproto.Selection{Provider: provider.ID, Model: cmp.Or(Spelled(wish.Model, models), provider.DefaultModel), Revision: uuid.NewString()}
+	if chosen.Model == "" && len(models) > 0 {
+		chosen.Model = models[0]
 	}
 	if model, listed := findModel(provider, chosen.Model); listed {
 		chosen.EffortSupport, chosen.PermittedEfforts = efforts(model)
 		chosen.EffectiveEffort = &chosen.RequestedEffort
-		return chosen
+	} else { // nothing is known of this model, so it may try what its siblings take
+		chosen.EffortSupport, chosen.PermittedEfforts = agentproto.EffortUnknown, allEfforts(provider)
 	}
-	// Nothing is known of this model, so it may try what its siblings take.
-	chosen.EffortSupport, chosen.PermittedEfforts = agentproto.EffortUnknown, []string{agentproto.DefaultEffort}
+	chosen.RequestedEffort = Spelled(cmp.Or(wish.Effort, agentproto.DefaultEffort), chosen.PermittedEfforts)
+	return chosen
+}
+
+func allEfforts(provider agentproto.Provider) []string {
+	all := []string{agentproto.DefaultEffort}
 	for _, model := range provider.Models {
 		for _, effort := range model.Efforts {
-			if !slices.Contains(chosen.PermittedEfforts, effort) {
-				chosen.PermittedEfforts = append(chosen.PermittedEfforts, effort)
+			if !slices.Contains(all, effort) {
+				all = append(all, effort)
 			}
 		}
 	}
-	return chosen
+	return all
 }
 
 func findModel(provider agentproto.Provider, id string) (agentproto.Model, bool) {

@@ -78,11 +78,10 @@ func FindRun(runs []Run, ref string) (int, error) {
 	return first, nil
 }
 
-// Result returns a run's answer: its messages, with a blank line between them.
-// Of a completed run, those that were cut short and begun again are left out.
+// Result returns a run's final message, and how it ended.
 func (s *Store) Result(ctx context.Context, run Run) (agentproto.RunResult, error) {
 	result := agentproto.RunResult{RunID: run.ID}
-	var whole, all []string
+	var answers agentproto.Answers
 	q := HistoryQuery{AsOf: run.Last, After: run.First - 1, Limit: batchEvents, Uncut: true}
 	for more := true; more; {
 		var events []agentproto.Event
@@ -104,32 +103,14 @@ func (s *Store) Result(ctx context.Context, run Run) (agentproto.RunResult, erro
 				if !data.ByPerson {
 					result.ToolCalls++
 				}
-			}
-			if text, final := answerIn(event.Data); text != "" {
-				if all = append(all, text); final {
-					whole = append(whole, text)
+			case agentproto.ApprovalResolved:
+				if data.Needed != nil {
+					result.Needed = append(result.Needed, *data.Needed)
 				}
 			}
+			answers.Add(event.Data)
 		}
 	}
-	if result.Outcome == agentproto.Completed && len(whole) > 0 {
-		all = whole
-	}
-	result.Text = strings.Join(all, "\n\n")
+	result.Text = answers.Final(result.Outcome)
 	return result, nil
-}
-
-// answerIn returns the answer that an entry of the history holds, if any.
-func answerIn(data agentproto.Payload) (text string, final bool) {
-	switch data := data.(type) {
-	case agentproto.MessageDelta:
-		if data.Kind == agentproto.KindAnswer {
-			return data.Text, false
-		}
-	case agentproto.MessageReconcile:
-		if data.Kind == agentproto.KindAnswer {
-			return data.Text, !data.Partial
-		}
-	}
-	return "", false
 }

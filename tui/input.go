@@ -1,10 +1,12 @@
 package tui
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"magi/internal/attach"
 	"magi/internal/client"
 	"magi/tui/internal/dialog"
 	"magi/tui/internal/keys"
@@ -124,6 +126,9 @@ func (m *model) paste(text string) {
 	m.asker.Typing(!m.dialogs.Open())
 	if m.dialogs.Open() {
 		m.dialogs.Paste(text)
+	} else if paths := attach.InDrop(text, os.Getenv("HOME")); len(paths) > 0 {
+		m.draft.Insert(text)
+		m.session.Drop(paths)
 	} else {
 		m.draft.Paste(text)
 	}

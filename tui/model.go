@@ -45,6 +45,9 @@ func (m *model) Init(loop *term.Loop) {
 	m.dialogs = dialog.NewStack(m.session, m.draft)
 	m.asker = ask.New(m.session, m.draft)
 	m.welcome = welcome{session: m.session}
+	if o.Board {
+		m.dialogs.Board()
+	}
 	if o.Prompt != "" {
 		m.draft.Set(editor.Draft{Text: o.Prompt})
 		m.session.Send(m.draft.Take(), false)
@@ -126,6 +129,9 @@ func (m *model) Unsent(d editor.Draft) {
 	m.asker.Typing(false)
 	m.draft.Restore(d)
 }
+
+// NeedsModel implements [live.Observer].
+func (m *model) NeedsModel() { m.dialogs.Picker() }
 
 // Failed implements [live.Observer].
 func (m *model) Failed(err error) {

@@ -20,6 +20,7 @@ type Options struct {
 
 	client.Options
 	Prompt string // send this first
+	Board  bool   // open the list of sessions first
 
 	StateDir string // a private folder for prompt history and drafts; empty keeps none
 	Mouse    bool   // capture the mouse at the start

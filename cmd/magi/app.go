@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"magi/agentproto"
+	"magi/internal/client"
 	"magi/internal/config"
 	"magi/internal/plaintext"
 	"magi/internal/proc"
@@ -158,6 +160,23 @@ func (a *app) hostClient(cmd *cobra.Command, run func(ctx context.Context, c *ag
 			return fmt.Errorf("`%s` needs a backend that has %s, such as `magi serve --stdio`", cmd.CommandPath(), agentproto.CapabilityHost)
 		}
 		return run(ctx, c, args)
+	})
+}
+
+// sessionCommand is hostClient for a command about one session: by default, the one that -c would continue.
+func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, c *agentproto.Client, id string) error) *cobra.Command {
+	cmd.Args = optionalSession
+	return a.hostClient(cmd, func(ctx context.Context, c *agentproto.Client, args []string) error {
+		if len(args) > 0 {
+			return run(ctx, c, args[0])
+		}
+		id, err := client.Latest(ctx, c)
+		if errors.Is(err, client.ErrNoSession) {
+			return fmt.Errorf("%w; give an id, which `magi ls --all` lists", err)
+		} else if err != nil {
+			return err
+		}
+		return run(ctx, c, id)
 	})
 }
 

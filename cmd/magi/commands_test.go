@@ -62,7 +62,7 @@ func TestRunKeepsTheAnswerApartAndDeclinesWithNobodyToAsk(t *testing.T) {
 		ms.Text("Look", "ing.").Thinking("unseen").ThenCalls(ms.Shell("echo hi"), ms.Shell("touch \x1b[2Jmade")),
 		ms.Text("\x1b]0;ti", "tle\aDone\x1b[31m."))
 	result := m.Run("-m", "openai/unlisted/model", "-e", "low", "look", "around")
-	want(t, result, 0, "Looking.\n\nDone.\n", "[command] echo hi (exit 0)", "Declined command: touch made", "Nobody is there to ask")
+	want(t, result, 4, "Done.\n", "Looking.\n[command] echo hi (exit 0)", "Declined command: touch made", "nobody was there", "--mode auto")
 	if request := m.Model.Wait(t, 0); request.Model != "unlisted/model" || request.Effort != "low" ||
 		request.Last().Text != "look around" || strings.Contains(result.Stderr, "\x1b") {
 		t.Errorf("the request: %s, %s, %s; stderr %q", request.Model, request.Effort, request.Last(), result.Stderr)
@@ -115,7 +115,11 @@ func TestMisuseAndFailure(t *testing.T) {
 		"run -m nobody hi":          `no provider "nobody"`,
 		"run -e heroic hi":          "it has default, low, medium, high",
 		"run -c --session abc hi":   "none of the others",
-		"result":                    "give a session's id",
+		"stop":                      "give a session's id",
+		"stop --all abc":            "either an id or --all",
+		"run --timeout 0s hi":       "such as 90s",
+		"resume":                    "magi run -c",
+		"login":                     `did you mean "magi doctor"`,
 		"stop abc def":              "takes one session",
 		"rm":                        "give a session's id",
 		"search":                    "the words to search for",
@@ -153,7 +157,8 @@ func TestModelsAndDoctor(t *testing.T) {
 
 	bare := magitest.New(t)
 	for _, args := range [][]string{{"hello"}, {"do"}, {"--", "docter"}, {"list", "them"}} {
-		wantIn(t, bare.Output(args...), "no model")
+		want(t, bare.Run(args...), 1, "", "no agent is ready", "-m demo")
+		wantIn(t, bare.Output(append([]string{"-m", "Demo"}, args...)...), "no model")
 	}
 }
 
@@ -264,12 +269,12 @@ func TestRunOnABackendThatKnowsOnlyVersion1(t *testing.T) {
 	want(t, m.Run("run", backend, "-m", "local/"+strictbackend.OtherModel, strictbackend.Surprise), 0, "large heard: surprise\n")
 	want(t, m.Run("run", backend, strictbackend.Fail), 1, "", "the run failed")
 	want(t, m.Run("run", backend, strings.Repeat("x", strictbackend.PromptBytes+1)), 2, "", "the limit is 16384")
-	want(t, m.Run("run", backend, strictbackend.Ask), 0, "small heard: declined\n")
+	want(t, m.Run("run", backend, strictbackend.Ask), 4, "small heard: declined\n", "Declined tool: "+strictbackend.AskEvent)
 	want(t, m.Run("stop", backend, "abc"), 1, "", "needs a backend that has magi.host")
 	wantIn(t, m.Output("models", backend), "local/small")
 
 	// It refuses turn.cancel, so Ctrl+C must end it.
-	cmd := m.Command("run", backend, strictbackend.Hang)
+	cmd := m.Command("run", "--json", backend, strictbackend.Hang)
 	stdout, _ := cmd.StdoutPipe()
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

@@ -14,9 +14,13 @@ const (
 	exitFailed     = 1
 	exitMisuse     = 2
 	exitUnfinished = 3
+	exitUnattended = 4
 	exitLimited    = 75
+	exitTimedOut   = 124
 	exitStopped    = 130
 )
+
+var errTimedOut = errors.New("timed out")
 
 // misuseError is a mistake on the command line.
 type misuseError struct{ error }
@@ -34,9 +38,14 @@ func exitCode(err error) int {
 			return exitLimited
 		}
 	}
+	if _, ok := errors.AsType[*headless.UnattendedError](err); ok {
+		return exitUnattended
+	}
 	switch code := agentproto.CodeOf(err); {
 	case err == nil:
 		return exitDone
+	case errors.Is(err, errTimedOut):
+		return exitTimedOut
 	case errors.Is(err, headless.ErrStopped):
 		return exitStopped
 	case errors.Is(err, headless.ErrUnfinished):

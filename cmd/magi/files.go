@@ -15,13 +15,12 @@ import (
 
 func (a *app) diffCommand() *cobra.Command {
 	var run string
-	cmd := a.hostClient(&cobra.Command{
-		Use:   "diff ID",
+	cmd := a.sessionCommand(&cobra.Command{
+		Use:   "diff [ID]",
 		Short: "Show what a session changed",
 		Long:  "Show what a session, or one of its runs, changed in a git repository.",
-		Args:  oneSession,
-	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
-		diff, err := agentproto.RunDiff.Call(ctx, c, agentproto.RunParams{SessionID: args[0], RunID: run})
+	}, func(ctx context.Context, c *agentproto.Client, id string) error {
+		diff, err := agentproto.RunDiff.Call(ctx, c, agentproto.RunParams{SessionID: id, RunID: run})
 		if err != nil {
 			return err
 		}

@@ -62,7 +62,7 @@ func (a *app) listCommand() *cobra.Command {
 
 // listSessions passes the newest sessions to use, a page at a time, and reports whether there are more.
 func listSessions(ctx context.Context, c *agentproto.Client, all bool, limit int, use func([]agentproto.SessionEntry) error) (more bool, err error) {
-	for page, err := range client.Pages(ctx, c, all, limit) {
+	for page, err := range client.Pages(ctx, c, agentproto.ListOptions{All: all}, limit) {
 		if err == nil {
 			err = use(page.Entries[:min(limit, len(page.Entries))])
 		}

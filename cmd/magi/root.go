@@ -10,6 +10,7 @@ import (
 	"magi/internal/client"
 	"magi/internal/config"
 	"magi/internal/headless"
+	"magi/internal/plaintext"
 	"magi/tui"
 )
 
@@ -36,7 +37,7 @@ Without a terminal, magi acts as "magi run".`,
 			if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
 				return a.run(cmd.Context(), flags, headless.Options{}, args)
 			}
-			return a.interact(cmd, flags, strings.Join(args, " "))
+			return a.interact(cmd, flags, tui.Options{Prompt: strings.Join(args, " ")})
 		},
 	}
 	root.SetVersionTemplate("magi {{.Version}} " + platform() + "\n")
@@ -46,7 +47,7 @@ Without a terminal, magi acts as "magi run".`,
 	a.backendFlag(root)
 
 	root.AddCommand(
-		a.runCommand(), a.listCommand(), a.attachCommand(), a.resultCommand(), a.stopCommand(), a.removeCommand(),
+		a.runCommand(), a.listCommand(), a.attachCommand(), a.resumeCommand(), a.resultCommand(), a.stopCommand(), a.removeCommand(),
 		a.searchCommand(), a.exportCommand(), a.diffCommand(), a.rewindCommand(),
 		a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
 		&cobra.Command{
@@ -98,7 +99,7 @@ func (a *app) attachCommand() *cobra.Command {
 				return misusef("attach needs a terminal; without one, try `magi result %s --wait`", args[0])
 			}
 			flags.SessionID = args[0]
-			return a.interact(cmd, flags, "")
+			return a.interact(cmd, flags, tui.Options{})
 		},
 	}
 	cmd.Flags().BoolVar(&flags.Trust, "trust", false, "let agents load the folder's own hooks and MCP servers, from now on")
@@ -106,19 +107,32 @@ func (a *app) attachCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) interact(cmd *cobra.Command, flags sessionFlags, prompt string) error {
-	opts, err := flags.options()
-	if err != nil {
+func (a *app) resumeCommand() *cobra.Command {
+	cmd := a.attachCommand()
+	attach := cmd.RunE
+	cmd.Use, cmd.Short, cmd.Long, cmd.Args = "resume [ID]", "Pick a session to open", "", optionalSession
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) > 0:
+			return attach(cmd, args)
+		case !isTerminal(a.stdin) || !isTerminal(a.stdout):
+			return misusef("resume needs a terminal; without one, use `magi run -c PROMPT` or `magi run --session ID PROMPT`")
+		}
+		return a.interact(cmd, sessionFlags{}, tui.Options{Board: true})
+	}
+	return cmd
+}
+
+func (a *app) interact(cmd *cobra.Command, flags sessionFlags, opts tui.Options) (err error) {
+	if opts.Options, err = flags.options(); err != nil {
 		return err
 	}
 	cfg, err := config.Load(a.home.ConfigFile)
 	if err != nil {
 		return err
 	}
-	return tui.Run(cmd.Context(), tui.Options{
-		Options: opts, Connect: a.connect, Prompt: prompt,
-		StateDir: a.home.StateDir, Mouse: cfg.Mouse, Command: a.again(),
-	})
+	opts.Connect, opts.StateDir, opts.Mouse, opts.Command = a.connect, a.home.StateDir, cfg.Mouse, a.again()
+	return tui.Run(cmd.Context(), opts)
 }
 
 // again is how to call magi so that it finds the same sessions.
@@ -126,5 +140,5 @@ func (a *app) again() string {
 	if a.backend == "" {
 		return "magi"
 	}
-	return "magi --backend '" + strings.ReplaceAll(a.backend, "'", `'\''`) + "'"
+	return "magi --backend " + plaintext.ShellQuote(a.backend)
 }

@@ -11,28 +11,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/export"
-	"magi/internal/headless"
 )
-
-func (a *app) stopCommand() *cobra.Command {
-	return a.hostClient(&cobra.Command{
-		Use:    "stop ID",
-		Short:  "Stop a session's turn, tasks and processes",
-		Long:   "Stop a session's turn, its scheduled resume, and every task and process. It returns once they are gone.",
-		PreRun: func(*cobra.Command, []string) { a.serveFlags = []string{"--" + despiteConfigFlag} },
-		Args:   oneSession,
-	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
-		result, err := agentproto.TurnCancel.Call(ctx, c, agentproto.RunParams{SessionID: args[0]})
-		if err != nil {
-			return err
-		}
-		if len(result.Host.Survivors) > 0 {
-			return errors.New(headless.DescribeStop(*result.Host))
-		}
-		fmt.Fprintln(a.stderr, headless.DescribeStop(*result.Host))
-		return nil
-	})
-}
 
 func (a *app) removeCommand() *cobra.Command {
 	var force bool
@@ -72,10 +51,10 @@ func (a *app) confirm(question string) bool {
 
 func (a *app) exportCommand() *cobra.Command {
 	var asJSON bool
-	cmd := a.hostClient(&cobra.Command{
-		Use: "export ID", Short: "Print a conversation as Markdown or JSON", Args: oneSession,
-	}, func(ctx context.Context, c *agentproto.Client, args []string) error {
-		conversation, err := export.Read(ctx, c, args[0])
+	cmd := a.sessionCommand(&cobra.Command{
+		Use: "export [ID]", Short: "Print a conversation as Markdown or JSON",
+	}, func(ctx context.Context, c *agentproto.Client, id string) error {
+		conversation, err := export.Read(ctx, c, id)
 		if err != nil {
 			return err
 		}

@@ -17,9 +17,6 @@ import (
 // go on from its history without one.
 const Continue = "Continue from where you were cut off."
 
-// MaxImageBytes is the size above which providers refuse an image.
-const MaxImageBytes = 20 << 20
-
 // Image is an image, ready to be sent.
 type Image struct{ MediaType, Base64 string }
 

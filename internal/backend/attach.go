@@ -77,7 +77,8 @@ func (b *backend) state(ctx context.Context) (agentproto.State, error) {
 	if b.attached.link != nil {
 		return b.store.State(ctx, b.attached.id)
 	}
-	state := agentproto.State{SessionID: b.attached.id, Selection: b.defaultSelection(ctx, !b.extended)}
+	state := agentproto.State{SessionID: b.attached.id}
+	state.Selection, _ = b.defaultSelection(ctx, !b.extended) // a prompt is told why it cannot be used
 	if draft := b.attached.draft; draft != nil {
 		state.Origin, state.Mode = draft.origin, draft.mode
 		state.Apply(agentproto.Event{Data: draft.permissions})
@@ -197,7 +198,7 @@ func (b *backend) isDraft(id string) bool { return b.attached.draft != nil && id
 // draft. A plain client may change only the attached one.
 func (b *backend) target(ctx context.Context, id string) (target, error) {
 	if b.isDraft(id) {
-		selection := b.defaultSelection(b.wanted, true)
+		selection, _ := b.defaultSelection(b.wanted, true) // only a prompt needs it to be ready
 		if b.wanted.Err() != nil {
 			return target{}, errOvertaken
 		}
@@ -236,5 +237,6 @@ func (b *backend) storeDraft(ctx context.Context, selection agentproto.Selection
 		return agentproto.Errorf(agentproto.CodeStorageFailed, "%v", err)
 	}
 	b.attach(attachment{id: id, link: joined})
+	b.chosen = selection
 	return nil
 }

@@ -52,7 +52,10 @@ type backend struct {
 
 	// The rest belongs to the loop.
 	// wanted is that of the job in hand.
-	wanted context.Context //nolint:containedctx // it saves every handler a parameter
+	wanted      context.Context //nolint:containedctx // it saves every handler a parameter
+	interactive bool
+	// chosen is the latest selection that this client made or took as the default.
+	chosen agentproto.Selection
 	// blocked is open while a slow request that changes a session is under way.
 	// Later requests wait for it; events do not.
 	blocked  chan struct{}
@@ -232,6 +235,7 @@ func (b *backend) relay(ctx context.Context) error {
 	}
 	for _, event := range events {
 		b.attached.pos = max(b.attached.pos, event.Pos)
+		b.rememberIfItWorked(ctx, event)
 	}
 	if !b.extended {
 		events = b.plain.translate(events)

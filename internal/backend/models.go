@@ -18,21 +18,6 @@ import (
 // approval may be behind the request.
 const probeWaitInTurn = time.Second
 
-// defaultSelection returns what a new session would use. Unless it may wait
-// for providers, it goes by the cache.
-func (b *backend) defaultSelection(ctx context.Context, wait bool) agentproto.Selection {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	if !wait {
-		cancel()
-	}
-	configured := catalog.Parse(b.Config.Model)
-	configured.Effort = b.Config.Effort
-	selection := b.catalog.Default(ctx, configured)
-	selection.Revision = b.revision
-	return selection
-}
-
 func (b *backend) listProviders(_ context.Context, p agentproto.ProviderListParams) (any, error) {
 	return later(func(ctx context.Context) (any, error) {
 		var providers []agentproto.Provider
@@ -115,8 +100,12 @@ func (b *backend) setSelection(ctx context.Context, p agentproto.SelectionSetPar
 		if current = state.Selection; state.Activity() == agentproto.Running {
 			patience = probeWaitInTurn
 		}
-	case p.Provider == "" || p.Effort == nil || p.Effort.Mode == agentproto.EffortKeep:
-		current = b.defaultSelection(ctx, p.Provider == "")
+	case p.Provider != "":
+		current.RequestedEffort = b.catalog.Preferred(b.configured()).Effort
+	default:
+		if current, err = b.defaultSelection(b.wanted, true); current.Provider == "" {
+			return result, err
+		}
 	}
 	if err := b.checkRevisions(ctx, p, current); err != nil {
 		return result, err
@@ -138,6 +127,7 @@ func (b *backend) setSelection(ctx context.Context, p agentproto.SelectionSetPar
 	if err != nil {
 		return result, err
 	}
+	b.chosen = selection
 	state, err := b.store.State(ctx, to.id)
 	return agentproto.SelectionSetResult{
 		SessionID: to.id, Selection: selection, CatalogRevision: p.CatalogRevision, HistoryRevision: session.Revision(to.id, state.Pos),
@@ -174,11 +164,8 @@ func (b *backend) choose(ctx context.Context, p agentproto.SelectionSetParams, c
 		wish.Effort = effort.Level
 	case effort == agentproto.EffortChoice{Mode: agentproto.EffortReset}:
 	case effort == agentproto.EffortChoice{Mode: agentproto.EffortKeep}:
-		selection, err := b.catalog.Select(ctx, wish)
-		if err != nil || !slices.Contains(selection.PermittedEfforts, current.RequestedEffort) {
-			return selection, err
-		}
 		wish.Effort = current.RequestedEffort
+		return b.catalog.SelectKeeping(ctx, wish)
 	default:
 		return current, agentproto.Errorf(agentproto.CodeInvalidParams, `effort is {"mode":"keep"}, {"mode":"default"} or {"mode":"set","level":…}`)
 	}

@@ -3,6 +3,7 @@ package backend
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ func (b *backend) list(ctx context.Context, p agentproto.SessionListParams) (res
 	if p.Host != nil && p.Host.All {
 		q.Folder = ""
 	}
+	stoppable := p.Host != nil && p.Host.Stoppable
+	q.Titled = q.Titled && !stoppable
 	if q.Limit, err = b.pageSize(p.Limit); err != nil {
 		return result, err
 	}
@@ -46,6 +49,11 @@ func (b *backend) list(ctx context.Context, p agentproto.SessionListParams) (res
 		} else {
 			entries[i].Host = nil
 		}
+	}
+	if stoppable {
+		entries = slices.DeleteFunc(entries, func(entry agentproto.SessionEntry) bool {
+			return entry.Host.State != agentproto.Limited && !link.Live(ctx, b.Home, entry.SessionID)
+		})
 	}
 	if limits := agentproto.PlainLimits(); !b.extended {
 		if fitting := len(fit(entries, q.Limit, limits.DiscoveryPageBytes)); fitting < len(entries) {

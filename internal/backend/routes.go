@@ -84,6 +84,8 @@ func hostRoutes() []route {
 		onAny(agentproto.SessionSearch, (*backend).search),
 		onAny(agentproto.StoreCheck, (*backend).checkStore),
 		onAny(agentproto.ProviderList, (*backend).listProviders),
+		on(agentproto.ClientIdentify, (*backend).identify),
+		on(agentproto.ImageDrop, (*backend).dropImage),
 		on(agentproto.FolderTrust, (*backend).trust),
 		onAny(agentproto.FolderFiles, (*backend).completeFiles),
 	}

@@ -3,12 +3,12 @@ package backend
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"magi/agentproto"
+	"magi/internal/attach"
 )
 
 func (b *backend) startTurn(ctx context.Context, p agentproto.TurnStartParams) (result agentproto.TurnStartResult, err error) {
@@ -30,6 +30,11 @@ func (b *backend) startTurn(ctx context.Context, p agentproto.TurnStartParams) (
 	if err := b.refuseIfBusy(ctx); err != nil {
 		return result, err
 	}
+	if b.isDraft(p.SessionID) {
+		if _, err := b.defaultSelection(b.wanted, true); err != nil && b.wanted.Err() == nil {
+			return result, err
+		}
+	}
 	to, err := b.target(ctx, p.SessionID)
 	if err != nil {
 		return result, err
@@ -44,11 +49,6 @@ func (b *backend) startTurn(ctx context.Context, p agentproto.TurnStartParams) (
 	if !b.extended {
 		b.plain.runID, result.Host = result.RunID, nil
 	}
-	b.slow.Go(func() {
-		if state, err := b.store.State(context.WithoutCancel(ctx), to.id); err == nil && state.Origin.ParentID == "" {
-			b.catalog.Remember(state.Selection)
-		}
-	})
 	return result, nil
 }
 
@@ -73,8 +73,11 @@ func (b *backend) answerApproval(ctx context.Context, p agentproto.ApprovalAnswe
 	return callHost(ctx, b, to, agentproto.ApprovalAnswer, p)
 }
 
-func (b *backend) setMode(ctx context.Context, p agentproto.ModeSetParams) (any, error) {
-	if b.isDraft(p.SessionID) && slices.Contains(agentproto.Modes(), p.Mode) {
+func (b *backend) setMode(ctx context.Context, p agentproto.ModeSetParams) (_ any, err error) {
+	if p.Mode, err = agentproto.ParseMode(string(p.Mode)); err != nil {
+		return nil, err
+	}
+	if b.isDraft(p.SessionID) {
 		b.attached.draft.mode = p.Mode
 		return thenEmit{result: agentproto.Empty{}, events: []agentproto.Event{b.draftSnapshot(ctx)}}, nil
 	}
@@ -83,4 +86,8 @@ func (b *backend) setMode(ctx context.Context, p agentproto.ModeSetParams) (any,
 		return nil, err
 	}
 	return callHost(ctx, b, to, agentproto.ModeSet, p)
+}
+
+func (b *backend) dropImage(_ context.Context, p agentproto.ImageDropParams) (agentproto.Empty, error) {
+	return agentproto.Empty{}, attach.Dropped(b.Home.DroppedDir()).Put(p.Path, p.Data)
 }

@@ -11,17 +11,17 @@ import (
 // ErrNoSession says that there is nothing to continue.
 var ErrNoSession = errors.New("this folder has no session to continue")
 
-// Pages lists sessions, the latest first: those of the backend's folder or, where it can, all.
+// Pages lists sessions, the latest first: those of the backend's folder or, where it can, of another scope.
 // A page has about size entries; 0 leaves that to the backend.
-func Pages(ctx context.Context, conn *agentproto.Client, all bool, size int) iter.Seq2[agentproto.SessionListResult, error] {
+func Pages(ctx context.Context, conn *agentproto.Client, scope agentproto.ListOptions, size int) iter.Seq2[agentproto.SessionListResult, error] {
 	var params agentproto.SessionListParams
 	if conn.Extended() {
-		params.Host, params.Limit = &agentproto.ListOptions{All: all}, min(size, conn.Info().Host.Limits.PageEntries)
+		params.Host, params.Limit = &scope, min(size, conn.Info().Host.Limits.PageEntries)
 	}
 	return func(yield func(agentproto.SessionListResult, error) bool) {
 		for {
 			page, err := agentproto.SessionList.Call(ctx, conn, params)
-			if !yield(page, err) || page.NextCursor == nil || len(page.Entries) == 0 {
+			if !yield(page, err) || page.NextCursor == nil || *page.NextCursor == params.Cursor {
 				return
 			}
 			params.Cursor = *page.NextCursor
@@ -30,8 +30,8 @@ func Pages(ctx context.Context, conn *agentproto.Client, all bool, size int) ite
 }
 
 // Sessions lists at least the latest n sessions, if there are so many.
-func Sessions(ctx context.Context, conn *agentproto.Client, all bool, n int) (entries []agentproto.SessionEntry, _ error) {
-	for page, err := range Pages(ctx, conn, all, n) {
+func Sessions(ctx context.Context, conn *agentproto.Client, scope agentproto.ListOptions, n int) (entries []agentproto.SessionEntry, _ error) {
+	for page, err := range Pages(ctx, conn, scope, n) {
 		entries = append(entries, page.Entries...)
 		if err != nil || len(entries) >= n {
 			return entries, err
@@ -43,7 +43,7 @@ func Sessions(ctx context.Context, conn *agentproto.Client, all bool, n int) (en
 // Latest returns the latest session that works in the backend's folder itself. One in a
 // worktree, or one that was delegated, is somebody's side job.
 func Latest(ctx context.Context, conn *agentproto.Client) (string, error) {
-	for page, err := range Pages(ctx, conn, false, 0) {
+	for page, err := range Pages(ctx, conn, agentproto.ListOptions{}, 0) {
 		if err != nil {
 			return "", err
 		}

@@ -25,7 +25,7 @@ type plain struct {
 	prompt agentproto.Message // the one in flight, which its event does not repeat
 	runID  string             // the latest
 	open   *agentproto.Event  // the start of the run that has not finished
-	asked  map[string]bool    // whether each approval is still unanswered
+	asked  map[string]string  // the event that asked for each approval; empty once it is answered
 	ended  bool               // by us, to stop its turn
 }
 
@@ -82,7 +82,7 @@ func (p *plain) complete(events []agentproto.Event, err error) (whole []agentpro
 				event.Data = data
 			}
 		case agentproto.ApprovalResolved:
-			p.asked[data.ApprovalID] = false
+			p.asked[data.ApprovalID] = ""
 		case agentproto.RunFinished:
 			whole = append(whole, p.withdraw(event)...)
 			if data.Failure == nil && data.ErrorCode != nil {
@@ -101,10 +101,10 @@ func (p *plain) complete(events []agentproto.Event, err error) (whole []agentpro
 // its fields: nobody knows which event upstream asks with, or what its fields mean.
 func (p *plain) asApproval(event agentproto.Event) agentproto.Event {
 	id := approvalIn(event.Raw)
-	if unanswered, known := p.asked[id]; id == "" || known && !unanswered {
+	if asker, known := p.asked[id]; id == "" || known && asker == "" {
 		return event
 	}
-	p.asked[id] = true
+	p.asked[id] = event.Data.EventName()
 	var fields bytes.Buffer
 	_ = json.Indent(&fields, event.Raw, "", "  ") // approvalIn has read it as JSON
 	event.RunID = cmp.Or(event.RunID, p.runID)
@@ -127,8 +127,8 @@ func approvalIn(object json.RawMessage) (id string) {
 
 // withdraw closes the approvals that a run left unanswered.
 func (p *plain) withdraw(end agentproto.Event) (events []agentproto.Event) {
-	for id, unanswered := range p.asked {
-		if unanswered {
+	for id, asker := range p.asked {
+		if asker != "" {
 			end.Data = agentproto.ApprovalResolved{ApprovalID: id, Answer: agentproto.Answer{Decision: agentproto.Withdrawn}}
 			events = append(events, end)
 		}
@@ -147,20 +147,21 @@ type plainAnswer struct {
 
 func (p *plain) answer(ctx context.Context, sessionID, approvalID string, answer agentproto.Answer) error {
 	params := plainAnswer{sessionID, p.run(), approvalID, answer.Decision != agentproto.Decline}
-	p.setUnanswered(approvalID, false) // first, because the backend's next event may repeat the id
+	asker := p.swapAsker(approvalID, "") // first, because the backend's next event may repeat the id
 	if _, err := agentproto.Method[plainAnswer, json.RawMessage](agentproto.ApprovalAnswer).Call(ctx, p.conn, params); err != nil {
-		p.setUnanswered(approvalID, true)
+		p.swapAsker(approvalID, asker)
 		return err
 	}
-	resolved := agentproto.ApprovalResolved{ApprovalID: approvalID, Answer: agentproto.Answer{Decision: answer.Decision}}
+	resolved := agentproto.ApprovalResolved{ApprovalID: approvalID, Kind: agentproto.AskTool, Subject: asker, Answer: agentproto.Answer{Decision: answer.Decision}}
 	p.conn.Insert(agentproto.Event{SessionID: sessionID, RunID: params.RunID, Data: resolved})
 	return nil
 }
 
-func (p *plain) setUnanswered(approvalID string, unanswered bool) {
+func (p *plain) swapAsker(approvalID, asker string) (old string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.asked[approvalID] = unanswered
+	old, p.asked[approvalID] = p.asked[approvalID], asker
+	return old
 }
 
 // stop cancels the turn. A backend that refuses is ended, which stops it all the same.

@@ -19,7 +19,7 @@ type Options struct {
 	SessionID string
 	// Continue takes the session that [Latest] finds.
 	Continue bool
-	// Interactive is for the interface, which starts a new session if there is none to continue.
+	// Interactive is for the interface; see [agentproto.IdentifyParams]. It also starts a new session if there is none to continue.
 	Interactive bool
 	// OnlyIdle refuses a session that has a run open, before anything is changed.
 	OnlyIdle bool
@@ -61,7 +61,7 @@ type Session struct {
 func New(conn *agentproto.Client, opts Options) *Session {
 	s := &Session{Conn: conn, opts: opts}
 	if !conn.Extended() {
-		s.plain = &plain{conn: conn, asked: map[string]bool{}}
+		s.plain = &plain{conn: conn, asked: map[string]string{}}
 	}
 	return s
 }
@@ -73,14 +73,16 @@ func (s *Session) Attach(ctx context.Context) (err error) {
 	if s.plain != nil && (o.Worktree != "" || o.Mode != "" || o.Trust) {
 		return agentproto.Errorf(agentproto.CodeUnsupportedCapability, "--worktree, --mode and --trust need a backend that has %s", agentproto.CapabilityHost)
 	}
+	s.identify(ctx)
 	if o.Continue {
 		o.SessionID, err = Latest(ctx, s.Conn)
-		if errors.Is(err, ErrNoSession) && o.Interactive {
-			defer func() { s.Notice("There is no session to continue in this folder, so this is a new one.") }()
-		} else if err != nil {
-			return err
-		}
+	}
+	switch {
+	case errors.Is(err, ErrNoSession) && o.Interactive:
 		err = nil
+		defer s.Notice("There is no session to continue in this folder, so this is a new one.")
+	case err != nil:
+		return err
 	}
 	// Trust goes to the attached session's folder, or else to the backend's, where a new one starts.
 	if o.SessionID != "" {
@@ -101,6 +103,12 @@ func (s *Session) Attach(ctx context.Context) (err error) {
 	return s.apply(ctx)
 }
 
+func (s *Session) identify(ctx context.Context) {
+	if s.opts.Interactive {
+		_, _ = Call(ctx, s, agentproto.ClientIdentify, agentproto.IdentifyParams{Interactive: true}) // a backend need not care
+	}
+}
+
 func (s *Session) refuseIfBusy(ctx context.Context) error {
 	status, err := agentproto.GetStatus.Call(ctx, s.Conn, agentproto.Empty{})
 	if err == nil && status.RunID != nil {
@@ -116,6 +124,7 @@ func (s *Session) busy() error {
 // Reattach takes up the session of a connection that was lost, or else starts one.
 func (s *Session) Reattach(ctx context.Context, lost *Session) error {
 	s.opts = lost.opts
+	s.identify(ctx)
 	err := s.open(ctx, lost.ID, false)
 	switch code := agentproto.CodeOf(err); {
 	case code == "", s.plain == nil && code != agentproto.CodeUnknownSession:

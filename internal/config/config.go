@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"magi/agentproto"
+	"magi/catalog"
 	"magi/internal/permission"
 	"magi/internal/proc"
 )
@@ -122,7 +123,8 @@ func Load(path string) (Config, error) {
 }
 
 func (c *Config) check() error {
-	if !slices.Contains(agentproto.Modes(), c.Mode) {
+	mode, err := agentproto.ParseMode(string(c.Mode))
+	if err != nil {
 		return mistakef("mode", "%q is not plan, ask, edits or auto", c.Mode)
 	}
 	for _, text := range c.Allow {
@@ -130,6 +132,7 @@ func (c *Config) check() error {
 			return mistakef("allow", "%v", err)
 		}
 	}
+	c.Mode = mode
 	if value, err := time.ParseDuration(string(c.FallbackAfter)); err != nil || value < 0 {
 		return mistakef("fallback_after", `%q is not a duration such as "90s" or "5m"`, c.FallbackAfter)
 	}
@@ -141,23 +144,30 @@ func (c *Config) check() error {
 		c.Providers[name] = provider
 	}
 	if c.Model != "" {
-		if err := c.checkModel("model", c.Model); err != nil {
+		if err := c.checkModel("model", &c.Model); err != nil {
 			return err
 		}
 	}
-	for _, model := range c.Fallback {
-		if err := c.checkModel("fallback", model); err != nil {
+	for i := range c.Fallback {
+		if err := c.checkModel("fallback", &c.Fallback[i]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Config) checkModel(key, model string) error {
-	name, _, _ := strings.Cut(model, "/")
-	if _, configured := c.Providers[name]; !configured && !slices.Contains(Builtin(), Type(name)) {
+// checkModel also gives the provider's name its own letter case.
+func (c *Config) checkModel(key string, model *string) error {
+	names := slices.Sorted(maps.Keys(c.Providers))
+	for _, kind := range Builtin() {
+		names = append(names, string(kind))
+	}
+	written := catalog.Parse(*model).Provider
+	name := catalog.Spelled(written, names)
+	if !slices.Contains(names, name) {
 		return mistakef(key, `there is no provider %q; write PROVIDER or PROVIDER/MODEL, as in "claude/opus"`, name)
 	}
+	*model = name + strings.TrimPrefix(*model, written)
 	return nil
 }
 
@@ -168,6 +178,7 @@ func (p *Provider) complete(name string) error {
 	if name == "" || len(name) > 64 || strings.Trim(name, nameCharacters) != "" {
 		return mistakef(table, "a name is up to 64 ASCII letters, digits, - and _")
 	}
+	p.Type = Type(strings.ToLower(string(p.Type)))
 	switch {
 	case p.Type != "":
 	case slices.Contains(Builtin(), Type(name)):

@@ -44,6 +44,9 @@ func (h Home) CatalogDir() string { return filepath.Join(h.StateDir, "catalog") 
 // WorktreeDir holds the worktrees that magi makes.
 func (h Home) WorktreeDir() string { return filepath.Join(h.StateDir, "worktrees") }
 
+// DroppedDir holds the images that were dropped into a draft.
+func (h Home) DroppedDir() string { return filepath.Join(h.StateDir, "dropped") }
+
 // LogFile is where MAGI_LOG writes.
 func (h Home) LogFile() string { return filepath.Join(h.StateDir, "magi.log") }
 

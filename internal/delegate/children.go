@@ -138,8 +138,8 @@ func (c *child) watch(ctx context.Context, prompt string) agent.ChildEnded {
 }
 
 func (c *child) follow(ctx context.Context, prompt string) error {
-	if prompt != "" && ctx.Err() == nil {
-		if _, err := c.session.Send(context.WithoutCancel(ctx), prompt, agentproto.TurnOptions{}); err != nil {
+	if prompt != "" && ctx.Err() == nil { // a model wrote it, so it attaches nothing
+		if _, err := c.session.Send(context.WithoutCancel(ctx), prompt, agentproto.TurnOptions{Typed: new("")}); err != nil {
 			return err
 		}
 	}

@@ -14,7 +14,9 @@ import (
 func (f *follower) answer(ctx context.Context, approval agentproto.Approval) (events []agentproto.Event, err error) {
 	f.answered = approval.ApprovalID
 	decided := agentproto.Answer{Decision: agentproto.Decline}
-	if f.asker != nil {
+	if f.asker == nil {
+		f.needed = append(f.needed, agentproto.Needed{})
+	} else {
 		f.printer.makeRoom()
 		open, closed := context.WithCancel(ctx)
 		var watching sync.WaitGroup

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/permission"
+	"magi/internal/plaintext"
 )
 
 // ErrStopped is a run that was stopped, and ErrUnfinished one that goes on.
@@ -36,11 +39,27 @@ func (e *FailedError) Error() string {
 	}
 }
 
+// UnattendedError is a run that completed without something that needed a person.
+type UnattendedError struct{ Needed []agentproto.Needed }
+
+func (e *UnattendedError) Error() string {
+	lines := []string{fmt.Sprintf("declined %s because nobody was there to ask.", plaintext.Count(len(e.Needed), "action"))}
+	for _, needed := range e.Needed {
+		if advice := "  " + permission.Advice(needed); !slices.Contains(lines, advice) {
+			lines = append(lines, advice)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 // outcomeError says how a run ended. Its advice names the session, if it speaks of the
 // interface's slash commands.
-func outcomeError(sessionID string, outcome agentproto.Outcome, failure *agentproto.Failure) error {
+func outcomeError(sessionID string, outcome agentproto.Outcome, failure *agentproto.Failure, needed []agentproto.Needed) error {
 	switch outcome {
 	case agentproto.Completed:
+		if len(needed) > 0 {
+			return &UnattendedError{needed}
+		}
 		return nil
 	case agentproto.Cancelled:
 		return ErrStopped

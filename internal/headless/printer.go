@@ -5,48 +5,63 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
+
+	"github.com/mattn/go-isatty"
 
 	"magi/agentproto"
 	"magi/internal/plaintext"
 )
 
-// subjectBytes keeps a long command to a line or two.
-const subjectBytes = 200
-
-// printer writes a run's answer to stdout, and all else to stderr.
+// printer shows a run. If stdout is a terminal, every message streams there. If not, it gets the
+// final message alone, at the end, and the others go to stderr like everything else.
 type printer struct {
 	stdout, stderr io.Writer
-	// quiet leaves out the answer and the tool calls, which JSON carries.
+	// quiet leaves out the messages and the tool calls, which JSON carries.
 	quiet bool
-	// shared says that stdout and stderr are the same terminal or file.
+	// stream is the terminal among the two or, with none, held.
+	stream io.Writer
+	// held is the latest message, until something follows it and so shows that it was narration.
+	held strings.Builder
+	// shared says that the stream and stderr are the same terminal.
 	shared bool
 	err    error
 
-	// printed is the text so far of each answer, and current the last to grow.
-	printed  map[string]*strings.Builder
-	current  string
-	parts    strings.Builder // of a reconcile
+	answers  agentproto.Answers
+	current  string // the message that grew last
+	before   string // what had been printed of the message that is being reconciled
 	stripper plaintext.Stripper
 	midLine  bool
 	ticked   bool
 }
 
-func newPrinter(stdout, stderr *os.File, quiet bool) printer {
-	out, _ := stdout.Stat() // nil is the same as no other
-	other, _ := stderr.Stat()
-	return printer{stdout: stdout, stderr: stderr, quiet: quiet, shared: os.SameFile(out, other)}
+func newPrinter(stdout, stderr *os.File, quiet bool) *printer {
+	p := &printer{stdout: stdout, stderr: stderr, quiet: quiet}
+	switch {
+	case isatty.IsTerminal(stdout.Fd()):
+		out, _ := stdout.Stat() // nil is the same as no other
+		other, _ := stderr.Stat()
+		p.stream, p.shared = stdout, os.SameFile(out, other)
+	case isatty.IsTerminal(stderr.Fd()):
+		p.stream, p.shared = stderr, true
+	default:
+		p.stream = &p.held
+	}
+	return p
 }
 
 func (p *printer) print(data agentproto.Payload) {
 	switch data := data.(type) {
 	case agentproto.MessageDelta:
-		if data.Kind == agentproto.KindAnswer {
-			p.answer(data.MessageID, data.Text)
+		if data.Kind == agentproto.KindAnswer && !p.quiet {
+			p.answers.Add(data)
+			p.show(data.MessageID, data.Text)
 		}
 	case agentproto.MessageReconcile:
-		p.reconcile(data)
+		if data.Kind == agentproto.KindAnswer && !p.quiet {
+			p.reconcile(data)
+		}
 	case agentproto.Tool:
+		p.releaseHeld()
 		if data.State != agentproto.WorkRunning && data.State != agentproto.WorkDeclined && !p.quiet {
 			p.say(describeTool(data))
 		}
@@ -57,22 +72,18 @@ func (p *printer) print(data agentproto.Payload) {
 	}
 }
 
-func (p *printer) answer(id, text string) {
-	if p.quiet || text == "" {
+func (p *printer) show(id, text string) {
+	if text == "" {
 		return
-	}
-	if p.printed == nil {
-		p.printed = map[string]*strings.Builder{}
-	}
-	if p.printed[id] == nil {
-		p.printed[id] = &strings.Builder{}
 	}
 	if p.current != id && p.current != "" {
 		p.endLine()
-		p.write("\n")
+		p.releaseHeld()
+		if p.stream != &p.held {
+			p.write("\n")
+		}
 	}
 	p.current = id
-	p.printed[id].WriteString(text)
 	p.write(p.stripper.Next(text))
 }
 
@@ -80,22 +91,26 @@ func (p *printer) answer(id, text string) {
 // back, so a message that turned out otherwise is printed anew.
 func (p *printer) reconcile(part agentproto.MessageReconcile) {
 	if part.Part == 0 {
-		p.parts.Reset()
+		p.before = p.answers.Text(part.MessageID)
 	}
-	p.parts.WriteString(part.Text)
-	if !part.LastPart || part.Kind != agentproto.KindAnswer {
+	p.answers.Add(part)
+	if !part.LastPart {
 		return
 	}
-	whole, printed := p.parts.String(), ""
-	if text := p.printed[part.MessageID]; text != nil {
-		printed = text.String()
-	}
-	if rest, ok := strings.CutPrefix(whole, printed); ok {
-		p.answer(part.MessageID, rest)
-	} else if strings.TrimSpace(whole) != strings.TrimSpace(printed) {
-		delete(p.printed, part.MessageID)
+	whole := p.answers.Text(part.MessageID)
+	if rest, ok := strings.CutPrefix(whole, p.before); ok {
+		p.show(part.MessageID, rest)
+	} else if strings.TrimSpace(whole) != strings.TrimSpace(p.before) {
 		p.current += " replaced"
-		p.answer(part.MessageID, whole)
+		p.show(part.MessageID, whole)
+	}
+}
+
+func (p *printer) releaseHeld() {
+	if p.held.Len() > 0 {
+		p.endLine()
+		fmt.Fprint(p.stderr, p.held.String())
+		p.held.Reset()
 	}
 }
 
@@ -104,7 +119,7 @@ func (p *printer) write(text string) {
 		return
 	}
 	p.untick()
-	_, p.err = io.WriteString(p.stdout, text)
+	_, p.err = io.WriteString(p.stream, text)
 	p.midLine = !strings.HasSuffix(text, "\n")
 }
 
@@ -115,7 +130,7 @@ func (p *printer) endLine() {
 	}
 }
 
-// makeRoom keeps what is next written to stderr from running into the answer.
+// makeRoom keeps what is next written to stderr from running into a message.
 func (p *printer) makeRoom() {
 	p.untick()
 	if p.midLine && p.shared {
@@ -143,90 +158,19 @@ func (p *printer) untick() {
 	}
 }
 
-func (p *printer) close() {
+// close ends the output of a run, whose outcome is empty if its end was not seen.
+func (p *printer) close(outcome agentproto.Outcome) error {
 	p.untick()
 	p.endLine()
+	if p.stream == p.stdout {
+		return p.err
+	}
+	return writeFinal(p.stdout, p.answers.Final(outcome))
 }
 
-func short(text string) string {
-	if text = plaintext.Line(text); len(text) > subjectBytes {
-		return plaintext.Head(text, subjectBytes) + "…"
+func writeFinal(w io.Writer, message string) (err error) {
+	if text := plaintext.Strip(message); text != "" {
+		_, err = fmt.Fprintln(w, strings.TrimSuffix(text, "\n"))
 	}
-	return text
-}
-
-func describeTool(tool agentproto.Tool) string {
-	kind, outcome := string(tool.Kind), string(tool.State)
-	if tool.Kind == agentproto.ToolOther {
-		kind = tool.Name
-	}
-	if tool.ExitCode != nil {
-		outcome = fmt.Sprintf("exit %d", *tool.ExitCode)
-	}
-	return fmt.Sprintf("[%s] %s (%s)", kind, short(tool.Subject), outcome)
-}
-
-func describe(data agentproto.Payload) string {
-	now := time.Now()
-	switch data := data.(type) {
-	case agentproto.ApprovalResolved:
-		if data.Decision == agentproto.Decline {
-			text := fmt.Sprintf("Declined %s: %s", data.Kind, short(data.Subject))
-			if data.Automatic {
-				text += "\n  " + data.Reason
-			}
-			if data.Automatic && data.Kind != agentproto.AskQuestion {
-				text += " --mode says what needs no approval."
-			}
-			return text
-		}
-	case agentproto.Limit:
-		text := fmt.Sprintf("%s is limited: %s", data.Provider, short(data.Message))
-		if !data.ResumeAt.IsZero() {
-			text += fmt.Sprintf("\nResuming at %s, in %s.", Clock(data.ResumeAt, now), data.ResumeAt.Sub(now).Round(time.Second))
-		}
-		return text
-	case agentproto.Retry:
-		return "The agent is retrying: " + short(data.Reason)
-	case agentproto.Handoff:
-		if data.From != data.To {
-			return fmt.Sprintf("Handed over from %s to %s.", data.From, data.To)
-		}
-	case agentproto.Checkpoint:
-		if len(data.Files) > 0 {
-			paths := make([]string, len(data.Files))
-			for i, file := range data.Files {
-				paths[i] = file.Path
-			}
-			return fmt.Sprintf("Changed %s: %s", plaintext.Count(len(paths), "file"), short(strings.Join(paths, ", ")))
-		}
-	case agentproto.StopFinished:
-		return DescribeStop(data)
-	case agentproto.Notice:
-		return data.Text
-	}
-	return ""
-}
-
-// DescribeStop says what a Stop ended, and names what survived it.
-func DescribeStop(stop agentproto.StopFinished) string {
-	lines := []string{"Stopped."}
-	if len(stop.Survivors) > 0 {
-		lines[0] = "Not everything stopped."
-	}
-	for _, name := range stop.Stopped {
-		lines = append(lines, "  ended: "+short(name))
-	}
-	for _, survivor := range stop.Survivors {
-		lines = append(lines, fmt.Sprintf("  still running: %s (pid %d)", short(survivor.Command), survivor.Pid))
-	}
-	return strings.Join(lines, "\n")
-}
-
-// Clock gives a local time, with its date unless that is today.
-func Clock(t, now time.Time) string {
-	if t = t.Local(); t.Format(time.DateOnly) == now.Local().Format(time.DateOnly) {
-		return t.Format(time.TimeOnly)
-	}
-	return t.Format("Jan 2 15:04")
+	return err
 }

@@ -4,14 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 
 	"magi/agentproto"
 	"magi/internal/client"
-	"magi/internal/plaintext"
 )
 
-// Result prints the answer of a session's last run. Its error says how that
+// Result prints the final message of a session's last run. Its error says how that
 // run ended, or wraps ErrUnfinished.
 func Result(ctx context.Context, c *agentproto.Client, id string, wait bool, stdout io.Writer) error {
 	// Opening, unlike reading, closes a run that a crash left open.
@@ -38,10 +36,8 @@ func Result(ctx context.Context, c *agentproto.Client, id string, wait bool, std
 	if result.Outcome == "" { // another began just now
 		return ErrUnfinished
 	}
-	if text := plaintext.Strip(result.Text); text != "" {
-		if _, err := fmt.Fprintln(stdout, strings.TrimSuffix(text, "\n")); err != nil {
-			return err
-		}
+	if err := writeFinal(stdout, result.Text); err != nil {
+		return err
 	}
-	return outcomeError(id, result.Outcome, result.Failure)
+	return outcomeError(id, result.Outcome, result.Failure, result.Needed)
 }

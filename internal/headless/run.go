@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/mattn/go-isatty"
@@ -30,7 +31,8 @@ const (
 // Options describe one turn.
 type Options struct {
 	client.Options
-	Prompt             string
+	// Typed is the part of the Prompt that was not piped in.
+	Prompt, Typed      string
 	JSON, Wait, Detach bool
 
 	// If Stdin and Stderr are a terminal, approvals are asked there.
@@ -53,19 +55,20 @@ func Run(ctx context.Context, conn *agentproto.Client, opts Options) error {
 	} else if err != nil {
 		return err
 	}
+	if err := f.session.Until(ctx, func(agentproto.State) bool { return true }); err != nil {
+		return err
+	}
 	err := f.send(ctx)
 	switch {
 	case err == nil && opts.Detach:
-		_, err = fmt.Fprintln(opts.Stdout, f.session.ID)
-		return err
+		return f.detach(ctx)
 	case err == nil:
 		err = f.follow(ctx)
 	}
 	if ctx.Err() != nil {
 		err = f.cancel(context.WithoutCancel(ctx))
 	}
-	f.printer.close()
-	return f.session.Lost(err)
+	return cmp.Or(f.printer.close(f.outcome), f.session.Lost(err))
 }
 
 // follower follows the run that takes one prompt.
@@ -73,21 +76,67 @@ type follower struct {
 	Options
 	session *client.Session
 	turn    *client.Turn
-	printer printer
+	printer *printer
 	ticking bool   // stderr is a terminal, where a countdown can be redrawn
 	asker   *asker // nil with nobody to ask
 
 	limitedAt time.Time
+	outcome   agentproto.Outcome
+	needed    []agentproto.Needed
 	answered  string // an approval that stays in the state until its event arrives
 }
 
 func (f *follower) send(ctx context.Context) (err error) {
 	policy := agentproto.Policy{NoWait: !f.Wait && !f.Detach, Unattended: !f.Detach && f.asker == nil}
-	f.turn, err = f.session.Send(ctx, f.Prompt, agentproto.TurnOptions{Queue: true, Policy: policy})
+	f.turn, err = f.session.Send(ctx, f.Prompt, agentproto.TurnOptions{Queue: true, Typed: &f.Typed, Policy: policy})
+	if err != nil {
+		return err
+	}
+	f.introduce(ctx)
 	if f.turn.Queued {
 		f.printer.say("Queued behind the session's open run.")
 	}
-	return err
+	return nil
+}
+
+// introduce names what the command line left open.
+func (f *follower) introduce(ctx context.Context) {
+	if f.Provider != "" && !f.Continue {
+		return
+	}
+	status, err := agentproto.GetStatus.Call(ctx, f.session.Conn, agentproto.Empty{})
+	model := strings.TrimSuffix(status.Provider+"/"+status.Model, "/")
+	switch mode := cmp.Or(f.Mode, f.session.State.Mode); {
+	case err != nil: // following the run meets the same trouble
+	case f.Continue && mode != "":
+		f.printer.say(fmt.Sprintf("Continuing session %s with %s, in %s mode.", f.session.ID, model, mode))
+	case f.Continue:
+		f.printer.say(fmt.Sprintf("Continuing session %s with %s.", f.session.ID, model))
+	default:
+		f.printer.say(fmt.Sprintf("Using %s.", model))
+	}
+}
+
+// detach says what the prompt attached, and prints the session's id.
+func (f *follower) detach(ctx context.Context) error {
+	for {
+		event, err := f.session.Next(ctx)
+		if err != nil {
+			return err
+		}
+		var message agentproto.Message
+		switch data := event.Data.(type) {
+		case agentproto.InputQueued:
+			message = data.Message
+		case agentproto.InputPersisted:
+			message = data.Message
+		}
+		if message.MessageID == f.turn.MessageID {
+			f.printer.print(agentproto.InputPersisted{Message: message})
+			_, err = fmt.Fprintln(f.Stdout, f.session.ID)
+			return err
+		}
+	}
 }
 
 func (f *follower) follow(ctx context.Context) error {
@@ -161,7 +210,12 @@ func (f *follower) handle(event agentproto.Event) (done bool, err error) {
 	switch data := event.Data.(type) {
 	case agentproto.Limit:
 		f.limitedAt = time.Now()
+	case agentproto.ApprovalResolved:
+		if data.Needed != nil {
+			f.needed = append(f.needed, *data.Needed)
+		}
 	case agentproto.RunFinished:
+		f.outcome = data.Outcome
 		return true, f.finished(data)
 	}
 	return false, cmp.Or(err, f.printer.err)
@@ -171,7 +225,7 @@ func (f *follower) finished(end agentproto.RunFinished) error {
 	if tasks := len(f.session.State.RunningTasks()); tasks > 0 {
 		f.printer.say(fmt.Sprintf("Still running: %s. `magi stop %s` ends them.", plaintext.Count(tasks, "task"), f.session.ID))
 	}
-	return outcomeError(f.session.ID, end.Outcome, end.Failure)
+	return outcomeError(f.session.ID, end.Outcome, end.Failure, f.needed)
 }
 
 // cancel takes the prompt back or stops its run, and prints what is left of that.

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/google/uuid"
 
 	"magi/agentproto"
+	"magi/internal/attach"
 	"magi/internal/checkpoint"
 	"magi/internal/host/machine"
 	"magi/internal/link"
@@ -82,11 +84,12 @@ func (h *host) selectModel(p agentproto.SelectionChanged) (agentproto.Empty, err
 
 func (h *host) prompt(ctx context.Context, c *client, p agentproto.TurnStartParams) (agentproto.TurnStartResult, error) {
 	opts := *cmp.Or(p.Host, &agentproto.TurnOptions{})
-	message := agentproto.Message{
-		MessageID: cmp.Or(opts.MessageID, uuid.NewString()),
-		Text:      p.Prompt,
-		Images:    findImages(p.Prompt, h.origin.Cwd, os.Getenv("HOME")),
+	message := agentproto.Message{MessageID: cmp.Or(opts.MessageID, uuid.NewString()), Text: p.Prompt}
+	place := attach.Place{
+		Dir: h.origin.Cwd, Home: os.Getenv("HOME"),
+		Dropped: attach.Dropped(h.Home.DroppedDir()), Kept: filepath.Join(h.Home.SessionDir(h.SessionID), "images"),
 	}
+	place.AttachTo(&message, *cmp.Or(opts.Typed, &p.Prompt))
 	return ask(h, func() (agentproto.TurnStartResult, error) {
 		if result, err := h.receipt(ctx, message.MessageID); result.Accepted || err != nil {
 			return result, err

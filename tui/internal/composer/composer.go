@@ -125,6 +125,13 @@ func (c *Composer) Paste(text string) {
 	c.changed()
 }
 
+// Insert inserts text as though it had been typed.
+func (c *Composer) Insert(text string) {
+	c.editor.Insert(text)
+	c.popup.close()
+	c.changed()
+}
+
 // Edit applies a key to the text, and reports whether it had a use for it.
 func (c *Composer) Edit(k term.Key) bool {
 	if keys.Editor.Has(k) {

@@ -61,7 +61,7 @@ func (b *board) poll() {
 func (b *board) read(then func()) {
 	s, all, wanted := b.stack.session, !b.here, b.wanted
 	remote.Aside(s.Conn, func(ctx context.Context, c *agentproto.Client) ([]agentproto.SessionEntry, error) {
-		return client.Sessions(ctx, c, all, wanted)
+		return client.Sessions(ctx, c, agentproto.ListOptions{All: all}, wanted)
 	}, func(entries []agentproto.SessionEntry, err error) {
 		if b.empty = "No sessions."; err != nil {
 			b.empty = "The sessions cannot be listed: " + text.Excerpt(err.Error())

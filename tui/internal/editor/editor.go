@@ -28,6 +28,20 @@ const (
 type Draft struct {
 	Text  string   `json:"text"`
 	Folds [][2]int `json:"folds,omitempty"` // the byte ranges that show as placeholders
+	// Pasted are the ranges of the other pastes.
+	Pasted [][2]int `json:"pasted,omitempty"`
+}
+
+// Typed returns the text with a line end in place of each paste.
+func (d Draft) Typed() string {
+	var typed strings.Builder
+	for _, c := range d.cells() {
+		if c.folded || c.pasted {
+			c.text = "\n"
+		}
+		typed.WriteString(c.text)
+	}
+	return typed.String()
 }
 
 // cell is what the caret steps over: a grapheme, a line end or a folded paste.
@@ -36,6 +50,7 @@ type cell struct {
 	shown  string
 	width  int
 	folded bool
+	pasted bool
 }
 
 // Editor is a text and a caret. The zero value is empty and ready to use.
@@ -71,6 +86,10 @@ func (e *Editor) Draft() Draft {
 	for _, c := range e.cells {
 		if c.folded {
 			d.Folds = append(d.Folds, [2]int{b.Len(), b.Len() + len(c.text)})
+		} else if n := len(d.Pasted); c.pasted && n > 0 && d.Pasted[n-1][1] == b.Len() {
+			d.Pasted[n-1][1] += len(c.text)
+		} else if c.pasted {
+			d.Pasted = append(d.Pasted, [2]int{b.Len(), b.Len() + len(c.text)})
 		}
 		b.WriteString(c.text)
 	}
@@ -104,7 +123,16 @@ func (d Draft) cells() (cells []cell) {
 			at = f[1]
 		}
 	}
-	return append(cells, split(d.Text[at:])...)
+	cells = append(cells, split(d.Text[at:])...)
+	at, pasted := 0, d.Pasted
+	for i := range cells {
+		for len(pasted) > 0 && pasted[0][1] <= at {
+			pasted = pasted[1:]
+		}
+		cells[i].pasted = len(pasted) > 0 && pasted[0][0] <= at
+		at += len(cells[i].text)
+	}
+	return cells
 }
 
 // Splice replaces the bytes of the text from start to end, and puts the caret at the end of all.
@@ -140,8 +168,14 @@ func (e *Editor) Paste(s string) {
 	if len(s) > foldBytes || strings.Count(s, "\n") >= foldLines {
 		e.insert(fold(s))
 	} else {
-		e.insert(split(s)...)
+		e.insert(Draft{Text: s, Pasted: [][2]int{{0, len(s)}}}.cells()...)
 	}
+}
+
+// Insert inserts s as though it had been typed.
+func (e *Editor) Insert(s string) {
+	e.begin(other)
+	e.insert(split(strings.ReplaceAll(s, "\r", "\n"))...)
 }
 
 // Word returns what has been typed between the last space and the caret, and

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"magi/agentproto"
+	"magi/internal/attach"
 	"magi/internal/client"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/remote"
@@ -36,7 +37,7 @@ func (s *Session) Check(prompt string) error {
 
 // Send sends a prompt. If that fails, the observer gets it back.
 func (s *Session) Send(draft editor.Draft, queue bool) {
-	o := &outgoing{draft: draft, options: agentproto.TurnOptions{MessageID: uuid.NewString(), Queue: queue}}
+	o := &outgoing{draft: draft, options: agentproto.TurnOptions{MessageID: uuid.NewString(), Queue: queue, Typed: new(draft.Typed())}}
 	s.outbox = append(s.outbox, o)
 	s.Transcript.Bottom()
 	s.settleMode()
@@ -55,10 +56,28 @@ func (s *Session) send(o *outgoing) {
 		case agentproto.CodeOf(err) == agentproto.CodeUntrusted:
 			o.untrusted, s.Untrusted = true, err.Error()
 		default:
-			s.Report(err)
 			s.takeBack(func(other *outgoing) bool { return other == o })
+			if agentproto.CodeOf(err) == agentproto.CodeProviderUnavailable {
+				s.observer.NeedsModel()
+			}
+			s.Report(err)
 		}
 	})
+}
+
+// Drop hands the backend the images among the files that were dropped, while they still exist.
+func (s *Session) Drop(paths []string) {
+	s.do(func(ctx context.Context, c *client.Session) error {
+		for _, path := range paths {
+			// The prompt says of an image that cannot be read why it is not attached.
+			if image, err := attach.Read(path); err == nil && c.Conn.Extended() {
+				if _, err := client.Call(ctx, c, agentproto.ImageDrop, agentproto.ImageDropParams{Path: path, Data: image}); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}, s.Report)
 }
 
 // noteInput sees a prompt arrive.

@@ -30,6 +30,8 @@ type Observer interface {
 	Happened(agentproto.Event)
 	// Unsent hands back what the person wrote.
 	Unsent(editor.Draft)
+	// NeedsModel says that the selected provider cannot take a prompt.
+	NeedsModel()
 	// Failed ends a start that did not get as far as a session.
 	Failed(error)
 }

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"slices"
 	"strings"
 
 	"magi/agentproto"
@@ -28,8 +29,11 @@ func (p *prompt) draw(l look) []string {
 		return append([]string{title}, hang(prose(p.Text, l.indented(), noteRows, theme.Muted))...)
 	}
 	rows := prose(p.Text, l.indented(), promptRows, theme.Title)
-	for _, image := range p.Images {
-		rows = append(rows, theme.Muted.Render("attached "+text.TruncateLeft(text.Excerpt(l.relative(image)), l.indented().width-len("attached "))))
+	for _, path := range slices.Concat(p.Images, p.Files) {
+		rows = append(rows, theme.Muted.Render("attached "+text.TruncateLeft(text.Excerpt(l.relative(path)), l.indented().width-len("attached "))))
+	}
+	for _, why := range p.Unattached {
+		rows = append(rows, prose("not attached: "+why, l.indented(), noteRows, theme.Warning)...)
 	}
 	if p.Steered {
 		rows = append(rows, theme.Muted.Render("steered into the running turn"))

@@ -1,4 +1,4 @@
-package agent
+package attach
 
 import (
 	"errors"
@@ -6,11 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"magi/agentproto"
 )
 
-func TestMentions(t *testing.T) {
+func TestFilesNamedWithAt(t *testing.T) {
 	t.Parallel()
 	root := t.TempDir()
 	cwd := filepath.Join(root, "project")
@@ -30,7 +28,7 @@ func TestMentions(t *testing.T) {
 		"me@spec.md @docs @absent @shot.png":      "",
 		"@../secret @link @" + root + "/secret @": "",
 	} {
-		paths := Mentions(cwd, agentproto.Message{Text: text, Images: []string{filepath.Join(cwd, "shot.png")}})
+		paths := Place{Dir: cwd}.Files(text)
 		if got := strings.ReplaceAll(strings.Join(paths, "|"), cwd+"/", ""); got != want {
 			t.Errorf("%q names %q, want %q", text, got, want)
 		}
