@@ -44,7 +44,7 @@ func TestWorkGoesOnWithoutItsClient(t *testing.T) {
 		if agentproto.CodeOf(err) != agentproto.CodeNotFound {
 			t.Errorf("the second answer: %v", err)
 		}
-		if got := other.Completed(); got != "The first words and the rest.\n\nMade it." {
+		if got := other.Completed(); got != "Made it." {
 			t.Errorf("the answer is %q", got)
 		}
 		m.ReadFile("made")
