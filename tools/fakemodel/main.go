@@ -17,6 +17,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -35,6 +36,8 @@ const help = "# A scripted model\n\nEnd a message with a line that starts with o
 	"| Keyword | The model |\n|---|---|\n" +
 	"| `run COMMAND` | runs it |\n" +
 	"| `bg COMMAND` | starts it in the background |\n" +
+	"| `read PATH...` | reads them |\n" +
+	"| `plan` | proposes a plan, in `plan` mode on Claude Code or Codex |\n" +
 	"| `write PATH TEXT` | creates a file |\n" +
 	"| `edit PATH OLD NEW` | replaces a one-word line |\n" +
 	"| `ask` | asks a question |\n" +
@@ -45,6 +48,11 @@ const help = "# A scripted model\n\nEnd a message with a line that starts with o
 	"| `fail` | answers 401 |\n" +
 	"| `cut` | breaks off |\n\n" +
 	"```go\nfunc main() {\n\tfmt.Println(\"anything else gets this page\")\n}\n```\n"
+
+const plan = "# Paint the shed\n\n1. Sand the boards.\n2. Paint them **red**.\n"
+
+// planFile is where Claude Code tells its model to write a plan.
+var planFile = regexp.MustCompile(`/\S+/plans/\S+\.md`)
 
 func main() {
 	log.SetFlags(0)
@@ -118,6 +126,17 @@ func obey(r ms.Request, retry bool) ms.Reply {
 		return ms.Calls(ms.Shell(rest))
 	case "bg":
 		return ms.Calls(ms.BackgroundShell(rest))
+	case "read":
+		var calls []ms.Call
+		for path := range strings.FieldsSeq(rest) {
+			calls = append(calls, ms.Read(path))
+		}
+		return ms.Calls(calls...)
+	case "plan":
+		if file := planFile.FindString(r.Text()); file != "" {
+			return ms.Calls(ms.Write(file, plan), ms.Unlisted("", "ExitPlanMode", "{}"))
+		}
+		return say("<proposed_plan>\n"+plan+"</proposed_plan>", quick)
 	case "write":
 		return ms.Calls(ms.Write(first, tail+"\n"))
 	case "edit":
