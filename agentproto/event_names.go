@@ -12,6 +12,7 @@ func init() {
 	register[PermissionsChanged]()
 	register[CommandsChanged]()
 	register[CatalogChanged]()
+	register[SessionsChanged]()
 	register[AgentSynced]()
 	register[Handoff]()
 	register[Retry]()

@@ -125,6 +125,9 @@ type Task struct {
 	ExitCode *int      `json:"exit_code,omitempty"`
 	// ToolID is the call that started the task.
 	ToolID string `json:"tool_id,omitempty"`
+	// Reviewer is the provider at work on a [ReviewStart]. Findings is its answer, or why it has none.
+	Reviewer string `json:"reviewer,omitempty"`
+	Findings string `json:"findings,omitempty"`
 	// ChildID is the session of a delegated task.
 	ChildID   string    `json:"child_id,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`

@@ -153,6 +153,8 @@ type Summary struct {
 	// Live is false when the session has no host, so that a limited one will
 	// not resume until it is opened.
 	Live bool `json:"live"`
+	// Unread is set if its last run ended with nobody attached.
+	Unread bool `json:"unread,omitempty"`
 }
 
 // ModelCatalogParams asks for a page of choices.

@@ -9,6 +9,8 @@ const (
 	TurnInterrupt Method[SessionParams, Empty] = "turn.interrupt"
 	// TurnResume resumes a limited run now, or tries a failed one again.
 	TurnResume Method[SessionParams, Empty] = "turn.resume"
+	// TurnBackground turns the commands that the turn waits for into tasks, with [Traits.Background].
+	TurnBackground Method[SessionParams, Empty] = "turn.background"
 	// QueueRemove takes back a message that the agent has not taken.
 	QueueRemove Method[QueueRemoveParams, Message] = "queue.remove"
 	// QueueRelease lets a held queue go on.

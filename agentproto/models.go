@@ -81,6 +81,8 @@ type Provider struct {
 	Suggestions []string `json:"suggestions,omitempty"`
 	// LimitedUntil is set while any session knows the provider to be limited.
 	LimitedUntil time.Time `json:"limited_until,omitzero"`
+	// Windows are its allowances, as any session last heard of them.
+	Windows []SeenWindow `json:"windows,omitempty"`
 }
 
 // Model is one model of a provider. Efforts leaves out [DefaultEffort].
@@ -101,6 +103,8 @@ type Traits struct {
 	// TasksWake is set if a task that ends by itself starts a turn.
 	TasksWake bool `json:"tasks_wake"`
 	Cost      bool `json:"cost"`
+	// Background is set if a command that a turn waits for can become a task.
+	Background bool `json:"background"`
 	// Forks is set if it keeps its own history through a rewind, and needs no brief.
 	Forks bool `json:"forks"`
 }

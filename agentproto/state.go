@@ -220,6 +220,7 @@ func (s *State) applyWork(e Event) {
 		}
 		s.Approvals = without(s.Approvals, resolved)
 	case Task:
+		data.Findings = "" // they belong to the transcript
 		s.Tasks = upsert(s.Tasks, data, func(t Task) bool { return t.TaskID == data.TaskID })
 		if len(s.Tasks)-len(s.RunningTasks()) > keptFinishedTasks {
 			oldest := slices.IndexFunc(s.Tasks, func(t Task) bool { return t.State != WorkRunning && t.TaskID != data.TaskID })

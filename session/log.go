@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -93,6 +94,9 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 	if err != nil {
 		return storageErrorf(err, "the session cannot be saved: %v", Explain(l.store.path, err))
 	}
+	if next.state.Activity() != l.state.Activity() {
+		defer l.store.ring()
+	}
 	*l = next
 	return nil
 }
@@ -173,7 +177,7 @@ func (l *Log) insert(ctx context.Context, tx *sql.Tx, event agentproto.Event) er
 	return l.indexRun(ctx, tx, event)
 }
 
-// indexRun keeps the tables runs and limits.
+// indexRun keeps the tables runs, limits and allowances.
 func (l *Log) indexRun(ctx context.Context, tx *sql.Tx, event agentproto.Event) (err error) {
 	exec := func(statement string, args ...any) {
 		if err == nil {
@@ -184,6 +188,12 @@ func (l *Log) indexRun(ctx context.Context, tx *sql.Tx, event agentproto.Event) 
 	switch data := event.Data.(type) {
 	case agentproto.RunStarted:
 		exec("INSERT INTO runs (id, session, first_pos) VALUES (?, ?, ?)", event.RunID, l.key, event.Pos)
+		exec("UPDATE sessions SET unread = 0 WHERE key = ? AND unread", l.key)
+	case agentproto.Usage:
+		for _, w := range data.Windows {
+			exec("INSERT OR REPLACE INTO allowances (provider, name, used_percent, reset_at, seen_at) VALUES (?, ?, ?, ?, ?)",
+				cmp.Or(l.state.LastAgent, l.state.Selection.Provider), w.Name, w.UsedPercent, toMillis(w.ResetAt), toMillis(event.At))
+		}
 	case agentproto.Checkpoint:
 		exec("UPDATE runs SET before_commit = ?, after_commit = ? WHERE id = ?", data.Before, data.After, event.RunID)
 	case agentproto.Limit:

@@ -63,4 +63,16 @@ CREATE TABLE limits (
 CREATE VIRTUAL TABLE search USING fts5 (
 	text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
 );
+`, `
+ALTER TABLE sessions ADD COLUMN unread INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX sessions_calling ON sessions (updated_at) WHERE unread OR activity IN ('waiting', 'limited');
+
+CREATE TABLE allowances (
+	provider     TEXT NOT NULL,
+	name         TEXT NOT NULL,
+	used_percent REAL NOT NULL,
+	reset_at     INTEGER NOT NULL,
+	seen_at      INTEGER NOT NULL,
+	PRIMARY KEY (provider, name)
+) STRICT;
 `}

@@ -24,6 +24,7 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	if err := s.removeIndex(); err != nil {
 		return err
 	}
+	defer s.ring()
 	return s.write(ctx, true, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM sessions WHERE key = ?", key)
 		return err

@@ -96,3 +96,13 @@ func (m *model) toggleMouse() {
 		m.session.Say("The mouse is the terminal's. Scroll with " + keys.PageUp.Name() + " and " + keys.PageDown.Name() + ".")
 	}
 }
+
+// findings returns the message that would pass a review on to the agent, while Tab would send it.
+func (m *model) findings() string {
+	s := m.session
+	review, ok := s.Transcript.Findings()
+	if !ok || !m.draft.Empty() || m.dialogs.Open() || m.asker.Open() || len(s.Sending())+len(s.State.Queue) > 0 {
+		return ""
+	}
+	return s.Providers.Provider(review.Reviewer) + " reviewed the changes. Check each finding, fix those that are right, and say why not for the others.\n\n" + review.Findings
+}

@@ -34,6 +34,9 @@ func (m *model) activity(width int) (lines []string) {
 	case s.CanRetry():
 		lines = append(lines, widget.Hints(keys.Typed("/retry", "to try again"), keys.Typed("/model", "to switch")))
 	}
+	if m.findings() != "" {
+		lines = append(lines, widget.Hints(keys.Complete.To("passes the findings to "+text.Excerpt(s.Providers.Provider(state.Selection.Provider)))))
+	}
 	return margin(append(lines, m.queue(width)...))
 }
 
@@ -44,7 +47,11 @@ func (m *model) spinner() string {
 
 func (m *model) working() string {
 	since := text.Duration(max(0, time.Since(m.session.State.Run.StartedAt)))
-	return m.spinner() + " " + text.Join("Working", theme.Muted.Render(since), widget.Hints(keys.Interrupt.To("to interrupt")))
+	hints := []keys.Hint{keys.Interrupt.To("to interrupt")}
+	if m.session.CanBackground() {
+		hints = append(hints, keys.Background.To("to the background"))
+	}
+	return m.spinner() + " " + text.Join("Working", theme.Muted.Render(since), widget.Hints(hints...))
 }
 
 func retry(r agentproto.Retry) string {

@@ -48,6 +48,7 @@ func (m *model) commands() []command {
 		{name: "sessions", does: "switch, search, stop or delete", run: plainly(d.Board)},
 		{name: "rename", args: "[TITLE]", does: "name this session", run: anyText(d.Rename), needsHost: true},
 		{name: "diff", args: "[last|all]", does: "review and comment on the changes", run: m.diff, needsHost: true},
+		{name: "review", args: "[PROVIDER]", does: "have another agent review the changes", run: d.Review, needsHost: true},
 		{name: "rewind", args: "[undo]", does: "restore files, conversation or both", run: m.rewind, needsHost: true},
 		{name: "copy", does: "copy the answer or a code block", run: plainly(d.Copy)},
 		{name: "find", args: "[TEXT]", does: "search this conversation", run: anyText(d.Find)},

@@ -10,6 +10,7 @@ import (
 	"magi/tui/internal/dialog"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/text"
+	"magi/tui/internal/widget"
 )
 
 func (m *model) help() {
@@ -52,7 +53,7 @@ func (m *model) showStatus() {
 	}
 	add("cost", cost(usage))
 	for _, w := range usage.Windows {
-		used := fmt.Sprintf("%.0f%% used", w.UsedPercent)
+		used := text.Unstyled(widget.Gauge(w.UsedPercent)) + " used"
 		if !w.ResetAt.IsZero() {
 			used += "; resets " + text.Clock(w.ResetAt, time.Now())
 		}

@@ -9,6 +9,7 @@ import (
 	"magi/internal/attach"
 	"magi/internal/client"
 	"magi/tui/internal/dialog"
+	"magi/tui/internal/editor"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/live"
 	"magi/tui/internal/term"
@@ -79,8 +80,15 @@ func (m *model) keyToOpen(k term.Key) bool {
 		m.dialogs.Find("")
 	case keys.History.Has(k):
 		m.dialogs.History()
-	case m.session.Plain() && slices.ContainsFunc(keys.Table[keys.Working], func(b keys.Binding) bool { return b.NeedsHost && b.Has(k) }):
+	case keys.Background.Has(k):
+		return m.background()
+	case keys.PasteImage.Has(k) && !m.session.Plain():
+		m.asker.Typing(true)
+		m.session.PasteImage(m.draft.Insert)
+	case m.session.Plain() && (keys.PasteImage.Has(k) || slices.ContainsFunc(keys.Table[keys.Working], func(b keys.Binding) bool { return b.NeedsHost && b.Has(k) })):
 		m.session.Say(client.ErrPlain.Error())
+	case keys.Attend.Has(k):
+		m.session.Attend()
 	case keys.Review.Has(k):
 		m.dialogs.DiffAgain()
 	case keys.Tasks.Has(k):
@@ -95,6 +103,19 @@ func (m *model) keyToOpen(k term.Key) bool {
 	return true
 }
 
+// background leaves the key to the draft, where it moves left, unless a command is running.
+func (m *model) background() (taken bool) {
+	switch s := m.session; {
+	case s.CanBackground():
+		s.Background()
+	case s.Transcript.RunsCommand() && m.draft.Empty():
+		s.Say(s.Providers.Provider(s.State.LastAgent) + " cannot send a running command to the background.")
+	default:
+		return false
+	}
+	return true
+}
+
 func (m *model) keyForDraft(k term.Key) {
 	m.asker.Typing(k.Text != "")
 	switch s := m.session; {
@@ -103,6 +124,8 @@ func (m *model) keyForDraft(k term.Key) {
 	case keys.Send.Has(k): // after a backslash, it has begun a new line
 	case keys.Complete.Has(k) && s.InTurn() && !m.draft.Empty():
 		m.submit(true)
+	case keys.Complete.Has(k) && m.findings() != "":
+		s.Send(editor.Draft{Text: m.findings()}, false)
 	case keys.Complete.Has(k):
 		m.welcome.suggest(m.draft)
 	case keys.Interrupt.Has(k) && s.InTurn():
@@ -147,8 +170,7 @@ func (m *model) point(mouse term.Mouse) {
 		}
 	default:
 		if selected := m.selection.point(mouse); selected != "" {
-			m.loop.Copy(selected)
-			m.session.Say("Sent the selection to the terminal's clipboard.")
+			m.session.Copy(selected, "the selection")
 		}
 	}
 }

@@ -97,8 +97,8 @@ func (m *model) Happened(e agentproto.Event) {
 	if !m.switching {
 		m.draft.KeepUnder(m.draftKey())
 	}
-	if news := m.news(e); news != "" && !m.focused {
-		m.loop.Notify(news)
+	if news := m.news(e); news != "" {
+		m.loop.Notify(news, m.focused)
 	}
 }
 

@@ -1,6 +1,7 @@
 package tui_test
 
 import (
+	"strings"
 	"testing"
 
 	ms "magi/internal/testkit/modelserver"
@@ -37,4 +38,36 @@ func TestBackslashEnterAndEscEsc(t *testing.T) {
 	w.draft("x")
 	w.Type(esc, esc)
 	w.See("before which prompt?")
+}
+
+func TestAnotherAgentReviewsAndOneKeyPassesItOn(t *testing.T) {
+	gate := ms.NewGate()
+	m := install(t, ms.Calls(ms.Write("a.txt", "one\n")), ms.Text("Written."),
+		ms.Calls(ms.Write("b.txt", "by the reviewer\n")).HeldAt(gate, 0), ms.Text("- **a.txt:1** is too short"), ms.Text("Mended."))
+	m.WriteConfig("[providers.second]\ntype = \"openai\"\nbase_url = \"" + m.Model.URL + "/v1\"\nmodels = [\"m2\"]\n")
+	m.Git("init")
+	w := open(t, m, "--mode", "edits", "-m", "openai/"+ms.Model)
+	w.turn("write", "Changed 1 file")
+	w.Type("/review nobody", enter)
+	w.See(`There is no provider "nobody"`)
+	w.Type(ctrl('u'), "/review", enter)
+	w.See("Changes in this session · 1 file", "› Review with second/m2")
+	if sent := len(m.Model.Requests()); sent != 2 {
+		t.Fatalf("%d requests before the person confirmed", sent)
+	}
+	w.Type(enter)
+	<-gate.Reached()
+	w.Type("/mode auto", enter)
+	w.See("· auto", "Review of the changes")
+	gate.Open()
+	w.See("Review by second", "• a.txt:1 is too short", "tab passes the findings to OpenAI")
+	if r := m.Model.Wait(t, 2); r.Model != "m2" || !strings.Contains(r.Last().Text, "+one") || exists(m.Path("b.txt")) {
+		t.Errorf("%s was sent %q, or changed a file", r.Model, r.Last().Text)
+	}
+	w.Type(tab)
+	w.finished("Mended.")
+	w.Gone("passes the findings")
+	if got := m.Model.Wait(t, 4).Last().Text; !strings.HasSuffix(got, "\n\n- **a.txt:1** is too short") {
+		t.Errorf("the agent was sent %q", got)
+	}
 }

@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/lipgloss"
@@ -14,9 +15,6 @@ import (
 	"magi/tui/internal/theme"
 	"magi/tui/internal/widget"
 )
-
-// nearlyFull is the percentage from which the context or an allowance is a warning.
-const nearlyFull = 85
 
 // worth says which part of the status line goes first when it is too long.
 type worth int
@@ -31,6 +29,7 @@ const (
 	warningWorth
 	modelWorth
 	tasksWorth
+	callingWorth
 	modeWorth
 )
 
@@ -87,7 +86,7 @@ func (m *model) settings(width int) []segment {
 func usage(u agentproto.Usage) (segments []segment) {
 	gauge := func(name string, percent float64, w worth) segment {
 		reading := fmt.Sprintf("%s %.0f%%", name, percent)
-		if percent >= nearlyFull {
+		if percent >= widget.NearlyFull {
 			return segment{theme.Warning.Render(reading), warningWorth}
 		}
 		return segment{theme.Muted.Render(reading), w}
@@ -129,5 +128,32 @@ func (m *model) work() []segment {
 		}
 		segments = slices.Insert(segments, 0, segment{theme.Accent.Render(tasks), tasksWorth})
 	}
+	if calling := m.calling(); calling != "" {
+		style := theme.Accent
+		if s.Calling[0].Host.State == agentproto.Waiting {
+			style = theme.Warning | theme.Bold
+		}
+		segments = slices.Insert(segments, 0, segment{keys.Attend.Name() + " " + style.Render(calling), callingWorth})
+	}
 	return segments
+}
+
+// calling says what the other sessions call for, as in "1 needs you, 2 finished".
+func (m *model) calling() string {
+	counts := map[agentproto.Activity]int{}
+	for _, entry := range m.session.Calling {
+		counts[entry.Host.State]++
+	}
+	var parts []string
+	for _, call := range []struct {
+		state     agentproto.Activity
+		one, many string
+	}{{agentproto.Waiting, "needs you", "need you"}, {agentproto.Idle, "finished", "finished"}, {agentproto.Limited, "limited", "limited"}} {
+		if n := counts[call.state]; n == 1 {
+			parts = append(parts, "1 "+call.one)
+		} else if n > 1 {
+			parts = append(parts, fmt.Sprint(n, " ", call.many))
+		}
+	}
+	return strings.Join(parts, ", ")
 }

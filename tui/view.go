@@ -192,6 +192,9 @@ func (m *model) windowTitle() string {
 	if name := m.session.State.Title; name != "" {
 		title = text.Excerpt(name) + " - magi"
 	}
+	if calling := m.calling(); calling != "" {
+		title = "(elsewhere: " + calling + ") " + title
+	}
 	switch m.session.State.Activity() {
 	case agentproto.Waiting:
 		return "[needs you] " + title

@@ -66,6 +66,7 @@ type backend struct {
 	revision string
 	served   servedCatalog
 	plain    plainView
+	watcher  *session.Watcher
 	files    *workspace.Files
 	filesOf  string // the folder of files
 }
@@ -83,6 +84,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 	b.attach(attachment{})
 	defer b.closeStore()
 	defer b.catalog.Close()
+	defer b.stopWatching()
 	defer b.server.Close()
 	b.renewRevision()
 
@@ -143,6 +145,8 @@ func (b *backend) loop(ctx context.Context) error {
 			b.blocked = nil
 		case <-news:
 			err = b.relay(ctx)
+		case <-b.sessionsChanged():
+			err = b.server.Emit(agentproto.Event{Data: agentproto.SessionsChanged{}})
 		case <-b.catalog.Changed():
 			err = b.catalogChanged(ctx)
 		case <-ctx.Done():

@@ -27,6 +27,13 @@ func (b *backend) listProviders(_ context.Context, p agentproto.ProviderListPara
 			providers = b.catalog.Cached()
 		}
 		_, revision := catalog.Choices(providers)
+		allowances, err := b.store.Allowances(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for i, provider := range providers {
+			providers[i].Windows = allowances[provider.ID]
+		}
 		limits, err := b.store.Limits(ctx, time.Now())
 		return agentproto.ProviderListResult{Providers: catalog.WithLimits(providers, limits), Revision: revision}, err
 	}), nil

@@ -67,6 +67,7 @@ func hostRoutes() []route {
 	return []route{
 		forward(agentproto.TurnInterrupt, session),
 		forward(agentproto.TurnResume, session),
+		forward(agentproto.TurnBackground, session),
 		forward(agentproto.QueueRelease, session),
 		forward(agentproto.QueueRemove, func(p agentproto.QueueRemoveParams) string { return p.SessionID }),
 		forward(agentproto.TaskKill, func(p agentproto.TaskParams) string { return p.SessionID }),
@@ -74,6 +75,8 @@ func hostRoutes() []route {
 		forward(agentproto.SessionRewind, func(p agentproto.RewindParams) string { return p.SessionID }),
 		forward(agentproto.SessionRename, func(p agentproto.RenameParams) string { return p.SessionID }),
 		forward(agentproto.SessionDelete, func(p agentproto.DeleteParams) string { return p.SessionID }),
+		forward(agentproto.ReviewStart, func(p agentproto.ReviewParams) string { return p.SessionID }),
+		onAny(agentproto.SessionWatch, (*backend).watch),
 		onAny(agentproto.ModeSet, (*backend).setMode),
 		on(agentproto.PermissionList, (*backend).listPermissions),
 		onAny(agentproto.PermissionAdd, (*backend).addPermissions),

@@ -81,9 +81,9 @@ func (c *Children) Answer(ctx context.Context, approvalID string, answer agentpr
 	return nil
 }
 
-// SetMode gives every child its parent's new mode.
+// SetMode gives every child its parent's new mode. A reviewer stays in plan mode.
 func (c *Children) SetMode(ctx context.Context, mode agentproto.Mode) (err error) {
-	for _, each := range c.matching(func(candidate *child) bool { return candidate.session != nil }) {
+	for _, each := range c.matching(func(candidate *child) bool { return candidate.session != nil && candidate.task.Reviewer == "" }) {
 		err = errors.Join(err, each.session.SetMode(ctx, mode))
 	}
 	return err
@@ -139,7 +139,9 @@ func (c *child) watch(ctx context.Context, prompt string) agent.ChildEnded {
 
 func (c *child) follow(ctx context.Context, prompt string) error {
 	if prompt != "" && ctx.Err() == nil { // a model wrote it, so it attaches nothing
-		if _, err := c.session.Send(context.WithoutCancel(ctx), prompt, agentproto.TurnOptions{Typed: new("")}); err != nil {
+		// A reviewer must not be let out of plan mode by a yes to a plan of its own.
+		options := agentproto.TurnOptions{Typed: new(""), Policy: agentproto.Policy{Unattended: c.task.Reviewer != ""}}
+		if _, err := c.session.Send(context.WithoutCancel(ctx), prompt, options); err != nil {
 			return err
 		}
 	}
@@ -221,5 +223,9 @@ func (c *child) result(ctx context.Context, state agentproto.State) agent.ChildE
 func (c *child) ended(state agentproto.WorkState, text string) agent.ChildEnded {
 	task := c.task
 	task.State = state
+	if task.Reviewer != "" { // it is for the person to pass on
+		task.Findings = text
+		return agent.ChildEnded{Task: task}
+	}
 	return agent.ChildEnded{Task: task, Notice: fmt.Sprintf("Delegated task %s %s. Its result:\n\n%s", task.ChildID, state, text)}
 }

@@ -108,6 +108,7 @@ func (h *host) observe(event agentproto.Event) {
 	slog.Debug("event", "name", event.Data.EventName(), "pos", event.Pos)
 	if h.audience.empty() {
 		h.notify(event)
+		h.markUnread(event)
 	}
 }
 

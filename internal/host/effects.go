@@ -39,6 +39,13 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 		})
 	case machine.Answer:
 		h.passAnswer(e)
+	case machine.Background:
+		h.call(e.Agent, func(w *worker) error {
+			if able, ok := w.started().(agent.Backgrounder); ok {
+				return able.Background(w.ctx)
+			}
+			return errors.New("this agent cannot send a command to the background")
+		})
 	case machine.KillTask:
 		h.killTask(e)
 	case machine.CloseAgent:

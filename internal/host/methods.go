@@ -40,8 +40,12 @@ func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (an
 		return with(r, func(p agentproto.RewindParams) (agentproto.RewindResult, error) { return h.rewind(ctx, p) })
 	case string(agentproto.SessionDelete):
 		return with(r, func(p agentproto.DeleteParams) (agentproto.Empty, error) { return agentproto.Empty{}, h.delete(ctx, p) })
+	case string(agentproto.ReviewStart):
+		return with(r, func(p agentproto.ReviewParams) (agentproto.Empty, error) { return h.review(ctx, p) })
 	case string(agentproto.TurnInterrupt):
 		return inLoop(h, r, func(agentproto.SessionParams) error { m.Interrupt(); return nil })
+	case string(agentproto.TurnBackground):
+		return inLoop(h, r, func(agentproto.SessionParams) error { return m.Background() })
 	case string(agentproto.TurnResume):
 		return inLoop(h, r, func(agentproto.SessionParams) error { return m.Resume() })
 	case string(agentproto.QueueRelease):

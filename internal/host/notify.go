@@ -14,6 +14,18 @@ import (
 
 const notifyTimeout = 10 * time.Second
 
+// markUnread notes that a run ended with nobody attached, for the other sessions' windows to say.
+func (h *host) markUnread(event agentproto.Event) {
+	run, finished := event.Data.(agentproto.RunFinished)
+	if finished && run.Outcome != agentproto.Cancelled && h.machine.State().Run == nil && h.audience.empty() {
+		h.background.Go(func() {
+			if err := h.store.SetUnread(context.Background(), h.SessionID, true); err != nil {
+				slog.Warn("mark the session as unread", "error", err)
+			}
+		})
+	}
+}
+
 // notify runs the configured command for an event that a person would want to
 // hear of. The text is its last argument, and never passes through a shell.
 func (h *host) notify(event agentproto.Event) {

@@ -96,17 +96,19 @@ func (p parent) Start(ctx context.Context, prompt string, wish catalog.Wish) (st
 			return "", err
 		}
 	}
-	origin := agentproto.SessionCreated{Folder: p.origin.Folder, Cwd: p.origin.Cwd, ParentID: p.SessionID, Depth: p.origin.Depth + 1}
 	return ask(p.host, func() (string, error) {
-		return p.machine.Delegate(p.caller.id, prompt, func() (string, error) {
-			id := uuid.NewString()
-			state := p.machine.State()
-			// The child's agent must know the folders. The rules stay here, to be taken back in one place.
-			_, err := p.store.Create(ctx, id, origin, agentproto.SelectionChanged{Selection: selection},
-				agentproto.ModeChanged{Mode: state.Mode}, agentproto.PermissionsChanged{Folders: state.Folders})
-			return id, err
-		})
+		return p.machine.Delegate(p.caller.id, prompt, func() (string, error) { return p.createChild(ctx, selection, p.machine.State().Mode) })
 	})
+}
+
+// createChild stores a delegated session. It runs in the loop.
+func (h *host) createChild(ctx context.Context, selection agentproto.Selection, mode agentproto.Mode) (string, error) {
+	id := uuid.NewString()
+	origin := agentproto.SessionCreated{Folder: h.origin.Folder, Cwd: h.origin.Cwd, ParentID: h.SessionID, Depth: h.origin.Depth + 1}
+	// The child's agent must know the folders. The rules stay here, to be taken back in one place.
+	_, err := h.store.Create(ctx, id, origin, agentproto.SelectionChanged{Selection: selection},
+		agentproto.ModeChanged{Mode: mode}, agentproto.PermissionsChanged{Folders: h.machine.State().Folders})
+	return id, err
 }
 
 // Cancel implements delegate.Parent.

@@ -17,25 +17,40 @@ const (
 // Delegate adds a delegated task, if one more is allowed. It calls create to
 // store the child's session, and returns the task's id.
 func (m *Machine) Delegate(from AgentID, prompt string, create func() (childID string, err error)) (string, error) {
-	delegated := 0
-	for _, task := range m.tasks {
-		if task.Kind == agentproto.TaskDelegated {
-			delegated++
-		}
-	}
 	switch _, running := m.agent(from); {
 	case !running:
 		return "", errors.New("the session was stopped")
 	case m.state.Origin.Depth >= maxDelegationDepth:
 		return "", fmt.Errorf("tasks may be delegated only %d deep; do this one yourself", maxDelegationDepth)
-	case delegated >= maxDelegatedTasks:
+	}
+	return m.startChild(agentproto.Task{Command: prompt}, prompt, create)
+}
+
+// Review is Delegate for a review that the person asked for.
+func (m *Machine) Review(reviewer, prompt string, create func() (childID string, err error)) error {
+	defer m.settle()
+	if m.state.Stopping {
+		return errors.New("the session is being stopped; try again in a moment")
+	}
+	_, err := m.startChild(agentproto.Task{Command: "Review of the changes", Reviewer: reviewer}, prompt, create)
+	return err
+}
+
+func (m *Machine) startChild(task agentproto.Task, prompt string, create func() (childID string, err error)) (string, error) {
+	delegated := 0
+	for _, other := range m.tasks {
+		if other.Kind == agentproto.TaskDelegated {
+			delegated++
+		}
+	}
+	if delegated >= maxDelegatedTasks {
 		return "", fmt.Errorf("%d delegated tasks are running already; wait for one, or cancel one", delegated)
 	}
 	childID, err := create()
 	if err != nil {
 		return "", err
 	}
-	task := agentproto.Task{TaskID: childID, Kind: agentproto.TaskDelegated, Command: prompt, State: agentproto.WorkRunning, ChildID: childID}
+	task.TaskID, task.ChildID, task.Kind, task.State = childID, childID, agentproto.TaskDelegated, agentproto.WorkRunning
 	m.useHelper(Delegates)
 	m.updateTask(Delegates, task)
 	m.do(WatchChild{Task: task, Prompt: prompt})

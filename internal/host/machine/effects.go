@@ -72,6 +72,9 @@ type Answer struct {
 	Answer     agentproto.Answer
 }
 
+// Background asks an agent to turn the commands that it waits for into tasks.
+type Background struct{ Agent AgentID }
+
 // KillTask ends a task, by the agent's own id for it.
 type KillTask struct {
 	Agent    AgentID
@@ -121,6 +124,7 @@ func (Send) effect()           {}
 func (Steer) effect()          {}
 func (Interrupt) effect()      {}
 func (Answer) effect()         {}
+func (Background) effect()     {}
 func (KillTask) effect()       {}
 func (CloseAgent) effect()     {}
 func (Withdraw) effect()       {}

@@ -193,6 +193,16 @@ func (m *Machine) KillTask(id string) error {
 	return nil
 }
 
+// Background has the working agent go on without waiting for its commands.
+func (m *Machine) Background() error {
+	from, running := m.agent(m.current)
+	if !running || !from.ready || m.phase != working {
+		return agentproto.Errorf(agentproto.CodeNotFound, "no command is running")
+	}
+	m.do(Background{Agent: from.id})
+	return nil
+}
+
 // flushOutput logs the live tails and last lines that are due.
 func (m *Machine) flushOutput() {
 	for _, tool := range m.tools {

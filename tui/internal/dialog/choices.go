@@ -24,10 +24,7 @@ func (s *Stack) History() {
 func (s *Stack) Copy() {
 	part := func(name, source string) item {
 		lines := plaintext.Count(strings.Count(strings.TrimSuffix(source, "\n"), "\n")+1, "line")
-		return item{label: name, detail: lines, choose: func() {
-			s.session.Loop.Copy(source)
-			s.session.Say("Sent " + lines + " to the terminal's clipboard.")
-		}}
+		return item{label: name, detail: lines, choose: func() { s.session.Copy(source, lines) }}
 	}
 	answer := s.session.Transcript.LastAnswer()
 	items := []item{part("The whole answer", answer)}

@@ -24,6 +24,13 @@ const (
 	LastRun
 )
 
+func (s Scope) title() string {
+	if s == Uncommitted {
+		return "Uncommitted changes"
+	}
+	return "Changes in this session"
+}
+
 // diff is the review pane. Its comments go straight into the draft.
 type diff struct {
 	stack     *Stack
@@ -35,7 +42,7 @@ type diff struct {
 
 	pane    *review.Pane // nil while there is only a remark
 	remark  string
-	inexact string
+	changes agentproto.Diff
 }
 
 // Diff opens the review pane on some changes.
@@ -69,21 +76,17 @@ func (d *diff) show(scope Scope, earlier *review.Pane) {
 		return
 	}
 	params := agentproto.RunParams{SessionID: d.sessionID, Uncommitted: scope == Uncommitted}
-	switch scope {
-	case Uncommitted:
-		d.title = "Uncommitted changes"
-	case WholeSession:
-		d.title = "Changes in this session"
-	default:
+	d.title = scope.title()
+	if scope >= LastRun {
 		run := d.runs.List[scope-LastRun]
 		params.RunID, d.title = run.ID, "Changes for: "+text.Excerpt(run.Prompt)
 	}
-	d.scope, d.params, d.pane, d.remark, d.inexact = scope, params, nil, "Comparing…", ""
+	d.scope, d.params, d.pane, d.remark = scope, params, nil, "Comparing…"
 	remote.Read(d.stack.session.Conn, agentproto.RunDiff, params, func(changes agentproto.Diff, err error) {
 		if d.params != params {
 			return
 		}
-		d.pane, d.remark, d.inexact = review.New(changes), "No files were changed.", changes.Inexact
+		d.pane, d.remark, d.changes = review.New(changes), "No files were changed.", changes
 		if err != nil {
 			d.remark = text.Sentence(err.Error())
 		}
@@ -148,6 +151,12 @@ func (d *diff) key(k term.Key) {
 		d.stack.push(&diffSearch{diff: d, words: editor.Editor{OneLine: true}})
 	case keys.PickFile.Has(k):
 		d.pickFile()
+	case keys.AskReviewer.Has(k):
+		reviewers, err := d.stack.reviewers("")
+		d.stack.session.Report(err)
+		if err == nil {
+			d.stack.offerReview(d.stack.menu("Review"), d.title, d.changes, reviewers)
+		}
 	}
 }
 
@@ -207,8 +216,8 @@ func (d *diff) frame(width, height int, hints ...keys.Hint) widget.Pane {
 		inner.Fill(height)
 		return box.Around(inner, width)
 	}
-	if d.inexact != "" {
-		inner.Add(widget.Warning(d.inexact, theme.Plain, room)...)
+	if d.changes.Inexact != "" {
+		inner.Add(widget.Warning(d.changes.Inexact, theme.Plain, room)...)
 	}
 	inner.Add(d.pane.View(room, height-len(inner.Lines))...)
 	box.Note = d.pane.Position()

@@ -2,6 +2,7 @@ package dialog
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -173,6 +174,10 @@ func (p *picker) row(c choice, column, width int) string {
 		marks = append(marks, theme.Warning.Render("limited "+text.Countdown(left)))
 		p.stack.session.Loop.RedrawEvery(time.Second)
 	}
+	if windows := current(c.provider.Windows); len(windows) > 0 && c.model.ID == c.provider.DefaultModel {
+		fullest := slices.MaxFunc(windows, func(a, b agentproto.SeenWindow) int { return cmp.Compare(a.UsedPercent, b.UsedPercent) })
+		marks = append(marks, theme.Muted.Render(fmt.Sprintf("%s %.0f%%, %s", text.Excerpt(fullest.Name), fullest.UsedPercent, ago(fullest.SeenAt))))
+	}
 	if c.provider.Availability != agentproto.Available {
 		marks = append(marks, theme.Muted.Render(Readiness(*c.provider)))
 	}
@@ -189,15 +194,36 @@ func (p *picker) row(c choice, column, width int) string {
 	return text.Spread(name+"  "+theme.Muted.Render(text.Excerpt(label)), text.Join(marks...), width)
 }
 
+// current leaves out the windows that have begun anew since they were seen.
+func current(windows []agentproto.SeenWindow) []agentproto.SeenWindow {
+	return slices.DeleteFunc(slices.Clone(windows), func(w agentproto.SeenWindow) bool { return !w.ResetAt.IsZero() && time.Now().After(w.ResetAt) })
+}
+
+func ago(t time.Time) string {
+	if since := age(t); since != "now" {
+		return since + " ago"
+	}
+	return "just now"
+}
+
 // about explains the chosen row.
 func (p *picker) about(c choice, width int) (lines []string) {
 	if efforts, chosen := p.efforts(c); len(efforts) > 1 {
 		for i, effort := range efforts {
-			if efforts[i] = " " + text.Excerpt(effort) + " "; i == chosen {
+			efforts[i] = " " + text.Excerpt(effort) + " "
+			if i == chosen {
 				efforts[i] = (theme.Accent | theme.Bold).Render("[" + text.Excerpt(effort) + "]")
 			}
 		}
 		lines = append(lines, theme.Muted.Render("effort ")+strings.Join(efforts, ""))
+	}
+	if windows := current(c.provider.Windows); len(windows) > 0 {
+		var gauges []string
+		for _, w := range windows {
+			gauges = append(gauges, theme.Muted.Render(text.Excerpt(w.Name))+" "+widget.Gauge(w.UsedPercent))
+		}
+		oldest := slices.MinFunc(windows, func(a, b agentproto.SeenWindow) int { return a.SeenAt.Compare(b.SeenAt) })
+		lines = append(lines, text.Spread(strings.Join(gauges, "   "), theme.Muted.Render("seen "+ago(oldest.SeenAt)), width))
 	}
 	switch last := p.stack.session.State.LastAgent; {
 	case c.provider.Problem != "" || !c.usable():

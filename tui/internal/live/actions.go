@@ -83,6 +83,14 @@ func (s *Session) CanRetry() bool {
 // Resume resumes a limited run now, or tries a failed one again.
 func (s *Session) Resume() { Call(s, agentproto.TurnResume, justSession, s.Done) }
 
+// CanBackground reports whether the agent waits for a command that could become a task.
+func (s *Session) CanBackground() bool {
+	return s.State.Run != nil && s.Provider(s.State.LastAgent).Traits.Background && s.Transcript.RunsCommand()
+}
+
+// Background lets the turn go on without waiting for its commands.
+func (s *Session) Background() { Call(s, agentproto.TurnBackground, justSession, s.Done) }
+
 // ReleaseQueue lets a held queue go on.
 func (s *Session) ReleaseQueue() { Call(s, agentproto.QueueRelease, justSession, s.Done) }
 

@@ -49,6 +49,8 @@ type Session struct {
 	Transcript *transcript.Transcript
 	Branch     string
 	Remark     Remark
+	// Calling are the other sessions that call for the person, the most urgent first.
+	Calling []agentproto.SessionEntry
 
 	// Untrusted says why the prompts in the outbox wait for the person's trust.
 	Untrusted string
@@ -61,7 +63,8 @@ type Session struct {
 	shells   map[string]bool // whether each of the person's own commands is running
 	stopping bool            // asked for, and not yet answered
 
-	modeChange *modeChange
+	modeChange           *modeChange
+	watching, watchAgain bool
 }
 
 // Outage is a lost backend.
@@ -138,6 +141,8 @@ func (s *Session) Events(events []agentproto.Event) {
 		switch data := e.Data.(type) {
 		case agentproto.Snapshot:
 			s.attach(data)
+		case agentproto.SessionsChanged:
+			s.watch()
 		case agentproto.CatalogChanged:
 			s.ReadCatalog(false, nil)
 		default:
@@ -158,6 +163,7 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 	s.State, s.Outage = snapshot.State, nil
 	s.modeChange = nil
 	clear(s.answered)
+	s.watch()
 	if another || stored {
 		s.restart(snapshot, stored)
 		s.readBranch()

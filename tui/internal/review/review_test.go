@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/google/go-cmp/cmp"
@@ -172,5 +173,31 @@ func BenchmarkOpen5MB(b *testing.B) {
 				New(agentproto.Diff{Patch: patch.String()}).View(120, 40)
 			}
 		})
+	}
+}
+
+func TestTheReviewerIsOfAnotherVendorAndReady(t *testing.T) {
+	ready := func(id, model string) agentproto.Provider {
+		return agentproto.Provider{ID: id, DefaultModel: model, Availability: agentproto.Available}
+	}
+	limited := ready("gemini", "")
+	limited.LimitedUntil = time.Now().Add(time.Hour)
+	var got []string
+	for _, p := range Reviewers([]agentproto.Provider{
+		ready("claude", "default"), ready("opencode", "anthropic/claude-opus"), limited, {ID: "qwen"}, ready("codex", "gpt-6"),
+	}, agentproto.Selection{Provider: "claude", Model: "opus"}) {
+		got = append(got, p.ID)
+	}
+	if want := []string{"codex", "opencode", "claude"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAFileThatDoesNotFitThePromptIsNamed(t *testing.T) {
+	huge := sample
+	huge.Patch = "diff --git a/big b/big\n@@ -0,0 +1 @@\n+" + strings.Repeat("x", promptPatchBytes) + "\n" + sample.Patch
+	got := Prompt("", huge)
+	if !strings.Contains(got, "+Needle\n") || !strings.HasSuffix(got, "yourself:\n- big\n") {
+		t.Errorf("got %.2000q", got)
 	}
 }

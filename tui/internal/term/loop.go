@@ -13,7 +13,6 @@ import (
 	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/charmbracelet/x/ansi"
 )
 
 // suspendGrace is how long a suspension may take to begin. Without job control
@@ -31,6 +30,7 @@ type Loop struct {
 	cmds     []tea.Cmd
 	redrawAt time.Time
 	redraw   *time.Timer
+	errands  sync.WaitGroup
 	lent     atomic.Bool // another program has the terminal, and its keys' signals
 }
 
@@ -88,16 +88,6 @@ func (l *Loop) Quit() { l.cmds = append(l.cmds, tea.Quit) }
 
 // Repaint draws every line afresh.
 func (l *Loop) Repaint() { l.cmds = append(l.cmds, tea.ClearScreen) }
-
-// Copy puts text on the clipboard of the terminal's machine (OSC 52).
-func (l *Loop) Copy(text string) { l.out.send(ansi.SetSystemClipboard(text)) }
-
-// Notify rings the bell and posts a desktop notification (OSC 9). The text must
-// be free of control characters.
-func (l *Loop) Notify(text string) {
-	// The prefix also keeps a text like "4;1" from being read as a progress report.
-	l.out.send(ansi.Notify("magi: "+text) + "\a")
-}
 
 // Exec lends the terminal to cmd, then calls done.
 func (l *Loop) Exec(cmd *exec.Cmd, done func(error)) {

@@ -8,6 +8,7 @@
 //	Bubble Tea's loop      -> program.Update and View call the Model
 //	Bubble Tea's renderer  -> output.Write adds the cursor to each frame
 //	watch                  -> turns a signal or a done context into a quit
+//	errand                 -> one for each use of the clipboard, or of tmux
 package term
 
 import (
@@ -58,6 +59,7 @@ func Run(ctx context.Context, model Model) error {
 	p.tea = tea.NewProgram(p, tea.WithInput(in), tea.WithOutput(out), tea.WithAltScreen(),
 		tea.WithReportFocus(), tea.WithoutSignalHandler())
 	in.send, p.loop.send = p.tea.Send, p.tea.Send
+	defer p.loop.errands.Wait()
 	defer p.loop.schedule() // which, with nothing asked for, stops the timer
 
 	signals := make(chan os.Signal, 1)

@@ -69,7 +69,9 @@ func (f *fold) applyNote(e agentproto.Event) {
 		f.stopping, f.stoppedRun = false, e.RunID
 		f.note(e, key{}, stopNote(data))
 	case agentproto.Task:
-		if data.State != agentproto.WorkStopped || !f.stopping { // Stop's own note names it
+		if data.Findings != "" {
+			f.put(e, key{taskKey, data.TaskID}, newFindings(data))
+		} else if data.State != agentproto.WorkStopped || !f.stopping { // Stop's own note names it
 			f.note(e, key{taskKey, data.TaskID}, taskNote(data))
 		}
 	case agentproto.Handoff:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/permission"
 	"magi/internal/plaintext"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/text"
@@ -80,15 +81,25 @@ func lookupOf(b *block) lookup {
 	return call.lookup
 }
 
+var lookupPrograms = map[string]lookup{
+	"cat": reading, "head": reading, "nl": reading, "sed": reading, "tail": reading,
+	"find": searching, "grep": searching, "ls": searching, "rg": searching,
+}
+
 func classify(call agentproto.Tool) lookup {
 	switch call.Kind {
 	case agentproto.ToolRead:
 		return reading
 	case agentproto.ToolSearch:
 		return searching
+	case agentproto.ToolCommand: // which is how Codex reads and searches
+		program, _, _ := strings.Cut(call.Subject, " ")
+		if kind := lookupPrograms[program]; kind != noLookup && permission.OnlyReads(call.Subject) {
+			return kind
+		}
 	default:
-		return noLookup
 	}
+	return noLookup
 }
 
 // A series is reads and searches in a row, with the reasoning between them. While it is folded,

@@ -210,11 +210,31 @@ func (t *Transcript) Empty() bool {
 	return !slices.ContainsFunc(t.blocks, func(b *block) bool { return !b.hidden() })
 }
 
+// RunsCommand reports whether the agent is waiting for a command of its own.
+func (t *Transcript) RunsCommand() bool {
+	for _, b := range slices.Backward(t.blocks) {
+		switch it := b.item.(type) {
+		case *tool:
+			if it.Kind == agentproto.ToolCommand && it.running() && !it.ByPerson {
+				return true
+			}
+		case *prompt:
+			if !it.Steered {
+				return false
+			}
+		}
+	}
+	return false
+}
+
 // LastAnswer returns the newest answer exactly as the agent wrote it, or "" if there is none.
 func (t *Transcript) LastAnswer() string {
 	for _, b := range slices.Backward(t.blocks) {
 		if m, ok := b.item.(*message); ok && !m.reasoning && !m.hidden() {
 			return m.doc.Source()
+		}
+		if f, ok := b.item.(*findings); ok {
+			return f.task.Findings
 		}
 	}
 	return ""
