@@ -3,6 +3,7 @@ package agentproto
 func init() {
 	register[SessionCreated]()
 	register[SessionRenamed]()
+	register[SessionMoved]()
 	register[SessionDeleted]()
 	register[Snapshot]()
 	register[Rewound]()
@@ -27,6 +28,7 @@ func init() {
 	register[InputQueued]()
 	register[InputRemoved]()
 	register[InputPersisted]()
+	register[InputReturned]()
 	register[QueueHeld]()
 	register[MessageDelta]()
 	register[MessageReconcile]()
@@ -105,6 +107,9 @@ func (InputQueued) EventName() string { return "input.queued" }
 
 // EventName implements [Payload].
 func (InputRemoved) EventName() string { return "input.removed" }
+
+// EventName implements [Payload].
+func (InputReturned) EventName() string { return "input.returned" }
 
 // EventName implements [Payload].
 func (InputPersisted) EventName() string { return "input.persisted" }

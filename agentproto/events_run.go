@@ -140,6 +140,12 @@ type InputRemoved struct {
 	MessageID string `json:"message_id"`
 }
 
+// InputReturned hands a message of the transcript back to the person, because the
+// agent failed on it before taking it. It is not sent again.
+type InputReturned struct {
+	Message
+}
+
 // QueueHeld holds the queue, or lets it go on.
 type QueueHeld struct {
 	Held bool `json:"held"`

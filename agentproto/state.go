@@ -75,6 +75,8 @@ type Run struct {
 	Before  string   `json:"before,omitempty"`
 	Outcome Outcome  `json:"outcome,omitempty"`
 	Failure *Failure `json:"failure,omitempty"`
+	// Returned is set if its prompt was handed back, so that there is nothing to try again.
+	Returned bool `json:"returned,omitempty"`
 }
 
 // Activity returns what the session is doing.
@@ -117,6 +119,8 @@ func (s *State) applySession(e Event) {
 	switch data := e.Data.(type) {
 	case SessionCreated:
 		s.SessionID, s.Origin = e.SessionID, data
+	case SessionMoved:
+		s.Origin.Folder, s.Origin.Cwd = data.Folder, data.Cwd
 	case SessionRenamed:
 		s.Title = data.Title
 	case SelectionChanged:
@@ -190,6 +194,13 @@ func (s *State) applyInput(e Event) {
 		s.Queue = upsert(s.Queue, data, func(q InputQueued) bool { return q.MessageID == data.MessageID })
 	case InputRemoved:
 		dequeue(data.MessageID)
+	case InputReturned:
+		s.Unsent = without(s.Unsent, func(m Message) bool { return m.MessageID == data.MessageID })
+		if s.Run != nil {
+			run := *s.Run
+			run.Returned = true
+			s.Run = &run
+		}
 	case QueueHeld:
 		s.QueueHeld = data.Held
 	case InputPersisted:

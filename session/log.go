@@ -12,7 +12,7 @@ import (
 	"magi/agentproto"
 )
 
-// snapshotEvery bounds how many pieces of a stream opening a session must read.
+// snapshotEvery bounds how many events opening a session must read.
 const snapshotEvery = 256
 
 // Log is the writing end of one session. It is not safe for concurrent use.
@@ -21,6 +21,9 @@ type Log struct {
 	key         int64 // 0 until the session is stored
 	state       agentproto.State
 	snapshotPos int64
+	// snapshotDebt is how many more bytes of events must come before the next
+	// snapshot. A large state would otherwise be written whole for each small event.
+	snapshotDebt int
 }
 
 // Create stores a new session, whose log begins with origin and settings.
@@ -79,15 +82,18 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 				return err
 			}
 		}
-		if next.state.Pos-next.snapshotPos < snapshotEvery && !slices.ContainsFunc(events, isWhole) {
+		overdue := next.state.Pos-next.snapshotPos >= snapshotEvery
+		if !overdue && !slices.ContainsFunc(events, isWhole) {
 			return nil
 		}
 		var updatedAt time.Time
 		if slices.ContainsFunc(events, isNews) {
 			updatedAt = events[len(events)-1].At
 		}
-		if err := next.saveSnapshot(ctx, tx); err != nil {
-			return err
+		if next.snapshotDebt <= 0 || overdue {
+			if err := next.saveSnapshot(ctx, tx); err != nil {
+				return err
+			}
 		}
 		return next.saveSummary(ctx, tx, updatedAt)
 	})
@@ -104,7 +110,7 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 func mustSync(event agentproto.Event) bool {
 	switch event.Data.(type) {
 	case agentproto.InputPersisted, agentproto.InputQueued, agentproto.RunFinished, agentproto.Limit, agentproto.ResumeCancelled,
-		agentproto.SelectionChanged, agentproto.ModeChanged, agentproto.Rewound:
+		agentproto.SessionMoved, agentproto.SelectionChanged, agentproto.ModeChanged, agentproto.Rewound:
 		return true
 	}
 	return false
@@ -119,10 +125,15 @@ func isWhole(event agentproto.Event) bool {
 	return true
 }
 
-// isNews keeps a task's chatter from making its session the latest.
+// isNews keeps a task's chatter, or a move, from making its session the latest.
 func isNews(event agentproto.Event) bool {
-	task, ok := event.Data.(agentproto.Task)
-	return !ok || task.State != agentproto.WorkRunning
+	switch data := event.Data.(type) {
+	case agentproto.Task:
+		return data.State != agentproto.WorkRunning
+	case agentproto.SessionMoved:
+		return false
+	}
+	return true
 }
 
 // placeInHistory says whether history shows an event, and as part of which item.
@@ -174,6 +185,7 @@ func (l *Log) insert(ctx context.Context, tx *sql.Tx, event agentproto.Event) er
 		return err
 	}
 	l.state.Apply(event)
+	l.snapshotDebt -= len(data)
 	return l.indexRun(ctx, tx, event)
 }
 
@@ -194,6 +206,8 @@ func (l *Log) indexRun(ctx context.Context, tx *sql.Tx, event agentproto.Event) 
 			exec("INSERT OR REPLACE INTO allowances (provider, name, used_percent, reset_at, seen_at) VALUES (?, ?, ?, ?, ?)",
 				cmp.Or(l.state.LastAgent, l.state.Selection.Provider), w.Name, w.UsedPercent, toMillis(w.ResetAt), toMillis(event.At))
 		}
+	case agentproto.SessionMoved:
+		exec("UPDATE sessions SET folder = ?, cwd = ? WHERE key = ?", data.Folder, data.Cwd, l.key)
 	case agentproto.Checkpoint:
 		exec("UPDATE runs SET before_commit = ?, after_commit = ? WHERE id = ?", data.Before, data.After, event.RunID)
 	case agentproto.Limit:

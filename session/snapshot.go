@@ -87,7 +87,7 @@ func (l *Log) saveSnapshot(ctx context.Context, tx *sql.Tx) error {
 	if err != nil {
 		return err
 	}
-	l.snapshotPos = l.state.Pos
+	l.snapshotPos, l.snapshotDebt = l.state.Pos, len(text)
 	_, err = tx.ExecContext(ctx, "INSERT OR REPLACE INTO snapshots (session, state) VALUES (?, ?)", l.key, string(text))
 	return err
 }

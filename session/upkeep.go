@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+
+	"magi/agentproto"
 )
 
 // Delete removes a session and all that is derived from it. Its text may linger
@@ -29,6 +31,13 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM sessions WHERE key = ?", key)
 		return err
 	})
+}
+
+// Typed returns all that the person sent to a session: prompts and shell commands.
+func (s *Store) Typed(ctx context.Context, id string) ([]string, error) {
+	return query(ctx, s.db, scanText, `SELECT DISTINCT coalesce(data ->> 'text', data ->> 'subject', '') FROM events
+		WHERE session = (SELECT key FROM sessions WHERE id = ?) AND (name IN (?, ?) OR name = ? AND data ->> 'by_person')`,
+		id, agentproto.InputPersisted{}.EventName(), agentproto.InputQueued{}.EventName(), agentproto.Tool{}.EventName())
 }
 
 // Scrub writes the database anew, so that nothing deleted is left in it or in

@@ -79,7 +79,7 @@ func (m *model) Switching() {
 // Attached implements [live.Observer].
 func (m *model) Attached() {
 	m.switching = false
-	m.draft.KeepUnder(m.draftKey())
+	m.draft.KeepUnder(m.draftKey(), m.session.State.SessionID)
 	m.welcome.arrive()
 }
 
@@ -95,7 +95,7 @@ func (m *model) draftKey() string {
 // Happened implements [live.Observer].
 func (m *model) Happened(e agentproto.Event) {
 	if !m.switching {
-		m.draft.KeepUnder(m.draftKey())
+		m.draft.KeepUnder(m.draftKey(), m.session.State.SessionID)
 	}
 	if news := m.news(e); news != "" {
 		m.loop.Notify(news, m.focused)
@@ -123,6 +123,9 @@ func (m *model) news(e agentproto.Event) (news string) {
 	}
 	return news
 }
+
+// Deleted implements [live.Observer].
+func (m *model) Deleted(sessionID string) { m.draft.Forget(sessionID) }
 
 // Unsent implements [live.Observer].
 func (m *model) Unsent(d editor.Draft) {

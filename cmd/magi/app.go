@@ -1,9 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -114,6 +116,10 @@ func (a *app) startLog(role string) error {
 // folder is the working directory by its one true name, which sessions are listed under.
 func folder() (string, error) {
 	dir, err := os.Getwd()
+	if errors.Is(err, fs.ErrNotExist) {
+		// It was deleted. Only a new session needs it, and that will say so.
+		return cmp.Or(os.Getenv("PWD"), "(deleted)"), nil
+	}
 	if err != nil {
 		return "", fmt.Errorf("the working directory cannot be used: %w", err)
 	}

@@ -14,7 +14,8 @@ import (
 const (
 	// maxLineBytes is far above any file or image that an agent echoes, and
 	// keeps one that has gone mad from filling the memory.
-	maxLineBytes = 256 << 20
+	maxLineBytes    = 256 << 20
+	readBufferBytes = 64 << 10
 	// exitGrace is how long the end of output and the exit may lie apart.
 	exitGrace = time.Second
 )
@@ -29,10 +30,12 @@ func ReadLines(name string, process *proc.Process, handle func(line []byte)) err
 	defer close(finished)
 	go closeAfterExit(process, finished)
 
-	scanner := bufio.NewScanner(process.Stdout)
-	scanner.Buffer(nil, maxLineBytes)
-	for started := false; scanner.Scan(); {
-		switch line := bytes.TrimSpace(scanner.Bytes()); {
+	reader := bufio.NewReaderSize(process.Stdout, readBufferBytes)
+	var err error
+	for started := false; err == nil; {
+		var line []byte
+		line, err = readLine(reader)
+		switch line = bytes.TrimSpace(line); {
 		case len(line) == 0:
 		case line[0] == '{' && json.Valid(line):
 			started = true
@@ -41,7 +44,7 @@ func ReadLines(name string, process *proc.Process, handle func(line []byte)) err
 			return WithStderr(fmt.Errorf("%s wrote something that is not JSON (%.120q)", name, line), process)
 		}
 	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+	if errors.Is(err, bufio.ErrTooLong) {
 		return WithStderr(fmt.Errorf("%s wrote a line of more than %d MB", name, maxLineBytes>>20), process)
 	}
 	select {
@@ -50,6 +53,24 @@ func ReadLines(name string, process *proc.Process, handle func(line []byte)) err
 	case <-time.After(exitGrace):
 		return WithStderr(fmt.Errorf("%s closed its output", name), process)
 	}
+}
+
+// readLine gives a long line memory of its own. A bufio.Scanner would keep the
+// room for its longest for as long as the agent lives.
+func readLine(reader *bufio.Reader) ([]byte, error) {
+	var pieces [][]byte
+	for len(pieces) < maxLineBytes/readBufferBytes {
+		piece, err := reader.ReadSlice('\n')
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+			pieces = append(pieces, bytes.Clone(piece))
+		case pieces == nil:
+			return piece, err
+		default:
+			return bytes.Join(append(pieces, piece), nil), err
+		}
+	}
+	return nil, bufio.ErrTooLong
 }
 
 // closeAfterExit ends the reading of a pipe that a dead agent's child holds open.

@@ -90,6 +90,7 @@ func hostRoutes() []route {
 		on(agentproto.ClientIdentify, (*backend).identify),
 		on(agentproto.ImageDrop, (*backend).dropImage),
 		on(agentproto.FolderTrust, (*backend).trust),
+		onAny(agentproto.FolderMove, (*backend).move),
 		onAny(agentproto.FolderFiles, (*backend).completeFiles),
 	}
 }

@@ -36,11 +36,15 @@ type Request struct {
 	// Sending are the messages that come with the brief, and so are not in it.
 	Sending []agentproto.Message
 	Todos   []agentproto.Todo
+
+	// returned has the ids of the messages met so far that were handed back.
+	returned map[string]bool
 }
 
 // Build returns the brief, or "" if the agent has missed nothing. If it all
 // does not fit, the first request and the latest work are kept.
 func Build(ctx context.Context, store *session.Store, r Request) (string, error) {
+	r.returned = map[string]bool{}
 	first, firstPos, err := r.firstRequest(ctx, store)
 	if err != nil {
 		return "", err
@@ -56,6 +60,7 @@ func Build(ctx context.Context, store *session.Store, r Request) (string, error)
 		}
 		for _, event := range slices.Backward(events) {
 			q.Before = event.Pos
+			r.noteReturned(event)
 			entry, spoken := r.describe(event)
 			if !conversation && r.triesAgain(event) {
 				continue
@@ -78,6 +83,12 @@ func Build(ctx context.Context, store *session.Store, r Request) (string, error)
 	return r.frame(strings.TrimSpace(strings.Join(entries, "\n\n")), conversation), nil
 }
 
+func (r Request) noteReturned(event agentproto.Event) {
+	if returned, ok := event.Data.(agentproto.InputReturned); ok {
+		r.returned[returned.MessageID] = true
+	}
+}
+
 // triesAgain reports whether an event is a prompt whose text is being sent once more.
 func (r Request) triesAgain(event agentproto.Event) bool {
 	input, ok := event.Data.(agentproto.InputPersisted)
@@ -87,6 +98,9 @@ func (r Request) triesAgain(event agentproto.Event) bool {
 // firstRequest returns the entry for the first prompt that the agent has not seen.
 func (r Request) firstRequest(ctx context.Context, store *session.Store) (entry string, pos int64, err error) {
 	events, _, err := store.History(ctx, r.SessionID, session.HistoryQuery{AsOf: r.Through, After: r.Knows.Seen, Limit: pageEntries})
+	for _, event := range events {
+		r.noteReturned(event)
+	}
 	for _, event := range events {
 		if _, ok := event.Data.(agentproto.InputPersisted); ok {
 			if entry, _ = r.describe(event); entry != "" {

@@ -24,7 +24,7 @@ func (r Request) describe(event agentproto.Event) (entry string, spoken bool) {
 	}
 	switch data := event.Data.(type) {
 	case agentproto.InputPersisted:
-		if slices.ContainsFunc(r.Sending, func(m agentproto.Message) bool { return m.MessageID == data.MessageID }) {
+		if r.returned[data.MessageID] || slices.ContainsFunc(r.Sending, func(m agentproto.Message) bool { return m.MessageID == data.MessageID }) {
 			return "", false
 		}
 		if data.TaskID != "" {

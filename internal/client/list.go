@@ -9,7 +9,7 @@ import (
 )
 
 // ErrNoSession says that there is nothing to continue.
-var ErrNoSession = errors.New("this folder has no session to continue")
+var ErrNoSession = errors.New("this folder has no session to continue; if it was moved here, `magi move OLD_PATH` brings its sessions along")
 
 // Pages lists sessions, the latest first: those of the backend's folder or, where it can, of another scope.
 // A page has about size entries; 0 leaves that to the backend.

@@ -80,7 +80,7 @@ func (s *Session) Attach(ctx context.Context) (err error) {
 	switch {
 	case errors.Is(err, ErrNoSession) && o.Interactive:
 		err = nil
-		defer s.Notice("There is no session to continue in this folder, so this is a new one.")
+		defer s.Notice("There is no session to continue in this folder, so this is a new one. If the folder was moved, `magi move OLD_PATH` brings its sessions along.")
 	case err != nil:
 		return err
 	}

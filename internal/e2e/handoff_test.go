@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -66,17 +67,13 @@ func TestHandOffToEveryAgentWhileLimited(t *testing.T) {
 func TestAPromptTriedAgainReachesTheModelOnce(t *testing.T) {
 	m := onBuiltin(t)
 	s := m.Session()
-	move := func(from, to string) {
-		if err := os.Rename(from, to); err != nil {
-			t.Fatal(err)
-		}
-	}
-	move(m.Dir, m.Dir+"-away") // so that no agent can start
+	obstacle := filepath.Join(m.State, "sessions", s.ID, "agents")
+	check(t, os.WriteFile(obstacle, nil, 0o600)) // so that no agent can start
 	for _, prompt := range []string{"count the zebras", "count the zebras", "and the lions", "and the lions"} {
 		s.Prompt(prompt)
 		s.Finished(agentproto.Failed)
 	}
-	move(m.Dir+"-away", m.Dir)
+	check(t, os.Remove(obstacle))
 	m.Model.Script(ms.Text("Three."))
 	s.Turn("and the lions")
 	wantOnce(t, lastRequest(m), "count the zebras", "and the lions")

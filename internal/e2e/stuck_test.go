@@ -23,7 +23,7 @@ import (
 // long enough for a busy machine.
 const unstuckWithin = 9 * time.Second
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +32,7 @@ func check(t *testing.T, err error) {
 
 func database(m *magitest.Magi) string { return filepath.Join(m.State, "sessions.db") }
 
-func writeScript(t *testing.T, path, script string) {
+func writeScript(t testing.TB, path, script string) {
 	t.Helper()
 	_ = os.Remove(path) // it may be a link to the real program
 	check(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700))
@@ -182,7 +182,7 @@ func startedBy(ancestor int, command sleeper) bool {
 }
 
 // selectUnchecked selects a provider without its probe, as if that had answered earlier.
-func selectUnchecked(t *testing.T, m *magitest.Magi, sessionID, provider string) {
+func selectUnchecked(t testing.TB, m *magitest.Magi, sessionID, provider string) {
 	conn, err := link.Dial(m.Context(), filepath.Join(m.State, "sessions", sessionID, "host.sock"))
 	check(t, err)
 	host, err := agentproto.Connect(m.Context(), conn)

@@ -91,6 +91,7 @@ func (h *host) save(ctx context.Context, events []agentproto.Event) error {
 	}
 	h.unsaved, h.storeErr = nil, nil
 	h.audience.nudge()
+	h.memory.soon()
 	for _, event := range events {
 		h.observe(event)
 	}

@@ -73,6 +73,10 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 }
 
 func (h *host) send(w *worker, send machine.Send, todos []agentproto.Todo) {
+	if err := h.checkFolder(); err != nil {
+		h.emit(w, agent.Exited{Err: err})
+		return
+	}
 	turn := send.Turn
 	var err error
 	turn.Preface, err = brief.Build(w.ctx, h.store, brief.Request{

@@ -68,6 +68,7 @@ type host struct {
 	inbox     *inbox
 	audience  audience
 	crew      *crew
+	memory    trimmer
 	glance    atomic.Pointer[glance]
 	// catalog sets openCatalog at its first call. Most hosts never need it.
 	catalog     func() *catalog.Catalog
@@ -91,9 +92,9 @@ type host struct {
 	// the log finds what it did.
 	replies []func()
 
-	stopWaiters []chan struct{}
-	takeBacks   []takeBackWaiter
-	deleted     bool
+	stopWaiters    []chan struct{}
+	takeBacks      []takeBackWaiter
+	deleted, moved bool
 
 	tools       net.Listener
 	scanAt      time.Time // when to look for detached processes; zero for never
@@ -134,6 +135,7 @@ func run(ctx context.Context, opts Options) error {
 		NewID:         uuid.NewString,
 		AutoResume:    opts.Config.AutoResume,
 		Fallback:      len(opts.Config.Fallback) > 0,
+		Forks:         func() map[string]agentproto.Binding { return h.latestForks(ctx) },
 		FallbackAfter: opts.Config.FallbackAfter.Value(),
 		LoosestMode:   func() agentproto.Mode { return h.loosestMode(ctx) },
 	}, h.log.State(), recent)
@@ -244,7 +246,7 @@ func (h *host) loosestMode(ctx context.Context) agentproto.Mode {
 func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for !h.deleted && h.lost == nil && !h.unneeded() {
+	for !h.deleted && !h.moved && h.lost == nil && !h.unneeded() {
 		if wait, ok := h.nextWake(); ok {
 			timer.Reset(wait)
 		} else {

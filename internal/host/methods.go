@@ -15,6 +15,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/attach"
 	"magi/internal/checkpoint"
+	"magi/internal/drafts"
 	"magi/internal/host/machine"
 	"magi/internal/link"
 	"magi/session"
@@ -30,6 +31,8 @@ func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (an
 		return agentproto.Empty{}, nil
 	case string(link.Select):
 		return with(r, h.selectModel)
+	case string(link.Move):
+		return with(r, func(p agentproto.SessionMoved) (agentproto.Empty, error) { return h.move(ctx, p) })
 	case string(agentproto.TurnStart):
 		return with(r, func(p agentproto.TurnStartParams) (agentproto.TurnStartResult, error) { return h.prompt(ctx, c, p) })
 	case string(agentproto.TurnCancel):
@@ -87,6 +90,9 @@ func (h *host) selectModel(p agentproto.SelectionChanged) (agentproto.Empty, err
 }
 
 func (h *host) prompt(ctx context.Context, c *client, p agentproto.TurnStartParams) (agentproto.TurnStartResult, error) {
+	if err := h.checkFolder(); err != nil {
+		return agentproto.TurnStartResult{}, err
+	}
 	opts := *cmp.Or(p.Host, &agentproto.TurnOptions{})
 	message := agentproto.Message{MessageID: cmp.Or(opts.MessageID, uuid.NewString()), Text: p.Prompt}
 	place := attach.Place{
@@ -160,12 +166,28 @@ func (h *host) rewind(ctx context.Context, p agentproto.RewindParams) (agentprot
 	}
 	result, rewound, err := checkpoint.Rewind(ctx, h.store, state, p)
 	if rewound != nil && rewound.Conversation {
-		var err error
-		if rewound.Agents, rewound.LastAgent, err = h.store.Forks(ctx, h.SessionID, rewound.Cuts); err != nil {
-			slog.Warn("find where the agents can fork", "error", err) // a brief will serve
-		}
+		rewound.Agents, rewound.LastAgent = h.forks(ctx, rewound.Cuts)
 	}
 	return result, cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), err)
+}
+
+func (h *host) forks(ctx context.Context, cuts []agentproto.Span) (forks map[string]agentproto.Binding, last string) {
+	forks, last, err := h.store.Forks(ctx, h.SessionID, cuts)
+	if err != nil {
+		slog.Warn("find where the agents can fork", "error", err) // a brief will serve
+	}
+	return forks, last
+}
+
+// latestForks returns where the agents can fork in the conversation as it stands.
+func (h *host) latestForks(ctx context.Context) map[string]agentproto.Binding {
+	rewound, _, err := h.store.LastRewind(ctx, h.SessionID)
+	if err != nil {
+		slog.Warn("read the last rewind", "error", err)
+		return nil
+	}
+	forks, _ := h.forks(ctx, rewound.Cuts)
+	return forks
 }
 
 func (h *host) delete(ctx context.Context, p agentproto.DeleteParams) error {
@@ -184,11 +206,14 @@ func (h *host) delete(ctx context.Context, p agentproto.DeleteParams) error {
 		if err := checkpoint.Forget(ctx, h.store, h.SessionID, h.origin, p.Force); err != nil {
 			return err
 		}
+		typed, typedErr := h.store.Typed(ctx, h.SessionID) // a damaged session can still be deleted
 		if err := h.store.Delete(ctx, h.SessionID); err != nil {
 			return err
 		}
 		h.deleted = true
-		if err := errors.Join(os.RemoveAll(h.Home.SessionDir(h.SessionID)), h.store.Scrub(ctx)); err != nil {
+		err := errors.Join(typedErr, os.RemoveAll(h.Home.SessionDir(h.SessionID)),
+			drafts.Store(h.Home.StateDir).Forget(h.SessionID, typed), h.store.Scrub(ctx))
+		if err != nil {
 			return fmt.Errorf("the session is deleted, but some of its text may remain on the disk: %w", session.Explain(h.Home.Database(), err))
 		}
 		return nil

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -157,8 +156,8 @@ func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 }
 
 func (h *host) startAgent(w *worker, opts agent.Options) error {
-	if _, err := os.Stat(opts.Cwd); err != nil {
-		return fmt.Errorf("the session's folder cannot be used: %w", err)
+	if err := h.checkFolder(); err != nil {
+		return err
 	}
 	driver, err := h.providers.Driver(w.provider, h.origin)
 	if err != nil {

@@ -23,6 +23,8 @@ import (
 const (
 	// Select stores a selection that the caller has checked against the catalog.
 	Select agentproto.Method[agentproto.SelectionChanged, agentproto.Empty] = "host.select"
+	// Move stores a session's new paths, after which the host exits.
+	Move agentproto.Method[agentproto.SessionMoved, agentproto.Empty] = "host.move"
 	// Leave does what closing the connection would, and answers when that is done.
 	Leave agentproto.Method[agentproto.Empty, agentproto.Empty] = "host.leave"
 )

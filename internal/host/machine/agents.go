@@ -138,7 +138,7 @@ func (m *Machine) exited(from instance, err error) {
 		m.emit(agentproto.AgentSynced{Provider: from.provider})
 		m.dispatch()
 	case hadTurn:
-		m.endTurn(agentproto.Failed, agent.FailureOf(err))
+		m.endTurnOf(from, agentproto.Failed, agent.FailureOf(err))
 	}
 }
 

@@ -130,6 +130,11 @@ func limitEnd(limit agentproto.Limit) time.Time {
 
 func (m *Machine) canResume() bool { return m.phase == waiting && !m.state.Stopping }
 
+// limitPassed reports whether a run waits for a person, and no longer for its limit.
+func (m *Machine) limitPassed() bool {
+	return m.canResume() && !m.limit.choosing && m.state.Limit.ResumeAt.IsZero() && !m.state.Limit.ResetAt.After(m.Now())
+}
+
 func (m *Machine) resumeTime() time.Time {
 	if !m.canResume() {
 		return time.Time{}

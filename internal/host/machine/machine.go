@@ -29,6 +29,8 @@ type Config struct {
 	// than FallbackAfter.
 	Fallback      bool
 	FallbackAfter time.Duration
+	// Forks returns, for each provider, the end of the last turn that it can fork at.
+	Forks func() map[string]agentproto.Binding
 	// LoosestMode returns the loosest mode allowed: a delegated session's parent's.
 	LoosestMode func() agentproto.Mode
 }
@@ -186,6 +188,15 @@ func (m *Machine) betweenRuns() bool { return m.phase == finishing || m.rewindin
 // Rename sets the title.
 func (m *Machine) Rename(title string) {
 	m.emit(agentproto.SessionRenamed{Title: titleOf(title)})
+}
+
+// Move gives the session another folder.
+func (m *Machine) Move(to agentproto.SessionMoved) error {
+	if m.Busy() {
+		return agentproto.Errorf(agentproto.CodeBusy, "it has work under way; wait for that or stop it, then move again")
+	}
+	m.emit(to)
+	return nil
 }
 
 // Select sets the selection. Choosing another model is a way out of a limit.

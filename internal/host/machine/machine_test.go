@@ -16,9 +16,10 @@ import (
 // bench is a machine with a fake clock, and the log of what it has decided.
 type bench struct {
 	*Machine
-	now time.Time
-	ids int
-	log []agentproto.Event
+	now   time.Time
+	ids   int
+	log   []agentproto.Event
+	forks map[string]agentproto.Binding
 }
 
 func newBench() *bench {
@@ -42,6 +43,7 @@ func (b *bench) restart() {
 	b.Machine = New(Config{
 		Now:         func() time.Time { return b.now },
 		NewID:       func() string { b.ids++; return fmt.Sprintf("%08d", b.ids) },
+		Forks:       func() map[string]agentproto.Binding { return b.forks },
 		AutoResume:  true,
 		LoosestMode: func() agentproto.Mode { return agentproto.ModeAuto },
 	}, state, nil)

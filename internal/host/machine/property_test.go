@@ -271,7 +271,7 @@ func (w *world) surroundings() map[string]func(*rapid.T) {
 		"fail": func(t *rapid.T) {
 			failure := rapid.SampledFrom([]agentproto.Failure{
 				{Class: agentproto.FailureUsageLimit}, {Class: agentproto.FailureUsageLimit, ResetAt: w.now.Add(time.Hour)},
-				{Class: agentproto.FailureOverloaded}, {Class: agentproto.FailureAuth},
+				{Class: agentproto.FailureOverloaded}, {Class: agentproto.FailureAuth}, {Class: agentproto.FailureOther},
 			}).Draw(t, "failure")
 			w.pick(t, inTurn).end(agentproto.Failed, &failure)
 		},
@@ -353,6 +353,8 @@ func (w *world) checkMessages() {
 		switch data := event.Data.(type) {
 		case agentproto.InputPersisted:
 			persisted[data.MessageID]++
+		case agentproto.InputReturned:
+			dropped[data.MessageID] = true
 		case agentproto.RunFinished:
 			for _, message := range state.Unsent { // the person cancelled them
 				dropped[message.MessageID] = dropped[message.MessageID] || data.Outcome == agentproto.Cancelled

@@ -21,7 +21,7 @@ func (m *Machine) Prompt(message agentproto.Message, opts agentproto.TurnOptions
 	}
 	starts := m.phase == idle && !m.state.Stopping && !m.rewinding
 	switch {
-	case m.phase == waiting && opts.NoWait && !m.state.Stopping:
+	case m.canResume() && opts.NoWait && !m.limitPassed():
 		return agentproto.Errorf(agentproto.CodeLimited, "the session is waiting out a limit: %s", m.state.Limit.Message)
 	case !starts && (len(m.state.Queue) >= limits.QueueMessages || queued > limits.QueueBytes):
 		return agentproto.Errorf(agentproto.CodeLimitExceeded,
@@ -33,10 +33,18 @@ func (m *Machine) Prompt(message agentproto.Message, opts agentproto.TurnOptions
 	if m.state.Title == "" {
 		m.Rename(message.Text)
 	}
+	if opts.NoWait && m.limitPassed() {
+		// The prompt needs a run that will not wait. What was never sent goes with it.
+		m.emit(finished(agentproto.Failed, &m.state.Limit.Failure))
+		starts = true
+	}
 	if starts {
 		m.startRun(agentproto.RunStarted{Cause: agentproto.CausePrompt, Policy: opts.Policy}, message)
 	} else {
 		m.enqueue(agentproto.InputQueued{Message: message, Steer: !opts.Queue, Policy: opts.Policy})
+	}
+	if m.limitPassed() {
+		m.resume()
 	}
 	if err := store(m.events); err != nil {
 		*m = before

@@ -28,6 +28,7 @@ func New(config Config, state agentproto.State, recent []agentproto.Event) *Mach
 	case state.Limit != nil && !state.Run.NoWait:
 		m.recoverLimit(*state.Limit)
 	default:
+		m.recoverUnsent()
 		m.emit(finished(agentproto.Failed, &agentproto.Failure{
 			Class:   agentproto.FailureInterrupted,
 			Message: "The session's host ended in the middle of this run.",

@@ -144,8 +144,15 @@ func (m *Machine) closeTurn(outcome agentproto.Outcome) (interrupted bool) {
 
 func (m *Machine) endTurn(outcome agentproto.Outcome, failure *agentproto.Failure) {
 	from, _ := m.agent(m.turn.agent)
+	m.endTurnOf(from, outcome, failure)
+}
+
+func (m *Machine) endTurnOf(from instance, outcome agentproto.Outcome, failure *agentproto.Failure) {
 	provider := cmp.Or(from.provider, m.state.Selection.Provider)
+	refused := m.refused(from, failure)
 	switch interrupted := m.closeTurn(outcome); {
+	case outcome == agentproto.Failed && len(refused) > 0:
+		m.handBack(refused, *failure)
 	case outcome == agentproto.Completed && !interrupted && len(m.state.Unsent)+len(m.steers()) > 0:
 		m.dispatch()
 	case outcome == agentproto.Completed:
@@ -237,6 +244,8 @@ func (m *Machine) Resume() error {
 	switch last := m.state.LastRun; {
 	case m.canResume():
 		m.resume()
+	case m.phase == idle && last != nil && last.Returned && len(m.state.Unsent) == 0:
+		return agentproto.Errorf(agentproto.CodeNotFound, "the last prompt was handed back, so there is nothing to try again; send it anew")
 	case m.phase == idle && !m.state.Stopping && !m.rewinding && last != nil && last.Outcome == agentproto.Failed:
 		m.startRun(agentproto.RunStarted{Cause: agentproto.CauseRetry})
 	default:

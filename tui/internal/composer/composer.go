@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"magi/tui/internal/drafts"
+	"magi/internal/drafts"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/term"
@@ -38,7 +38,11 @@ type Composer struct {
 func New(loop *term.Loop, dir string, sources Sources, report func(error)) *Composer {
 	c := &Composer{loop: loop, report: report, popup: popup{sources: sources}, store: store{Store: drafts.Store(dir)}}
 	c.onDisk(func(s drafts.Store) error {
-		history, err := s.History()
+		prompts, err := s.History()
+		var history []editor.Draft
+		for _, prompt := range prompts {
+			history = append(history, editor.Draft(prompt))
+		}
 		loop.Post(func() { c.history = append(history, c.history...) })
 		return err
 	})
@@ -101,7 +105,8 @@ func (c *Composer) remember(d editor.Draft) {
 	}
 	c.back, c.present = 0, editor.Draft{}
 	if c.addToHistory(d) {
-		c.onDisk(func(s drafts.Store) error { return s.Remember(d) })
+		session := c.store.session
+		c.onDisk(func(s drafts.Store) error { return s.Remember(session, drafts.Draft(d)) })
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"magi/tui/internal/drafts"
+	"magi/internal/drafts"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/term"
 )

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"magi/tui/internal/drafts"
+	"magi/internal/drafts"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -20,8 +20,11 @@ const saveDelay = time.Second
 // store is the composer's side of the disk.
 type store struct {
 	drafts.Store
-	key     string // of the draft; empty until the one kept under wanted has been read
-	wanted  string
+	key    string // of the draft; empty until the one kept under wanted has been read
+	wanted string
+	// session is the one in which the person types, for the history to note.
+	session string
+	slot    *drafts.Slot // belongs to the work on the disk
 	dirty   bool
 	last    chan struct{} // closed when the latest write is done
 	running sync.WaitGroup
@@ -69,9 +72,9 @@ func (c *Composer) changed() {
 }
 
 func (c *Composer) save() {
-	if key := c.store.key; c.store.dirty && key != "" {
-		d := c.editor.Draft()
-		c.onDisk(func(s drafts.Store) error { return s.Save(key, d) })
+	if c.store.dirty && c.store.key != "" {
+		d := drafts.Draft(c.editor.Draft())
+		c.onDisk(func(drafts.Store) error { return c.store.slot.Save(d) })
 	}
 	c.store.dirty = false
 }
@@ -80,7 +83,8 @@ func (c *Composer) save() {
 // is for the next key.
 func (c *Composer) PutAway() {
 	if c.store.key != "" {
-		if c.setAside(); c.store.trouble.Load() != nil {
+		c.setAside()
+		if c.store.trouble.Load() != nil {
 			c.addToHistory(c.editor.Draft()) // where Up finds it
 		}
 		c.store.dirty = true
@@ -91,23 +95,38 @@ func (c *Composer) PutAway() {
 	c.store.key, c.store.wanted = "", ""
 }
 
-// KeepUnder moves the draft to key, and joins to it the one that was kept there.
-func (c *Composer) KeepUnder(key string) {
+// Forget is PutAway for a session that was deleted. The draft stays only in this
+// window's history, and nothing of the session on the disk.
+func (c *Composer) Forget(sessionID string) {
+	c.setAside()
+	c.addToHistory(c.editor.Draft())
+	c.editor = editor.Editor{}
+	c.PutAway()
+	c.onDisk(func(s drafts.Store) error { return s.Forget(sessionID, nil) })
+}
+
+// KeepUnder moves the draft to key, and joins to it those that were left there.
+// What is sent from now on counts as typed in the session.
+func (c *Composer) KeepUnder(key, sessionID string) {
 	old := c.store.key
+	c.store.session = sessionID
 	if key == c.store.wanted {
 		return
 	}
 	c.store.key, c.store.wanted = "", key // so that nothing overwrites that one before it is read
 	c.onDisk(func(s drafts.Store) error {
-		kept, err := s.Draft(key)
+		before := c.store.slot
+		defer before.Close()
+		slot, kept, err := s.Open(key)
+		c.store.slot = slot
 		c.loop.Post(func() {
 			if c.store.wanted == key && c.store.key == "" {
 				c.store.key = key
-				c.Restore(kept)
+				c.Restore(editor.Draft(kept))
 			}
 		})
 		if old != "" {
-			err = errors.Join(err, s.Save(old, editor.Draft{}))
+			err = errors.Join(err, before.Save(drafts.Draft{}))
 		}
 		return err
 	})
@@ -133,7 +152,9 @@ func (c *Composer) Close() (unsaved string) {
 	}
 	c.store.dirty = true
 	c.save()
-	if c.store.running.Wait(); c.store.trouble.Load() != nil || c.store.Store == "" {
+	c.store.running.Wait()
+	c.store.slot.Close()
+	if c.store.trouble.Load() != nil || c.store.Store == "" {
 		return c.Text()
 	}
 	return ""

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"magi/internal/drafts"
 	"magi/internal/plaintext"
 	"magi/tui/internal/text"
 )
@@ -25,12 +26,7 @@ const (
 )
 
 // Draft is an editor's content, in a form that can be stored.
-type Draft struct {
-	Text  string   `json:"text"`
-	Folds [][2]int `json:"folds,omitempty"` // the byte ranges that show as placeholders
-	// Pasted are the ranges of the other pastes.
-	Pasted [][2]int `json:"pasted,omitempty"`
-}
+type Draft drafts.Draft
 
 // Typed returns the text with a line end in place of each paste.
 func (d Draft) Typed() string {

@@ -28,6 +28,8 @@ type Observer interface {
 	Attached()
 	// Happened follows each live event.
 	Happened(agentproto.Event)
+	// Deleted says that the attached session is gone. Switching follows.
+	Deleted(sessionID string)
 	// Unsent hands back what the person wrote.
 	Unsent(editor.Draft)
 	// NeedsModel says that the selected provider cannot take a prompt.
@@ -198,7 +200,10 @@ func (s *Session) apply(e agentproto.Event) {
 		if data.Conversation {
 			s.restart(agentproto.Snapshot{State: s.State}, true)
 		}
+	case agentproto.InputReturned:
+		s.observer.Unsent(editor.Draft{Text: data.Text})
 	case agentproto.SessionDeleted:
+		s.observer.Deleted(s.State.SessionID)
 		s.create()
 		s.Say("The session that was open has been deleted. This is a new one.")
 	}

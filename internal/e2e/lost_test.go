@@ -1,0 +1,137 @@
+package e2e
+
+import (
+	"bytes"
+	"database/sql"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"magi/agentproto"
+	"magi/internal/drafts"
+	"magi/internal/testkit/magitest"
+	ms "magi/internal/testkit/modelserver"
+)
+
+func TestAPromptThatCannotBeSentFailsOnceAndIsHandedBack(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		s, gate := m.Session(), ms.NewGate()
+		image := m.WriteFile("shot.png", "\x89PNG\r\n\x1a\n")
+		m.Model.Script(ms.Text("First", " answer.").HeldAt(gate, 1), ms.Text("Third answer."))
+		s.Prompt("first")
+		s.Sees("First")
+		s.PromptWith("look at shot.png", agentproto.TurnOptions{Queue: true})
+		check(t, os.Remove(image))
+		gate.Open()
+		s.Completed()
+		if returned := magitest.Next[agentproto.InputReturned](s); returned.Text != "look at shot.png" {
+			t.Errorf("it handed back %+v", returned)
+		}
+		wantContains(t, s.Finished(agentproto.Failed).Failure.Message, "shot.png")
+		s.Turn("third")
+		if lastRequest(m).Count("look at") > 0 {
+			t.Error("the model was sent it after all")
+		}
+	})
+}
+
+func TestAPromptThatTheAgentTookAsTheHostDiedIsSentOnce(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		s := m.Session()
+		m.Model.Script(ms.Text("First answer."), ms.Text("Second", " answer.").HeldAt(ms.NewGate(), 1), ms.Text("Again."))
+		s.Turn("first prompt")
+		s.Prompt("second prompt")
+		sent := magitest.Next[agentproto.InputPersisted](s)
+		last := s.State.Pos
+		s.Sees("Second")
+		check(t, s.Close())
+		crash(t, m, s.ID)
+		m.Restart()
+
+		// The log now ends as if the host had died before it heard from the agent.
+		db, err := sql.Open("sqlite", database(m))
+		check(t, err)
+		_, err = db.ExecContext(t.Context(), "DELETE FROM snapshots; DELETE FROM events WHERE pos > ?", last)
+		check(t, err)
+		check(t, db.Close())
+
+		s = m.Reopen(s.ID)
+		resume(s)
+		s.Completed()
+		wantOnce(t, lastRequest(m), "first prompt", "First answer.", sent.Text)
+	})
+}
+
+func TestAProjectThatMovedIsFollowed(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		m.Model.Script(ms.Text("First answer."))
+		s, old := autoSession(m), m.Dir
+		s.Turn("first prompt")
+		m.Dir += "-new"
+		check(t, os.Rename(old, m.Dir))
+
+		for _, args := range [][]string{{"run", "-c", "lost"}, {"run", "--session", s.ID, "lost"}} {
+			if result := m.Run(args...); result.Code == 0 || !strings.Contains(result.Stderr, "`magi move ") {
+				t.Errorf("magi %q: %+v", args, result)
+			}
+		}
+		m.Output("move", old)
+		m.Model.Script(ms.Calls(ms.Shell("touch here")), ms.Text("Done."))
+		m.Output("run", "-c", "second prompt")
+		m.ReadFile("here")
+		wantContains(t, lastRequest(m).Text(ms.RoleUser, ms.RoleAssistant), "first prompt", "First answer.")
+		if _, err := os.Stat(old); err == nil {
+			t.Error("the old folder was made again")
+		}
+	})
+}
+
+func TestCommandsWorkInADeletedFolder(t *testing.T) {
+	m := onBuiltin(t)
+	m.Model.Script(ms.Text("Hello."))
+	s := m.Session()
+	s.Turn("hi")
+	from := func(command string) magitest.Result {
+		cmd := m.Command()
+		cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-c", "mkdir gone && cd gone && rmdir ../gone && magi " + command}
+		return m.RunCommand(cmd)
+	}
+	if result := from("stop " + s.ID); result.Code != 0 {
+		t.Errorf("stop: %+v", result)
+	}
+	wantContains(t, from("ls --all").Stdout, s.ID[:8])
+	wantContains(t, from("run -m demo hi").Stderr, "is gone")
+}
+
+func TestRemovingASessionLeavesNoTrace(t *testing.T) {
+	const secret = "zqxjkv"
+	m := onBuiltin(t)
+	m.Git("init", "-q")
+	m.Model.Script(ms.Text("Harmless."), ms.Calls(ms.BackgroundShell("echo "+secret+"; sleep 600")), ms.Text("You said "+secret+"."))
+	m.Session().Turn("another session")
+	s := autoSession(m)
+	s.Turn("my password is " + secret)
+	magitest.Call(s, agentproto.ShellRun, agentproto.ShellRunParams{SessionID: s.ID, Command: "true " + secret})
+	magitest.Next(s, func(tool agentproto.Tool) bool { return tool.ByPerson })
+	typed := drafts.Store(m.State)
+	slot, _, err := typed.Open(s.ID)
+	check(t, err)
+	check(t, slot.Save(drafts.Draft{Text: secret}))
+	slot.Close()
+	check(t, typed.Remember("", drafts.Draft{Text: "my password is " + secret}))
+	check(t, typed.Remember("", drafts.Draft{Text: "!true " + secret}))
+	wantContains(t, m.Output("search", secret), s.ID[:8])
+
+	m.Output("rm", s.ID)
+	check(t, filepath.WalkDir(m.State, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(secret[:3])) {
+				t.Errorf("%s still has it", path)
+			}
+		}
+		return err
+	}))
+	wantContains(t, m.Output("search", "another"), "another session")
+}
