@@ -98,7 +98,7 @@ func TestALongDiffIsWhole(t *testing.T) {
 }
 
 func TestDiffRewindAndUndo(t *testing.T) {
-	m := install(t, ms.Calls(ms.Write("notes.txt", "by the agent\n")), ms.Text("Rewritten."))
+	m := install(t, ms.Calls(ms.Read("notes.txt"), ms.Write("notes.txt", "by the agent\n")), ms.Text("Rewritten."))
 	m.Git("init")
 	m.WriteFile("notes.txt", "original\n")
 	w := open(t, m, "--mode", "edits")

@@ -113,7 +113,7 @@ func TestMisuseAndFailure(t *testing.T) {
 		"run --bogus hi":            "magi run --help",
 		"run --mode yolo hi":        "plan, ask, edits or auto",
 		"run -m nobody hi":          `no provider "nobody"`,
-		"run -e heroic hi":          "it has default, low, medium, high",
+		"run -e heroic hi":          "it has default, none, minimal, low, medium, high, xhigh, max",
 		"run -c --session abc hi":   "none of the others",
 		"stop":                      "give a session's id",
 		"stop --all abc":            "either an id or --all",

@@ -153,7 +153,7 @@ func TestAPlainTurnFrameByFrame(t *testing.T) {
 	m.Model.Script(ms.Text("Hel", "lo").Thinking("unseen"))
 	c := startPlain(t, m)
 	selection := func(model, effort string) string {
-		return fmt.Sprintf(`{effective_effort:%[2]q effort_support:"supported" model:%[1]q permitted_efforts:["default","low","medium","high"] `+
+		return fmt.Sprintf(`{effective_effort:%[2]q effort_support:"supported" model:%[1]q permitted_efforts:["default","none","minimal","low","medium","high","xhigh","max"] `+
 			`provider:"openai" requested_effort:%[2]q revision:UUID}`, model, effort)
 	}
 	status := func(model, effort, session string) string {
@@ -177,7 +177,7 @@ func TestAPlainTurnFrameByFrame(t *testing.T) {
 	delete(catalog, "choices")
 	c.want(catalog, `{complete:true next_cursor:null notices:[] revision:UUID source:"cache_only"}`)
 	c.want(choices[len(choices)-1], `{availability:"available" effort_support:"supported" model:"m2" model_name:null `+
-		`permitted_efforts:["default","low","medium","high"] provider:"openai" provider_name:"OpenAI" selection_id:HASH}`)
+		`permitted_efforts:["default","none","minimal","low","medium","high","xhigh","max"] provider:"openai" provider_name:"OpenAI" selection_id:HASH}`)
 	if c.call("status", `{}`).at("selection").text("revision") == hello.at("status", "selection").text("revision") {
 		t.Error("session.create did not change the selection's revision")
 	}

@@ -34,6 +34,8 @@ type Spec struct {
 	Models        []string
 	Efforts       []string
 	ContextWindow int64
+	// API is "chat", "responses" or "ollama", or empty for the driver to find out.
+	API string
 
 	// KeyVariables name every provider's key that magi knows of.
 	KeyVariables []string

@@ -54,6 +54,7 @@ type Provider struct {
 	Env           map[string]string `toml:"env"`
 	BaseURL       string            `toml:"base_url"`
 	APIKeyEnv     string            `toml:"api_key_env"`
+	API           string            `toml:"api"`
 	Models        []string          `toml:"models"`
 	Efforts       []string          `toml:"efforts"`
 	ContextWindow int64             `toml:"context_window"`
@@ -197,12 +198,18 @@ func (p *Provider) complete(name string) error {
 		if address, err := url.Parse(p.BaseURL); p.BaseURL != "" && (err != nil || address.Host == "" || !strings.HasPrefix(address.Scheme, "http")) {
 			return mistakef(table+".base_url", `it must be a URL such as "http://localhost:8080/v1"`)
 		}
+		if !slices.Contains([]string{"", "chat", "responses"}, p.API) {
+			return mistakef(table+".api", `%q is not "chat" or "responses"`, p.API)
+		}
 	case ACP, Claude, Codex, OpenCode, Gemini:
 		if p.Type == ACP && p.Command == "" {
 			return mistakef(table, "it needs a command (an ACP agent), a base_url (an endpoint) or a type")
 		}
 		if p.BaseURL != "" || p.APIKeyEnv != "" {
 			return mistakef(table+".base_url", "only an endpoint has base_url and api_key_env; give an agent its own variables in env")
+		}
+		if p.API != "" {
+			return mistakef(table+".api", "only an endpoint has an api")
 		}
 	default:
 		return mistakef(table+".type", "%q is not claude, codex, opencode, gemini, acp, openai or ollama", p.Type)

@@ -68,6 +68,7 @@ func TestAMistakeNamesTheFileLineAndKey(t *testing.T) {
 		"[providers.a]\ncommand = 'a'\nargz = []":          "config.toml:3: providers.a.argz: there is no such key",
 		"[providers.a]\n\ntype = 'cursor'":                 `config.toml:3: providers.a.type: "cursor" is not`,
 		"\n[providers.a]\nargs = ['acp']":                  "config.toml:2: providers.a: it needs a command",
+		"[providers.openai]\napi = 'completions'":          `config.toml:2: providers.openai.api: "completions" is not "chat" or "responses"`,
 		"[providers.a]\nbase_url = 'localhost:8080'":       "config.toml:2: providers.a.base_url: it must be a URL",
 		"[providers.'../a']\ncommand = 'a'":                "config.toml:1: providers.../a: a name is",
 		"[providers.a]\nenv = { KEY = sk-secret-value }\n": "config.toml:2: ",

@@ -71,7 +71,7 @@ func Environ() []string {
 func specOf(id string, kind config.Type, entry config.Provider, env []string) agent.Spec {
 	spec := agent.Spec{
 		Name: id, Args: entry.Args, Env: slices.Clone(env),
-		BaseURL: entry.BaseURL, APIKeyEnv: entry.APIKeyEnv,
+		BaseURL: entry.BaseURL, APIKeyEnv: entry.APIKeyEnv, API: entry.API,
 		Models: entry.Models, Efforts: entry.Efforts, ContextWindow: entry.ContextWindow,
 	}
 	home := spec.Getenv("HOME")
@@ -103,6 +103,9 @@ func driverFor(kind config.Type, spec agent.Spec) agent.Driver {
 	default:
 		if spec.BaseURL == "" {
 			spec.Name = string(kind) // which says where the endpoint is to be found
+		}
+		if kind == config.Ollama {
+			spec.API = cmp.Or(spec.API, builtin.Ollama)
 		}
 		return builtin.New(spec)
 	}

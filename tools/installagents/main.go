@@ -1,4 +1,4 @@
-// Command installagents installs the pinned agents that `go test -tags agents` runs, and prints where they are.
+// Command installagents installs the pinned agents and model servers that `go test -tags agents` runs, and prints where the agents are.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"magi/internal/testkit/agents"
+	"magi/internal/testkit/localmodel"
 )
 
 func main() {
@@ -24,5 +25,8 @@ func main() {
 			log.Fatal(err)
 		}
 		fmt.Println(path)
+	}
+	if err := localmodel.Install(context.Background(), os.Stderr); err != nil {
+		log.Fatal(err)
 	}
 }

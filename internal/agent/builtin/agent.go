@@ -16,6 +16,8 @@ import (
 // where the class is known.
 type model interface {
 	Complete(ctx context.Context, request chat.Request, onDelta func(chat.Delta)) (chat.Reply, error)
+	// Window is the size of a model's context in tokens, or 0 if that is not known.
+	Window(ctx context.Context, model string) int64
 	Close()
 }
 
@@ -29,8 +31,9 @@ type loop struct {
 	history *history
 	inbox   *inbox
 	tasks   sync.Map // task id to its context.CancelFunc
-	warned  sync.Map // the files that a notice has named
 	lastID  atomic.Int64
+	// resultBytes is the most that a call of the present reply may add to the context.
+	resultBytes int
 
 	ctx     context.Context // ends with Close
 	cancel  context.CancelFunc
@@ -38,11 +41,12 @@ type loop struct {
 }
 
 func start(m model, spec agent.Spec, opts agent.Options) (agent.Agent, error) {
-	var err error
 	if opts.ForkAt != "" {
-		if opts.Resume, err = forkHistory(opts.Dir, opts.Resume, opts.ForkAt); err != nil {
+		fork, err := forkHistory(opts.Dir, opts.Resume, opts.ForkAt)
+		if err != nil {
 			return nil, err
 		}
+		opts.Resume = fork
 	}
 	h, err := openHistory(opts.Dir, opts.Resume)
 	if err != nil {
@@ -51,7 +55,7 @@ func start(m model, spec agent.Spec, opts agent.Options) (agent.Agent, error) {
 	l := &loop{model: m, spec: spec, opts: opts, emit: opts.Emit, history: h, inbox: newInbox(opts.Settings)}
 	l.tools = l.toolbox()
 	l.ctx, l.cancel = context.WithCancel(context.Background())
-	l.emit(agent.Bound{Resume: h.name})
+	l.emit(agent.Bound{Resume: h.file.name})
 	l.running.Go(l.work)
 	return l, nil
 }
@@ -64,31 +68,20 @@ func (l *loop) Send(_ context.Context, t agent.Turn) error {
 	}
 	inputs := make([]input, len(t.Messages))
 	for i, message := range t.Messages {
-		var err error
-		if inputs[i], err = inputOf(message); err != nil {
+		in, err := inputOf(message)
+		if err != nil {
 			return err
 		}
+		inputs[i] = in
 	}
 	if t.Preface != "" {
 		if len(inputs) == 0 {
 			inputs = []input{{}}
 		}
-		inputs[0].messages = append([]chat.Message{userMessage(t.Preface)}, inputs[0].messages...)
+		inputs[0].preface = t.Preface
 	}
 	l.inbox.send(l.ctx, t, inputs)
 	return nil
-}
-
-func inputOf(message agentproto.Message) (input, error) {
-	m := userMessage(message.Text)
-	for _, path := range message.Images {
-		image, err := agent.ReadImage(path)
-		if err != nil {
-			return input{}, err
-		}
-		m.Images = append(m.Images, image.URL())
-	}
-	return input{id: message.MessageID, messages: []chat.Message{m}}, nil
 }
 
 func (l *loop) Steer(_ context.Context, turnID string, message agentproto.Message) error {
@@ -139,7 +132,7 @@ func (l *loop) work() {
 		}
 		if t, ok := l.inbox.current(); ok {
 			l.runTurn(t)
-			_ = l.history.file.Sync() // for a power cut; the host's log is the one that must hold
+			l.history.file.sync()
 		}
 		if l.ctx.Err() != nil {
 			return
@@ -151,10 +144,11 @@ func (l *loop) work() {
 func (l *loop) shutDown() {
 	inputs, _ := l.inbox.take()
 	for _, in := range inputs {
-		if in.id == "" && l.history.settle() == nil {
-			_ = l.history.add(in.messages...) // there is nobody left to tell of an error
+		if in.id == "" && in.message.Role != "" {
+			l.history.answerOpenCalls()
+			l.history.add(in.message)
 		}
 	}
-	_ = l.history.file.Close()
+	l.history.file.close()
 	l.model.Close()
 }

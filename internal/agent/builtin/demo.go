@@ -86,6 +86,8 @@ var scenes = []scene{
 // dir, so it carries on correctly in a new process.
 type script struct{ dir string }
 
+func (script) Window(context.Context, string) int64 { return 0 }
+
 func (script) Close() {}
 
 func (s script) Complete(ctx context.Context, request chat.Request, onDelta func(chat.Delta)) (chat.Reply, error) {
@@ -182,7 +184,7 @@ func say(text string) chat.Message { return chat.Message{Role: chat.Assistant, T
 func use[Args any](text string, tool chat.ToolSpec, args Args) (chat.Message, error) {
 	arguments, err := json.Marshal(args)
 	message := say(text)
-	message.Calls = []chat.Call{{ID: chat.NewCallID(), Function: chat.Function{Name: tool.Name, Arguments: string(arguments)}}}
+	message.Calls = []chat.Call{{ID: chat.NewCallID(), Name: tool.Name, Arguments: string(arguments)}}
 	return message, err
 }
 

@@ -1,5 +1,5 @@
-// Package builtin is magi's own agent: a tool loop over any Chat Completions
-// endpoint, or over the demo's script. It runs inside the host, and each of its
+// Package builtin is magi's own agent: a tool loop over a model endpoint, or
+// over the demo's script. It runs inside the host, and each of its
 // shell commands under a keeper.
 //
 // Goroutines, all of which Close waits for:

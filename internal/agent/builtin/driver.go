@@ -3,20 +3,15 @@ package builtin
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
-	"net/url"
-	"slices"
+	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	"magi/internal/agent/builtin/chat"
-	"magi/internal/proc"
+	"magi/internal/agent/builtin/modelapi"
 )
 
 // The providers that need no configuration.
@@ -29,8 +24,6 @@ const (
 const (
 	openAIURL  = "https://api.openai.com/v1"
 	ollamaPort = "11434"
-	// listTimeout keeps a silent endpoint from holding up the catalog.
-	listTimeout = 10 * time.Second
 )
 
 var traits = agentproto.Traits{Steer: true, Images: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Forks: true}
@@ -53,6 +46,7 @@ func New(spec agent.Spec) agent.Driver {
 		e.title, e.source = "Ollama", "OLLAMA_HOST"
 		e.address = ollamaURL(spec.Getenv(e.source))
 		e.spec.Command = cmp.Or(spec.Command, "ollama")
+		e.spec.API = cmp.Or(spec.API, string(modelapi.Ollama))
 	}
 	return e
 }
@@ -66,6 +60,8 @@ type endpoint struct {
 }
 
 func (endpoint) ProjectConfig(string) []string { return nil }
+
+func (e endpoint) isLocalOllama() bool { return e.spec.Name == Ollama && e.spec.BaseURL == "" }
 
 func (e endpoint) key() string {
 	if e.spec.APIKeyEnv == "" {
@@ -82,8 +78,8 @@ func (e endpoint) keyFix() string {
 }
 
 // connect makes a client, or says what is missing. It sends nothing.
-func (e endpoint) connect() (*chat.Client, *agentproto.Failure) {
-	base, ok := parseBaseURL(e.address)
+func (e endpoint) connect(notify func(string)) (*modelapi.Client, *agentproto.Failure) {
+	base, ok := modelapi.ParseBase(e.address)
 	if !ok { // not quoted, since it may be a key in the wrong place
 		return nil, &agentproto.Failure{
 			Class: agentproto.FailureOther, Message: e.source + " is not an http or https address",
@@ -97,94 +93,20 @@ func (e endpoint) connect() (*chat.Client, *agentproto.Failure) {
 		return nil, &agentproto.Failure{Class: agentproto.FailureAuth, Message: cmp.Or(e.spec.APIKeyEnv, "a key") + " is not set", Advice: e.keyFix()}
 	case strings.ContainsFunc(key, unicode.IsControl):
 		return nil, &agentproto.Failure{Class: agentproto.FailureAuth, Message: e.spec.APIKeyEnv + " has more than one line", Advice: e.keyFix()}
-	default:
-		return chat.NewClient(base, key), nil
 	}
-}
-
-func (e endpoint) Probe(ctx context.Context, _ *proc.Group, _ string) agentproto.Provider {
-	isOllama := e.spec.Name == Ollama && e.spec.BaseURL == ""
-	if isOllama && e.spec.Getenv(e.source) == "" && e.spec.Program() == "" {
-		return e.spec.Missing(e.title, "install it from https://ollama.com, or set OLLAMA_HOST")
-	}
-	p := agentproto.Provider{Name: e.title, Availability: agentproto.Available, AnyModel: true, Traits: traits}
-	unready := func(availability agentproto.Availability, problem, fix string) agentproto.Provider {
-		p.Availability, p.Problem, p.Fix = availability, problem, fix
-		return p
-	}
-	client, missing := e.connect()
-	switch {
-	case missing != nil && missing.Class == agentproto.FailureAuth:
-		return unready(agentproto.LoggedOut, missing.Message, missing.Advice)
-	case missing != nil:
-		return unready(agentproto.Broken, missing.Message, missing.Advice)
-	}
-	defer client.Close()
-
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	listed, err := client.Models(ctx)
-	p.Models = e.models(listed)
-	if len(p.Models) > 0 {
-		p.DefaultModel = p.Models[0].ID
-	}
-	refusal, _ := errors.AsType[*chat.APIError](err)
-	dial, _ := errors.AsType[*net.OpError](err)
-	switch unreachable := dial != nil && dial.Op == "dial"; {
-	case refusal != nil && refusal.Status == http.StatusUnauthorized:
-		return unready(agentproto.LoggedOut, err.Error(), e.keyFix())
-	case unreachable && isOllama:
-		return unready(agentproto.Broken, err.Error(), "ollama serve")
-	case unreachable:
-		return unready(agentproto.Broken, err.Error(), "start the server, or check "+e.source)
-	case len(p.Models) > 0:
-		return p
-	case err == nil && isOllama:
-		return unready(agentproto.Broken, "it has no models", "ollama pull MODEL")
-	default:
-		return unready(agentproto.Available, "it lists no models", "magi -m "+e.spec.Name+"/MODEL")
-	}
-}
-
-// models are those of the config, or else the listed ones that can chat.
-func (e endpoint) models(listed []string) []agentproto.Model {
-	ids, efforts := e.spec.Models, e.spec.Efforts
-	if len(ids) == 0 {
-		ids = slices.DeleteFunc(listed, cannotChat)
-	}
-	if len(efforts) == 0 {
-		efforts = []string{"low", "medium", "high"} // no endpoint reports its own
-	}
-	models := make([]agentproto.Model, len(ids))
-	for i, id := range ids {
-		models[i] = agentproto.Model{ID: id, Efforts: efforts}
-	}
-	return models
-}
-
-// cannotChat goes by the name, since a list does not say what a model is for.
-func cannotChat(id string) bool {
-	words := strings.FieldsFunc(strings.ToLower(id), func(r rune) bool { return !unicode.IsLetter(r) })
-	return slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains(strings.Fields("audio dall embed embedding image moderation realtime rerank sora transcribe tts whisper"), word)
-	})
+	ollamaWindow, _ := strconv.ParseInt(e.spec.Getenv("OLLAMA_CONTEXT_LENGTH"), 10, 64) // 0 if it is no number
+	return modelapi.NewClient(modelapi.Config{
+		Base: base, Key: e.key(), API: modelapi.API(e.spec.API),
+		Window: e.spec.ContextWindow, OllamaWindow: ollamaWindow, Notify: notify,
+	}), nil
 }
 
 func (e endpoint) Start(_ context.Context, opts agent.Options) (agent.Agent, error) {
-	client, missing := e.connect()
+	client, missing := e.connect(func(text string) { warnOnce(opts, text) })
 	if missing != nil {
 		return nil, &agent.FailureError{Failure: *missing}
 	}
 	return start(remote{client, e}, e.spec, opts)
-}
-
-func parseBaseURL(address string) (*url.URL, bool) {
-	base, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, false
-	}
-	base.Path = strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions")
-	return base, true
 }
 
 // ollamaURL reads OLLAMA_HOST as Ollama does: every part is optional, and the

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	ms "magi/internal/testkit/modelserver"
 )
 
 func TestProbe(t *testing.T) {
@@ -19,13 +21,26 @@ func TestProbe(t *testing.T) {
 			_, _ = io.WriteString(w, `{"data":[{"id":"old","created":1},{"id":"text-embedding-3","created":3},{"id":"new","created":2}]}`)
 		case "/empty/v1/models":
 			_, _ = io.WriteString(w, `{"data":null}`)
-		case "/locked/models":
+		case "/bare/models":
+			_, _ = io.WriteString(w, `[{"id":"tooled","supported_parameters":["tools"]},{"id":"newest","created":1,"supported_parameters":[]}]`)
+		case "/stalled/models":
+			<-r.Context().Done()
+		case "/scoped/chat/completions":
+			http.Error(w, "a model is required", http.StatusBadRequest)
+		case "/locked/models", "/locked/chat/completions", "/scoped/models":
 			http.Error(w, r.Header.Get("Authorization"), http.StatusUnauthorized)
 		default:
 			http.NotFound(w, r)
 		}
 	}))
 	defer server.Close()
+	selfSigned := httptest.NewUnstartedServer(nil)
+	selfSigned.Config.ErrorLog = log.New(io.Discard, "", 0)
+	selfSigned.StartTLS()
+	defer selfSigned.Close()
+	ollama := ms.Start(t)
+	ollama.Imitate(ms.Ollama())
+	ollama.SetModels(ms.ToollessModel, ms.Model)
 	dead := httptest.NewServer(nil)
 	dead.Close()
 	url, host := server.URL, server.Listener.Addr().String()
@@ -34,7 +49,8 @@ func TestProbe(t *testing.T) {
 	for name, tc := range map[string]struct {
 		spec         agent.Spec
 		availability agentproto.Availability
-		models, fix  string
+		models       string
+		says         string // in the problem or the fix
 	}{
 		"openai unset":     {with(OpenAI), agentproto.LoggedOut, "", "OPENAI_API_KEY"},
 		"openai, no key":   {with(OpenAI, "OPENAI_BASE_URL="+url+"/v1/"), agentproto.Available, "new old", ""},
@@ -47,6 +63,14 @@ func TestProbe(t *testing.T) {
 		"ollama down":      {with(Ollama, "OLLAMA_HOST="+dead.URL), agentproto.Broken, "", "ollama serve"},
 		"cannot list":      {agent.Spec{Name: "gw", BaseURL: url}, agentproto.Available, "", "gw/MODEL"},
 		"configured":       {agent.Spec{Name: "gw", BaseURL: url, Models: []string{"mine"}}, agentproto.Available, "mine", ""},
+		"ollama's tools":   {with(Ollama, "OLLAMA_HOST="+ollama.URL), agentproto.Available, ms.Model, ""},
+		"bare list":        {agent.Spec{Name: "gw", BaseURL: url + "/bare"}, agentproto.Available, "tooled", ""},
+		"able one first":   {agent.Spec{Name: "gw", BaseURL: url + "/bare", Models: []string{"newest", "tooled"}}, agentproto.Available, "tooled newest", ""},
+		"list stalls":      {agent.Spec{Name: "gw", BaseURL: url + "/stalled", Models: []string{"mine"}}, agentproto.Available, "mine", ""},
+		"key only chats":   {agent.Spec{Name: "gw", BaseURL: url + "/scoped"}, agentproto.Available, "", "HTTP 401"},
+		"list refused":     {agent.Spec{Name: "gw", BaseURL: url + "/scoped", Models: []string{"mine"}}, agentproto.Available, "mine", "HTTP 401"},
+		"bad certificate":  {agent.Spec{Name: "gw", BaseURL: selfSigned.URL, Models: []string{"mine"}}, agentproto.Broken, "mine", "x509"},
+		"not https":        {agent.Spec{Name: "gw", BaseURL: "https://" + host}, agentproto.Broken, "", "http://"},
 		"key not exported": {agent.Spec{Name: "gw", BaseURL: url, APIKeyEnv: "GW_KEY"}, agentproto.LoggedOut, "", "GW_KEY"},
 	} {
 		p := New(tc.spec).Probe(t.Context(), nil, "")
@@ -54,7 +78,7 @@ func TestProbe(t *testing.T) {
 		for _, m := range p.Models {
 			ids = append(ids, m.ID)
 		}
-		if p.Availability != tc.availability || strings.Join(ids, " ") != tc.models || !strings.Contains(p.Fix, tc.fix) || strings.Contains(p.Problem, testKey) {
+		if p.Availability != tc.availability || strings.Join(ids, " ") != tc.models || !strings.Contains(p.Problem+p.Fix, tc.says) || strings.Contains(p.Problem, testKey) {
 			t.Errorf("%s: %+v", name, p)
 		}
 	}

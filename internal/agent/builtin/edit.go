@@ -7,13 +7,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
-	"syscall"
-
-	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
+	"unicode"
+	"unicode/utf8"
 
 	"magi/agentproto"
 	"magi/internal/agent"
@@ -23,9 +19,12 @@ import (
 // maxEditBytes is the largest file that is held in memory and diffed.
 const maxEditBytes = 16 << 20
 
+var errNotUTF8 = errors.New("the file is not UTF-8, and this would spoil its other characters; " +
+	"use edit with ASCII text only, or a shell command that knows its encoding")
+
 var writeSpec = chat.ToolSpec{
 	Name:        "write",
-	Description: "Create a file, with any missing folders, or replace all of one.",
+	Description: "Create a file, with any missing folders, or replace all of one that you have read.",
 	Parameters: json.RawMessage(`{"type":"object","required":["path","content"],"properties":{
 		"path":{"type":"string"},
 		"content":{"type":"string"}}}`),
@@ -60,14 +59,20 @@ func (l *loop) write(ctx context.Context, card *agentproto.Tool, args writeArgs)
 		if args.Content == nil {
 			return "", errors.New("content is missing")
 		}
-		after := *args.Content
-		if mostlyCRLF(before) {
-			after = withCRLF(after)
+		if !utf8.ValidString(before) {
+			return "", errNotUTF8
 		}
+		after := *args.Content
 		if strings.HasPrefix(before, byteOrderMark) {
 			after = byteOrderMark + strings.TrimPrefix(after, byteOrderMark)
 		}
-		return after, nil
+		if strings.Contains(before, "\r\n") {
+			after = withLineEndsOf(before, withLF(after))
+		}
+		if after == before {
+			return after, nil
+		}
+		return after, l.history.checkKnown(card.Subject, before)
 	})
 }
 
@@ -78,6 +83,8 @@ func (l *loop) edit(ctx context.Context, card *agentproto.Tool, args editArgs) (
 			return "", errors.New("the file does not exist; create it with write")
 		case args.Old == "" || args.New == nil:
 			return "", errors.New("old_string or new_string is missing")
+		case !utf8.ValidString(before) && !isASCII(args.Old+*args.New):
+			return "", errNotUTF8
 		}
 		return replace(before, args.Old, *args.New, args.All)
 	})
@@ -118,8 +125,16 @@ func (l *loop) change(ctx context.Context, card *agentproto.Tool, path string, e
 	if now, err := readText(path); now != before || (err == nil) != exists {
 		return "", errors.New("the file changed while the edit awaited approval; read it again")
 	}
-	if err := save(path, after, exists); err != nil {
+	if exists {
+		err = overwrite(path, before, after)
+	} else {
+		err = l.create(path, after)
+	}
+	if err != nil {
 		return "", err
+	}
+	if l.history.checkKnown(path, before) == nil {
+		l.history.sawWhole(path, after)
 	}
 	return fmt.Sprintf("Saved %s (lines: +%d -%d).", path, card.Changes[0].Added, card.Changes[0].Removed), nil
 }
@@ -133,37 +148,12 @@ func replace(text, old, replacement string, all bool) (string, error) {
 	case !all && strings.Index(plain, old) != strings.LastIndex(plain, old):
 		return "", errors.New("old_string occurs more than once; include more of the text around it, or set replace_all")
 	}
-	if replacement = withLF(replacement); mostlyCRLF(text) {
-		replacement = withCRLF(replacement)
-	}
-	var out strings.Builder
-	for {
-		kept, rest, found := strings.Cut(plain, old)
-		if !found {
-			return out.String() + text, nil
-		}
-		start := rawLength(text, len(kept))
-		out.WriteString(text[:start])
-		out.WriteString(replacement)
-		text, plain = text[start+rawLength(text[start:], len(old)):], rest
-	}
+	return withLineEndsOf(text, strings.ReplaceAll(plain, old, withLF(replacement))), nil
 }
 
-// rawLength returns how many bytes of text make n bytes once CRLF is LF.
-func rawLength(text string, n int) int {
-	i := 0
-	for range n {
-		if strings.HasPrefix(text[i:], "\r\n") {
-			i++
-		}
-		i++
-	}
-	return i
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
 }
-
-func mostlyCRLF(text string) bool { return 2*strings.Count(text, "\r\n") > strings.Count(text, "\n") }
-
-func withCRLF(text string) string { return strings.ReplaceAll(withLF(text), "\n", "\r\n") }
 
 func readText(path string) (string, error) {
 	file, err := openRegular(path)
@@ -182,51 +172,4 @@ func readText(path string) (string, error) {
 	default:
 		return text, nil
 	}
-}
-
-func save(path, text string, exists bool) error {
-	if exists {
-		return overwrite(path, text)
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	// O_EXCL also refuses a dangling symlink, whose target nobody approved.
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
-}
-
-// overwrite replaces a file in one step, so that a crash or a full disk leaves
-// the old text. The mode, the owner and a symlink to the file all stay.
-func overwrite(path, text string) error {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if err := unix.Access(path, unix.W_OK); err != nil { // a rename would not ask
-		return &fs.PathError{Op: "write", Path: path, Err: err}
-	}
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = pending.Cleanup() }()
-	if _, err := pending.WriteString(text); err != nil {
-		return err
-	}
-	if owner, ok := info.Sys().(*syscall.Stat_t); ok {
-		_ = pending.Chown(int(owner.Uid), int(owner.Gid)) // only root may give a file away
-	}
-	if err := pending.Chmod(info.Mode()); err != nil {
-		return err
-	}
-	return pending.CloseAtomicallyReplace()
 }

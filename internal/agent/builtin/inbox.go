@@ -8,15 +8,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	"magi/internal/agent/builtin/chat"
 )
-
-// input is something for the model that is not yet in the history.
-type input struct {
-	id       string // of the host's message; empty for news of a task
-	messages []chat.Message
-	quiet    bool // worth no request of its own
-}
 
 // inbox is the state that the host's calls, the tasks and the turn share.
 type inbox struct {
@@ -97,7 +89,7 @@ func (b *inbox) interrupt() {
 func (b *inbox) tell(ctx context.Context, text, reason string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.inputs = append(b.inputs, input{messages: []chat.Message{userMessage(text)}, quiet: reason == ""})
+	b.inputs = append(b.inputs, input{message: userMessage(text), quiet: reason == ""})
 	if b.turn == nil && reason != "" {
 		b.begin(ctx, "wake-"+rand.Text(), reason)
 	}

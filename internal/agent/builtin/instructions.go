@@ -1,11 +1,18 @@
 package builtin
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"magi/agentproto"
 	"magi/internal/agent"
@@ -35,18 +42,44 @@ func (l *loop) instructions(settings agent.Settings) string {
 	if len(settings.Folders) > 0 {
 		fmt.Fprintf(&b, "You may also work in: %s.\n", strings.Join(settings.Folders, ", "))
 	}
-	// The nearest comes last, and so has the last word.
-	for _, path := range slices.Backward(l.spec.ProjectFiles(l.opts.Cwd, "AGENTS.md")) {
+	for _, path := range slices.Backward(l.guides()) { // the nearest has the last word
 		if !l.staysInProject(path, settings.Folders) {
-			l.warnOfLink(path)
-		} else if text, err := readText(path); err == nil {
-			fmt.Fprintf(&b, "\nThe project's instructions, from %s:\n\n%s\n", path, clip.Middle(withLF(strings.TrimPrefix(text, byteOrderMark)), maxGuideBytes))
+			warnOnce(l.opts, path+" is a link that leads out of the project, so it was not read. /add-dir can add the folder that it leads to.")
+			continue
 		}
+		text, err := readGuide(path)
+		if err != nil {
+			warnOnce(l.opts, "The project's instructions were not read: "+err.Error()+".")
+			continue
+		}
+		if !utf8.ValidString(text) {
+			warnOnce(l.opts, path+" is not UTF-8, so the model misses some of its characters.")
+		}
+		fmt.Fprintf(&b, "\nThe project's instructions, from %s:\n\n%s\n", path, clip.Middle(text, maxGuideBytes))
 	}
 	if settings.Mode == agentproto.ModePlan {
 		b.WriteString(planInstructions)
 	}
 	return b.String()
+}
+
+// guides are the files of instructions, nearest first: each folder's AGENTS.md, or else its CLAUDE.md.
+func (l *loop) guides() []string {
+	paths := l.spec.ProjectFiles(l.opts.Cwd, "AGENTS.md", "CLAUDE.md")
+	return slices.CompactFunc(paths, func(a, b string) bool { return filepath.Dir(a) == filepath.Dir(b) })
+}
+
+func readGuide(path string) (string, error) {
+	file, err := openRegular(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxEditBytes))
+	if err == nil && bytes.ContainsRune(data, 0) {
+		err = fmt.Errorf("%s has a NUL byte, so it is not text", path)
+	}
+	return withLF(string(data)), err
 }
 
 // staysInProject reports whether a file that is sent unasked, once links are
@@ -61,10 +94,4 @@ func (l *loop) staysInProject(path string, added []string) bool {
 		folder, err := filepath.EvalSymlinks(folder)
 		return err == nil && permission.Inside(folder, target)
 	})
-}
-
-func (l *loop) warnOfLink(path string) {
-	if _, warned := l.warned.LoadOrStore(path, true); !warned {
-		l.emit(agentproto.Notice{Warning: true, Text: path + " is a link that leads out of the project, so it was not read. /add-dir can add the folder that it leads to."})
-	}
 }

@@ -33,6 +33,7 @@ func TestNoToolTellsOfAFileThatMayNotBeRead(t *testing.T) {
 func TestInstructionsFollowNoLinkOutOfTheFolders(t *testing.T) {
 	t.Parallel()
 	h := newHarness(t, ms.Text("one"), ms.Text("two"), ms.Text("three"))
+	h.file(".git/HEAD", "") // whatever lies above the temporary folder
 	secret := filepath.Join(t.TempDir(), "key")
 	h.must(os.WriteFile(secret, []byte("very private"), 0o600))
 	h.must(os.Symlink(secret, filepath.Join(h.opts.Cwd, "AGENTS.md")))

@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,12 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"magi/agentproto"
 	"magi/internal/agent/builtin/chat"
+	"magi/internal/plaintext"
 )
-
-const byteOrderMark = "\uFEFF"
 
 var readSpec = chat.ToolSpec{
 	Name:        "read",
@@ -41,43 +42,73 @@ func (l *loop) read(ctx context.Context, card *agentproto.Tool, args readArgs) (
 	if err := l.checkRead(ctx, card); err != nil {
 		return "", err
 	}
+	return l.show(ctx, path, span{first: max(args.Offset, 1), lines: args.Limit, bytes: l.resultBytes})
+}
+
+// span asks for whole lines from the first, within both limits. Lines may be 0 for no limit.
+type span struct{ first, lines, bytes int }
+
+// part is what a span found.
+type part struct {
+	text         string
+	first, lines int // of the lines that it has whole
+	toEnd        bool
+}
+
+// show returns a part of a file for the model, and notes what the model has seen.
+func (l *loop) show(ctx context.Context, path string, wanted span) (string, error) {
 	file, err := openRegular(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })() // the offset may be gigabytes away
-	text, err := readLines(file, max(args.Offset, 1), args.Limit)
+	// A file that may be written is read once, so that what is noted is what was shown.
+	start, err := io.ReadAll(io.LimitReader(file, maxEditBytes+1))
+	if err != nil {
+		return "", err
+	}
+	shown, err := readLines(io.MultiReader(bytes.NewReader(start), file), wanted)
 	switch {
 	case err != nil:
 		return "", err
-	case strings.ContainsRune(text, 0):
+	case strings.ContainsRune(shown.text, 0):
 		return "", notText(path)
-	case text == "":
+	case shown.text == "":
 		return "[There is nothing to read here: the file is empty, or ends before that line.]", nil
 	}
-	return withLF(strings.TrimPrefix(text, byteOrderMark)), nil
+	if len(start) <= maxEditBytes {
+		l.history.sawPart(path, string(start), shown)
+	}
+	if !utf8.ValidString(shown.text) {
+		return "[This file is not UTF-8, so some bytes show as \uFFFD.]\n" + strings.ToValidUTF8(forModel(shown.text), "\uFFFD"), nil
+	}
+	return forModel(shown.text), nil
 }
 
-// readLines returns whole lines from the first given, as many as fit in a result.
-func readLines(r io.Reader, first, limit int) (string, error) {
-	lines := bufio.NewReaderSize(r, maxResultBytes)
+func readLines(r io.Reader, wanted span) (part, error) {
+	lines := bufio.NewReaderSize(r, wanted.bytes)
+	found := part{first: wanted.first}
 	var text strings.Builder
 	for number := 1; ; {
 		line, err := lines.ReadSlice('\n')
 		overlong := errors.Is(err, bufio.ErrBufferFull)
 		switch {
 		case err != nil && !overlong && !errors.Is(err, io.EOF):
-			return "", err
+			return part{}, err
 		case len(line) == 0:
-			return text.String(), nil
-		case number < first:
-		case text.Len()+len(line) > maxResultBytes, limit > 0 && number-first >= limit:
-			return fmt.Sprintf("%s[The file goes on at offset %d.]", &text, number), nil
+			found.text, found.toEnd = text.String(), true
+			return found, nil
+		case number < wanted.first:
+		case text.Len()+len(line) > wanted.bytes, wanted.lines > 0 && found.lines == wanted.lines:
+			found.text = fmt.Sprintf("%s[The file goes on at offset %d.]", &text, number)
+			return found, nil
 		case overlong:
-			return fmt.Sprintf("%s\n[Line %d is cut short here. The next is at offset %d.]", line, number, number+1), nil
+			found.text = fmt.Sprintf("%s\n[Line %d is cut short here. The next is at offset %d.]", line[:plaintext.WholeRunes(line)], number, number+1)
+			return found, nil
 		default:
 			text.Write(line)
+			found.lines++
 		}
 		if !overlong {
 			number++
@@ -117,5 +148,3 @@ func openRegular(path string) (*os.File, error) {
 func notText(path string) error {
 	return fmt.Errorf("%s is binary or UTF-16; use a shell command that understands it", path)
 }
-
-func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }

@@ -14,8 +14,12 @@ import (
 	"magi/internal/permission"
 )
 
-// maxResultBytes is the most that one call adds to the context: some 8,000 tokens.
-const maxResultBytes = 32 << 10
+const (
+	// maxResultBytes is the most that one call adds to the context: some 8,000 tokens.
+	maxResultBytes = 32 << 10
+	// noteBytes is room for what a tool says beside its output.
+	noteBytes = 1 << 10
+)
 
 var errDeclined = errors.New("this was declined, and did not happen")
 
@@ -66,12 +70,12 @@ func (l *loop) hostTool(native agent.Tool) tool {
 
 // runTool runs a call and returns its result. A tool's error is the model's to deal with.
 func (l *loop) runTool(ctx context.Context, call chat.Call) string {
-	name := call.Function.Name
+	name := call.Name
 	card := agentproto.Tool{ToolID: l.newID("tool"), Kind: agentproto.ToolOther, Name: name, Subject: name, State: agentproto.WorkRunning}
 	result, err := "", fmt.Errorf("there is no tool named %q", name)
 	if i := slices.IndexFunc(l.tools, func(t tool) bool { return t.Name == name }); i >= 0 {
 		card.Kind = l.tools[i].kind
-		result, err = l.tools[i].run(ctx, &card, []byte(call.Function.Arguments))
+		result, err = l.tools[i].run(ctx, &card, []byte(call.Arguments))
 	}
 	switch {
 	case errors.Is(err, errDeclined):
@@ -84,7 +88,7 @@ func (l *loop) runTool(ctx context.Context, call chat.Call) string {
 		card.State = agentproto.WorkCompleted
 	}
 	l.emit(card)
-	return result
+	return clip.Middle(result, l.resultBytes+noteBytes)
 }
 
 // check puts a card's call to the host's gate, and returns nil if it may go ahead.

@@ -157,7 +157,7 @@ func TestTaskLogIsCapped(t *testing.T) {
 
 func TestEditsKeepWhatTheyDoNotChange(t *testing.T) {
 	t.Parallel()
-	h := newHarness(t, ms.Calls(ms.Edit("link", "a\nb", "a\nx\ny"), ms.Write("dos", "1\n2\n"), ms.Write("new/file", "n\n")), ms.Text("done"))
+	h := newHarness(t, ms.Calls(ms.Edit("link", "a\nb", "a\nx\ny"), ms.Read("dos"), ms.Write("dos", "1\n2\n"), ms.Write("new/file", "n\n")), ms.Text("done"))
 	script, dos := h.file("script", "\uFEFFa\r\nb\r\ncaf\xe9\n"), h.file("dos", "\uFEFFold\r\n")
 	h.must(os.Chmod(script, 0o751))
 	h.must(os.Symlink("script", filepath.Join(h.opts.Cwd, "link")))

@@ -27,10 +27,10 @@ func (l *loop) runTurn(t turn) {
 		case err != nil:
 			end.Outcome, end.Failure = agentproto.Failed, agent.FailureOf(err)
 		default:
-			end.Mark = l.history.mark()
+			end.Mark = l.history.file.mark()
 		}
-		var ended bool
-		if end.TurnID, ended = l.inbox.end(end.Outcome == agentproto.Completed); ended {
+		if id, ended := l.inbox.end(end.Outcome == agentproto.Completed); ended {
+			end.TurnID = id
 			l.emit(end)
 			return
 		}
@@ -42,58 +42,37 @@ func (l *loop) step(ctx context.Context, first bool) (answered bool, err error) 
 	if !first && ctx.Err() != nil {
 		return false, ctx.Err() // before a steered message is taken that would get no answer
 	}
-	settings, err := l.takeInputs()
+	l.history.answerOpenCalls()
+	inputs, settings := l.inbox.take()
+	onlyCompacted, err := l.takeInputs(ctx, inputs, settings, !first && l.history.awaitsReply())
 	switch {
-	case err != nil:
-		return false, err
+	case err != nil, onlyCompacted:
+		return err == nil, err
 	case l.history.awaitsReply():
 	case !first:
 		return true, nil // the message that kept the turn going was withdrawn
 	default:
-		if err := l.history.add(userMessage(agent.Continue)); err != nil {
-			return false, err
-		}
+		l.history.add(userMessage(agent.Continue))
 	}
 
 	reply, err := l.askWithinContext(ctx, settings)
 	if errors.Is(err, errImagesRefused) { // they would fail every later request too
-		err = errors.Join(err, l.history.rewrite(func(m *chat.Message) {
+		l.history.rewrite(func(m *chat.Message) {
 			m.Text += strings.Repeat("\n[An image was left out.]", len(m.Images))
 			m.Images = nil
-		}))
+		})
 	}
-	if err != nil {
-		return false, err
+	if err != nil || len(reply.Calls) == 0 {
+		return err == nil, err
 	}
-	if len(reply.Calls) == 0 {
-		return true, nil
-	}
+	l.resultBytes = l.resultLimit(ctx, settings.Model)
 	for _, call := range reply.Calls {
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
-		if err := l.history.add(chat.Message{Role: chat.Tool, CallID: call.ID, Text: l.runTool(ctx, call)}); err != nil {
-			return false, err
-		}
+		l.history.add(chat.Message{Role: chat.Tool, CallID: call.ID, Text: l.runTool(ctx, call)})
 	}
 	return false, nil
-}
-
-// takeInputs moves what is waiting into the history.
-func (l *loop) takeInputs() (agent.Settings, error) {
-	if err := l.history.settle(); err != nil {
-		return agent.Settings{}, err
-	}
-	inputs, settings := l.inbox.take()
-	for _, in := range inputs {
-		if err := l.history.add(in.messages...); err != nil {
-			return settings, err
-		}
-		if in.id != "" {
-			l.emit(agent.Taken{MessageID: in.id})
-		}
-	}
-	return settings, nil
 }
 
 // ask streams the model's next message, and adds it to the history.
@@ -123,40 +102,44 @@ func (l *loop) ask(ctx context.Context, settings agent.Settings) (chat.Reply, er
 	answer.finish(err != nil || unfinished != nil)
 
 	if err != nil && ctx.Err() == nil {
+		l.reportUsage(ctx, settings, reply.Usage, 0)
 		return reply, err // the next try begins the answer afresh
 	}
 	if err != nil || unfinished != nil { // the person saw this much, and may refer to it
 		reply.Message = chat.Message{Role: chat.Assistant, Text: shown}
 	}
 	tokens := reply.Usage.Input + reply.Usage.Output
-	l.reportUsage(reply.Usage, tokens)
-	if reply.Text != "" || len(reply.Calls) > 0 {
-		err = errors.Join(err, l.history.write(record{Messages: []chat.Message{reply.Message}, Tokens: tokens}))
+	switch {
+	case reply.Text != "" || len(reply.Calls) > 0:
+		l.history.write(record{Messages: []chat.Message{reply.Message}, Tokens: tokens})
+	case err == nil && unfinished == nil:
+		l.emit(agentproto.Notice{Warning: true, Text: "The model ended its turn with an empty answer."})
 	}
+	l.reportUsage(ctx, settings, reply.Usage, tokens)
 	return reply, errors.Join(err, unfinished)
 }
 
-// unfinishedBy returns the error for a finish reason that does not mean "done".
-func unfinishedBy(finish string) error {
+// unfinishedBy returns the error for an end that does not mean "done".
+func unfinishedBy(finish chat.Finish) error {
 	switch finish {
-	case "length":
-		return fail(agentproto.FailureOther, "the model reached its output limit before it finished", "Tell it to continue, or to work in smaller steps.")
-	case "content_filter":
-		return fail(agentproto.FailureOther, "the provider's content filter ended the answer", "Reword the request, or pick another model.")
-	case "error", "abort":
-		return fail(agentproto.FailureOther, "the server gave up on the answer", "Try again, or pick another model.")
-	default:
+	case chat.Done:
 		return nil
+	case chat.Length:
+		return fail(agentproto.FailureOther, "the model reached its output limit before it finished", "Tell it to continue, or to work in smaller steps.")
+	case chat.Filtered:
+		return fail(agentproto.FailureOther, "the provider's content filter ended the answer", "Reword the request, or pick another model.")
+	default:
+		return fail(agentproto.FailureOther, "the server ended the answer early, with the reason: "+string(finish), "Try again, or pick another model.")
 	}
 }
 
-func (l *loop) reportUsage(u chat.Usage, contextTokens int64) {
+func (l *loop) reportUsage(ctx context.Context, settings agent.Settings, u chat.Usage, contextTokens int64) {
 	if u == (chat.Usage{}) {
 		return
 	}
 	l.emit(agentproto.Usage{
-		InputTokens: u.Input, CachedTokens: u.Cached, OutputTokens: u.Output,
-		ContextTokens: contextTokens, ContextWindow: l.spec.ContextWindow,
+		InputTokens: u.Input, CachedTokens: u.Cached, OutputTokens: u.Output, CostUSD: u.CostUSD,
+		ContextTokens: contextTokens, ContextWindow: l.model.Window(ctx, settings.Model),
 	})
 }
 

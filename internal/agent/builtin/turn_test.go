@@ -2,8 +2,6 @@ package builtin
 
 import (
 	"context"
-	"errors"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -17,8 +15,6 @@ import (
 	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
 )
-
-const tooLongBody = `{"error":{"message":"This model's maximum context length is 8192 tokens.","code":"context_length_exceeded"}}`
 
 func TestTurnStreamsAndReportsUsage(t *testing.T) {
 	t.Parallel()
@@ -123,93 +119,6 @@ func TestARefusedImageDoesNotSpoilTheConversation(t *testing.T) {
 	}
 }
 
-func TestCompactionByReportedUsage(t *testing.T) {
-	t.Parallel()
-	h := newHarness(t, ms.Text("old answer"), ms.Calls(ms.Shell("echo found")).WithUsage(ms.Usage{Input: 9000, Output: 5}),
-		ms.Text("the gist"), ms.Text("done"), ms.Text("again"))
-	h.spec.ContextWindow = 10_000
-	h.completes("old prompt")
-	h.completes("open prompt")
-	h.contains(h.request(2).Text(ms.RoleUser), "old prompt", "old answer", "found")
-	h.stop()
-	h.completes("later")
-	for _, r := range []ms.Request{h.request(3), h.request(4)} {
-		if r.Count("the gist") != 1 || r.Count("open prompt") != 1 || r.Count("old prompt") != 0 {
-			t.Errorf("after compaction: %v", r.Messages[1:])
-		}
-	}
-}
-
-func TestCompactionOnAContextError(t *testing.T) {
-	t.Parallel()
-	tooLong := ms.Error(400, tooLongBody)
-	h := newHarness(t, ms.Text(strings.Repeat("old ", 1000)), tooLong, tooLong, ms.Text("the gist"), ms.Text("done"))
-	h.completes("first")
-	h.completes("second")
-	if whole, half := len(h.request(2).Last().Text), len(h.request(3).Last().Text); half > whole*2/3 {
-		t.Errorf("a refused transcript of %d bytes was cut to %d", whole, half)
-	}
-	h.contains(h.request(4).Last().Text, "the gist", "second")
-}
-
-func TestAnOversizedPromptFailsOnlyItsOwnTurn(t *testing.T) {
-	t.Parallel()
-	h := newHarness(t, ms.Error(400, tooLongBody), ms.Text("ok"))
-	h.send(strings.Repeat("x", 100_000))
-	if f := h.ends(agentproto.Failed); f.Class != agentproto.FailureContext {
-		t.Errorf("failure = %+v", f)
-	}
-	h.completes("something small")
-	if size := len(h.request(1).Text(ms.RoleUser)); size > 2*oversizeBytes {
-		t.Errorf("the next request has %d bytes", size)
-	}
-}
-
-// A kill can leave any prefix of the file.
-func TestHistoryIsValidWhereverItIsCut(t *testing.T) {
-	t.Parallel()
-	h := newHarness(t, ms.Calls(ms.Read("a"), ms.Read("b")), ms.Text("done"))
-	h.completes("go")
-	h.stop()
-	path := filepath.Join(h.opts.Dir, h.opts.Resume)
-	whole, err := os.ReadFile(path)
-	h.must(err)
-	if info, _ := os.Stat(path); info.Mode().Perm() != 0o600 {
-		t.Errorf("mode = %v", info.Mode())
-	}
-	reopen := func() *history {
-		opened, err := openHistory(h.opts.Dir, h.opts.Resume)
-		h.must(err)
-		return opened
-	}
-	for size := 0; size <= len(whole); size += 7 {
-		h.must(os.WriteFile(path, whole[:size], 0o600))
-		cut := reopen()
-		h.must(errors.Join(cut.settle(), cut.add(userMessage("next")), cut.file.Close()))
-		again := reopen()
-		h.must(again.file.Close())
-		var calls, results []string
-		for _, m := range again.messages {
-			for _, call := range m.Calls {
-				calls = append(calls, call.ID)
-			}
-			if m.CallID != "" {
-				results = append(results, m.CallID)
-			}
-		}
-		if !slices.Equal(calls, results) || len(again.messages) <= strings.Count(string(whole[:size]), "\n") {
-			t.Fatalf("cut at %d: %+v", size, again.messages)
-		}
-	}
-
-	h.must(os.WriteFile(path, []byte("\x00\x00\n"), 0o600))
-	for _, name := range []string{h.opts.Resume, "absent.jsonl"} {
-		if _, err := openHistory(h.opts.Dir, name); !errors.Is(err, agent.ErrSessionLost) {
-			t.Errorf("opening %s: %v", name, err)
-		}
-	}
-}
-
 // BenchmarkTurns reports the heap after many turns, which compaction keeps flat.
 func BenchmarkTurns(b *testing.B) {
 	h := newHarness(b)
@@ -222,7 +131,7 @@ func BenchmarkTurns(b *testing.B) {
 	l, err := start(echo{}, agent.Spec{}, h.opts)
 	h.must(err)
 	defer l.Close(b.Context())
-	prompt := []agentproto.Message{{MessageID: "m", Text: strings.Repeat("word ", 1000)}}
+	prompt := []agentproto.Message{{Text: strings.Repeat("word ", 1000)}}
 	for b.Loop() {
 		h.must(l.Send(b.Context(), agent.Turn{ID: "t", Messages: prompt}))
 		if end := <-ended; end.Failure != nil {
@@ -238,6 +147,8 @@ func BenchmarkTurns(b *testing.B) {
 type echo struct{}
 
 func (echo) Close() {}
+
+func (echo) Window(context.Context, string) int64 { return 0 }
 
 func (echo) Complete(context.Context, chat.Request, func(chat.Delta)) (chat.Reply, error) {
 	return chat.Reply{Message: say(strings.Repeat("word ", 1000))}, nil

@@ -64,17 +64,18 @@ func (chat) answer(out *stream, r Request, reply Reply, calls []toolCall) {
 	if len(calls) > 0 {
 		stop = "tool_calls"
 	}
+	stop = reply.endOr(stop)
 	usage := object{
 		"prompt_tokens": tokens.Input, "completion_tokens": tokens.Output, "total_tokens": tokens.Input + tokens.Output,
 		"prompt_tokens_details": object{"cached_tokens": tokens.Cached},
 	}
-	call := func(i int, arguments string) object {
-		return object{"index": i, "id": calls[i].id, "type": "function", "function": object{"name": calls[i].name, "arguments": arguments}}
+	if reply.cost > 0 {
+		usage["cost"] = reply.cost
 	}
 	if !r.streaming {
 		whole := make([]object, len(calls))
 		for i, c := range calls {
-			whole[i] = call(i, c.input)
+			whole[i] = chatCall(i, c, c.input)
 		}
 		message := object{"role": "assistant", "content": reply.text(), "tool_calls": whole}
 		writeJSON(out.w, object{
@@ -90,17 +91,42 @@ func (chat) answer(out *stream, r Request, reply Reply, calls []toolCall) {
 	}
 	delta := func(d object) { send(object{"choices": []object{{"index": 0, "delta": d, "finish_reason": nil}}}) }
 	delta(object{"role": "assistant"})
-	for _, chunk := range reply.reasoning {
-		delta(object{"reasoning_content": chunk})
+	for _, d := range out.vendor.thinkingDeltas(reply.reasoning) {
+		delta(d)
 	}
 	if !out.text(func(chunk string) { delta(object{"content": chunk}) }) {
 		return
 	}
-	for i, c := range calls {
-		delta(object{"tool_calls": []object{call(i, "")}})
-		delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": c.input}}}})
+	for _, d := range out.vendor.callDeltas(calls) {
+		delta(d)
 	}
 	send(object{"choices": []object{{"index": 0, "delta": object{}, "finish_reason": stop}}})
 	send(object{"choices": []object{}, "usage": usage})
 	out.send("data: [DONE]")
+}
+
+func chatCall(index int, c toolCall, arguments string) object {
+	return object{"index": index, "id": c.id, "type": "function", "function": object{"name": c.name, "arguments": arguments}}
+}
+
+func (v Vendor) thinkingDeltas(chunks []string) (deltas []object) {
+	if v.thinking != nil {
+		return v.thinking(chunks)
+	}
+	for _, chunk := range chunks {
+		deltas = append(deltas, object{"reasoning_content": chunk})
+	}
+	return deltas
+}
+
+func (v Vendor) callDeltas(calls []toolCall) (deltas []object) {
+	if v.calling != nil {
+		return v.calling(calls)
+	}
+	for i, c := range calls {
+		deltas = append(deltas,
+			object{"tool_calls": []object{chatCall(i, c, "")}},
+			object{"tool_calls": []object{{"index": i, "function": object{"arguments": c.input}}}})
+	}
+	return deltas
 }

@@ -1,6 +1,7 @@
 package modelserver
 
 import (
+	"cmp"
 	"io"
 	"maps"
 	"net/http"
@@ -20,6 +21,8 @@ type Reply struct {
 	gate      *Gate
 	gateAfter int
 	cut       bool
+	end       string
+	cost      float64
 	extra     []string
 	failure   *failure
 }
@@ -78,11 +81,19 @@ func (r Reply) HeldAt(gate *Gate, afterChunks int) Reply {
 // CutShort ends the stream after the text, without the frames that finish an answer.
 func (r Reply) CutShort() Reply { r.cut = true; return r }
 
+// Ending gives the reason for the end, in Chat Completions, Responses and Ollama's API.
+func (r Reply) Ending(reason string) Reply { r.end = reason; return r }
+
+// Costing adds a cost in dollars to the usage of Chat Completions.
+func (r Reply) Costing(dollars float64) Reply { r.cost = dollars; return r }
+
 // Interjecting sends events with the given data, which need not be JSON, after the text.
 func (r Reply) Interjecting(data ...string) Reply { r.extra = data; return r }
 
 func (r Reply) text() string    { return strings.Join(r.chunks, "") }
 func (r Reply) thought() string { return strings.Join(r.reasoning, "") }
+
+func (r Reply) endOr(usual string) string { return cmp.Or(r.end, usual) }
 
 func (r Reply) tokens() Usage {
 	if r.usage == nil {

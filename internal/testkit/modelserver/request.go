@@ -14,10 +14,11 @@ type Dialect string
 
 // The APIs that the server speaks.
 const (
-	Anthropic Dialect = "anthropic"
-	Chat      Dialect = "chat"
-	Responses Dialect = "responses"
-	Gemini    Dialect = "gemini"
+	Anthropic  Dialect = "anthropic"
+	Chat       Dialect = "chat"
+	Responses  Dialect = "responses"
+	Gemini     Dialect = "gemini"
+	OllamaChat Dialect = "ollama"
 )
 
 // Role says who wrote a message.
@@ -42,6 +43,7 @@ type Request struct {
 
 	tools     []offeredTool
 	streaming bool
+	encrypts  bool // it asks for encrypted reasoning
 }
 
 // Message is one part of the conversation. Content that is made of several blocks becomes several messages.

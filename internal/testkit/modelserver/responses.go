@@ -3,6 +3,7 @@ package modelserver
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -33,12 +34,14 @@ func (responses) parse(_ *http.Request, body []byte) (Request, error) {
 			Output    content         `json:"output"`
 			Tools     []responsesTool `json:"tools"` // those that a search found, or that come late
 		} `json:"input"`
-		Tools []responsesTool `json:"tools"`
+		Tools   []responsesTool `json:"tools"`
+		Include []string        `json:"include"`
 	}
 	if err := json.Unmarshal(body, &in); err != nil {
 		return Request{}, err
 	}
 	r := Request{Dialect: Responses, Model: in.Model, Effort: in.Reasoning.Effort, streaming: true}
+	r.encrypts = slices.Contains(in.Include, "reasoning.encrypted_content")
 	r.Messages = in.Instructions.messages(RoleSystem)
 	for _, item := range in.Input {
 		in.Tools = append(in.Tools, item.Tools...)
@@ -73,7 +76,7 @@ func (responses) aside(r Request) (Reply, bool) {
 	return Text(`{"title": "A title"}`), strings.HasPrefix(r.Last().Text, "Generate a concise, single-line task title")
 }
 
-func (responses) answer(out *stream, _ Request, reply Reply, calls []toolCall) {
+func (responses) answer(out *stream, r Request, reply Reply, calls []toolCall) {
 	id, index := newID("resp"), 0
 	added := func(item object) {
 		out.event("response.output_item.added", object{"output_index": index, "item": item})
@@ -92,6 +95,9 @@ func (responses) answer(out *stream, _ Request, reply Reply, calls []toolCall) {
 			out.event("response.reasoning_summary_text.delta", object{"item_id": item["id"], "summary_index": 0, "delta": chunk})
 		}
 		item["summary"] = []object{{"type": "summary_text", "text": reply.thought()}}
+		if r.encrypts && out.vendor.refuse != nil {
+			item["encrypted_content"] = encrypt(r.Model, item["id"].(string))
+		}
 		done(item)
 	}
 
@@ -121,9 +127,13 @@ func (responses) answer(out *stream, _ Request, reply Reply, calls []toolCall) {
 		done(item)
 	}
 	tokens := reply.tokens()
-	out.event("response.completed", object{"response": object{"id": id, "usage": object{
+	end, response := "response.completed", object{"id": id, "usage": object{
 		"input_tokens": tokens.Input, "input_tokens_details": object{"cached_tokens": tokens.Cached},
 		"output_tokens": tokens.Output, "output_tokens_details": object{"reasoning_tokens": 0},
 		"total_tokens": tokens.Input + tokens.Output,
-	}}})
+	}}
+	if reply.end != "" {
+		end, response["incomplete_details"] = "response.incomplete", object{"reason": reply.end}
+	}
+	out.event(end, object{"response": response})
 }

@@ -3,7 +3,7 @@
 //
 // It is strict: a request that the script does not expect, or a reply that nobody asked for, is an
 // error from Close. Requests that agents make for themselves (titles, token counts, routing) are
-// answered apart from the script.
+// answered apart from the script. Imitate adds what one real vendor refuses.
 //
 // Goroutines: one serves the listener, and net/http runs one per connection. Close ends them all.
 package modelserver
@@ -55,6 +55,9 @@ type Server struct {
 	handler  func(Request) Reply
 	models   []string
 	refusing bool
+	vendor   Vendor
+	refusals []string
+	streamed []string // the clients' addresses, if the vendor hangs up
 	requests []Request
 	arrived  chan struct{} // closed and replaced when requests grows
 	problems []error
@@ -123,7 +126,7 @@ func (s *Server) SetModels(ids ...string) {
 	s.models = ids
 }
 
-// RefuseKeys makes GET /v1/models answer 401.
+// RefuseKeys makes GET /v1/models, and an empty request for a completion, answer 401.
 func (s *Server) RefuseKeys() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -204,26 +207,41 @@ func (s *Server) routes() http.Handler {
 		writeJSON(w, object{"input_tokens": defaultUsage.Input})
 	})
 	mux.HandleFunc("GET /v1/models", s.listModels)
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		// Agents probe for optional features with GET and HEAD, and cope with a 404.
-		if r.Method == http.MethodPost {
-			s.report(fmt.Errorf("unexpected POST %s", r.URL.Path))
-		}
-		http.NotFound(w, r)
-	})
+	s.routeOllama(mux)
+	mux.HandleFunc("/", s.notFound)
 	return mux
 }
 
-func (s *Server) listModels(w http.ResponseWriter, _ *http.Request) {
+// notFound lets agents probe for optional features with GET and HEAD.
+func (s *Server) notFound(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost {
+		s.report(fmt.Errorf("unexpected POST %s", r.URL.Path))
+	}
+	http.NotFound(w, r)
+}
+
+// refusesKey answers 401 if it is to, and reports whether it did.
+func (s *Server) refusesKey(w http.ResponseWriter) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.refusing {
 		Error(http.StatusUnauthorized, `{"error":{"code":"invalid_api_key","message":"Incorrect API key provided."}}`).failure.write(w)
+	}
+	return s.refusing
+}
+
+func (s *Server) listModels(w http.ResponseWriter, _ *http.Request) {
+	if s.refusesKey(w) {
 		return
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	data := make([]object, len(s.models))
 	for i, id := range s.models {
 		data[i] = object{"id": id, "object": "model"}
+		if s.vendor.describe != nil {
+			s.vendor.describe(id, data[i])
+		}
 	}
 	writeJSON(w, object{"object": "list", "data": data})
 }
@@ -234,6 +252,9 @@ func (s *Server) speak(d dialect) http.HandlerFunc {
 		if err != nil {
 			return // the agent gave up, as it does when interrupted
 		}
+		if string(body) == "{}" && s.refusesKey(w) {
+			return
+		}
 		request, err := d.parse(r, body)
 		if err != nil {
 			s.report(fmt.Errorf("read %s: %w", r.URL.Path, err))
@@ -241,6 +262,14 @@ func (s *Server) speak(d dialect) http.HandlerFunc {
 			return
 		}
 		request.Header, request.Body = r.Header, body
+		vendor := s.imitated()
+		if refusal := s.refusal(vendor, request); refusal != nil {
+			refusal.write(w)
+			return
+		}
+		if vendor.hangsUp && s.hasStreamed(r) {
+			panic(http.ErrAbortHandler) // the latest that a client can find the connection closed
+		}
 		reply, aside := d.aside(request)
 		if !aside {
 			reply = s.next(request)
@@ -249,7 +278,7 @@ func (s *Server) speak(d dialect) http.HandlerFunc {
 		if err != nil {
 			reply = s.refuse(err)
 		}
-		out := &stream{ctx: r.Context(), w: w, reply: reply}
+		out := &stream{ctx: r.Context(), w: w, reply: reply, vendor: vendor}
 		if !out.hold(0) {
 			return
 		}
@@ -259,6 +288,18 @@ func (s *Server) speak(d dialect) http.HandlerFunc {
 		}
 		d.answer(out, request, reply, calls)
 	}
+}
+
+// hasStreamed reports whether a request comes on a connection that has had a reply.
+func (s *Server) hasStreamed(r *http.Request) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.Index(s.streamed, r.RemoteAddr); i >= 0 {
+		s.streamed = slices.Delete(s.streamed, i, i+1)
+		return true
+	}
+	s.streamed = append(s.streamed, r.RemoteAddr)
+	return false
 }
 
 // next records request and picks its reply.

@@ -21,6 +21,7 @@ type stream struct {
 	ctx     context.Context
 	w       http.ResponseWriter
 	reply   Reply
+	vendor  Vendor
 	started bool
 }
 

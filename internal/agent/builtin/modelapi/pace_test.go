@@ -1,4 +1,4 @@
-package chat
+package modelapi
 
 import (
 	"context"
