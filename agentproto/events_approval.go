@@ -9,7 +9,7 @@ type Approval struct {
 	Subject string `json:"subject"`
 	// Description is what the model says a command is for. Nothing checks it.
 	Description string `json:"description,omitempty"`
-	// Dir is where a command runs, if that may not be the session's folder.
+	// Dir is where a command runs, if that is not the session's folder.
 	Dir string `json:"dir,omitempty"`
 	// Paths are the files and folders that a read opens.
 	Paths []string `json:"paths,omitempty"`

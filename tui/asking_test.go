@@ -2,6 +2,8 @@ package tui_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,7 +21,7 @@ func TestApprovalShowsAllAndTakesEnter(t *testing.T) {
 	m := install(t, ms.Calls(ms.Shell("touch made # \u202ehidden"+long.String())), ms.Text("Made."))
 	w := open(t, m)
 	w.Type("go", enter)
-	w.See("Run this command?", "touch made # ‹U+202E›hidden", "of 61", "4. No", armed)
+	w.See("Run this command?", "touch made # ‹U+202E›hidden", "of 61", "2. No", armed)
 	w.Type(strings.Repeat(terminal.PageDown, 6))
 	w.See(": line 59")
 	w.turn("", "Made.")
@@ -42,12 +44,99 @@ func TestAnApprovalTakesNoKeyMeantForTheDraft(t *testing.T) {
 	w.See("Run this command?", "steering: yes", "steering: 1")
 	w.draft("and more")
 
-	w.Type(up, up, enter) // to "No, and say why", with the draft as the reason
+	w.Type(up, enter) // to "No"
+	w.finished("Understood.")
+	w.draft("and more")
+	if exists(m.Path("made")) {
+		t.Error("the command ran")
+	}
+}
+
+func TestWhatIsTypedAtAnApprovalIsTheReasonToDecline(t *testing.T) {
+	m := install(t, ms.Calls(ms.Shell("touch made >log")), ms.Text("Understood."))
+	w := open(t, m)
+	w.Type("go", enter)
+	w.See("Run this command?", "3. Yes, and allow this very command", armed)
+	w.Type("4", enter)
+	w.See("not one of the choices")
+	w.Type(" is too many, don't")
 	w.See("decline with this reason")
 	w.turn("", "Understood.")
-	if r := m.Model.Wait(t, 1); exists(m.Path("made")) || !strings.Contains(r.Text(ms.RoleTool), "and more") {
+	if r := m.Model.Wait(t, 1); exists(m.Path("made")) || !strings.Contains(r.Text(ms.RoleTool), "4 is too many, don't") {
 		t.Errorf("the command ran, or the reason was lost: %q", r.ToolResults())
 	}
+}
+
+func TestAfterAMessageEnterApprovesNothing(t *testing.T) {
+	gate := ms.NewGate()
+	m := install(t, ms.Calls(ms.Shell("touch made")).HeldAt(gate, 0), ms.Text("Understood."))
+	w := open(t, m)
+	w.Type("go", enter)
+	<-gate.Reached()
+	w.Type("no, wait")
+	w.draft("no, wait")
+	gate.Open()
+	w.See("Run this command?")
+	w.Type(enter)
+	w.See("steering: no, wait", armed)
+	w.turn("", "Understood.")
+	if exists(m.Path("made")) {
+		t.Error("the command ran")
+	}
+}
+
+func TestARuleIsEditedKeptAndRevoked(t *testing.T) {
+	m := install(t, ms.Calls(ms.Tool("shell", `{"command":"touch a","description":"Leave a mark"}`), ms.Shell("touch b")), ms.Text("Made."),
+		ms.Calls(ms.Shell("touch c")), ms.Text("Understood."))
+	w := open(t, m)
+	w.Type("go", enter)
+	w.See("The model says: Leave a mark", "4. Yes, and allow touch a in this repository", armed)
+	w.Type("e", enter)
+	w.draft("touch a")
+	w.Type("*", enter)
+	w.See("may only be the last word")
+	w.Type("\x7f\x7f*", enter)
+	w.See("4. Yes, and allow touch * in this repository")
+	w.Type(terminal.Down, enter)
+	w.finished("Made.")
+	if !exists(m.Path("b")) {
+		t.Error("the rule did not cover the next command")
+	}
+
+	w.Type("/permissions", enter)
+	w.See("touch *", "this repository")
+	w.Type(enter, terminal.Down, enter)
+	w.See("Revoked touch *")
+	w.Type("again", enter)
+	w.See("Run this command?", armed)
+	w.turn("2", "Understood.")
+	if exists(m.Path("c")) {
+		t.Error("2 is not No")
+	}
+}
+
+func TestAddDirOpensAFolder(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "my lib")
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	m := install(t, ms.Calls(ms.Shell("ls '"+dir+"'")), ms.Text("Listed."))
+	w := open(t, m)
+	w.Type("/add-dir missing", enter)
+	w.See(`"missing" is not a folder`)
+	w.Type("/add-dir "+strings.ReplaceAll(dir, " ", `\ `), enter)
+	w.See("Added")
+	w.turn("go", "Listed.")
+}
+
+func TestEditsModeMakesTheEditThatWaits(t *testing.T) {
+	m := install(t, ms.Calls(ms.Write("new.txt", "fresh")), ms.Text("Written."))
+	w := open(t, m)
+	w.Type("go", enter)
+	w.See("Make this edit?")
+	w.Type(terminal.ShiftTab)
+	w.finished("Written.")
+	m.ReadFile("new.txt")
 }
 
 func TestAnEditIsShownAndAnsweredOnceAmongWindows(t *testing.T) {

@@ -44,6 +44,8 @@ func (m *model) commands() []command {
 		{name: "model", args: "[PROVIDER/MODEL]", does: "pick the agent and model", run: anyText(m.chooseModel)},
 		{name: "effort", args: "[LEVEL]", does: "pick the reasoning effort", run: anyText(m.chooseEffort)},
 		{name: "mode", args: "[plan|ask|edits|auto]", does: "what is done without asking", run: m.chooseMode, needsHost: true},
+		{name: "permissions", args: "[RULE]", does: "list or revoke rules, or add one", run: m.permissions, needsHost: true},
+		{name: "add-dir", args: "DIR", does: "let agents work in one more folder", run: m.addDir, needsHost: true},
 		{name: "new", alias: "clear", does: "start a session; this one goes on", run: plainly(s.New)},
 		{name: "sessions", does: "switch, search, stop or delete", run: plainly(d.Board)},
 		{name: "rename", args: "[TITLE]", does: "name this session", run: anyText(d.Rename), needsHost: true},

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/permission"
 	"magi/internal/plaintext"
 )
 
@@ -16,13 +17,6 @@ import (
 type asker struct {
 	keys keyboard
 	out  io.Writer
-}
-
-var titles = map[agentproto.ApprovalKind]string{
-	agentproto.AskCommand: "Run this command?",
-	agentproto.AskEdit:    "Make this edit?",
-	agentproto.AskRead:    "Read this?",
-	agentproto.AskPlan:    "Go ahead with this plan?",
 }
 
 // ask returns an error if ctx or the input ends first.
@@ -39,44 +33,66 @@ func (a asker) ask(ctx context.Context, approval agentproto.Approval) (agentprot
 	}
 	a.show(approval)
 	choices := "y to allow"
-	if approval.Grant != "" {
-		choices += ", a to allow the same for this session"
+	if permission.ForSession(approval) != "" {
+		choices += ", a to allow that for this session"
+	}
+	if len(approval.Offer) > 0 {
+		choices += ", r in this repository, e RULE to change it"
 	}
 	for {
 		line, err := a.prompt(ctx, choices+", n [REASON] to decline: ")
-		switch word, reason, _ := strings.Cut(strings.ToLower(line), " "); {
+		word, rest, _ := strings.Cut(line, " ")
+		rest = strings.TrimSpace(rest)
+		switch word = strings.ToLower(word); {
 		case err != nil:
 			return agentproto.Answer{}, err
 		case word == "n" || word == "no":
-			return agentproto.Answer{Decision: agentproto.Decline, Reason: strings.TrimSpace(line[len(word):])}, nil
-		case reason != "": // "y but not there" is no yes
+			return agentproto.Answer{Decision: agentproto.Decline, Reason: rest}, nil
+		case word == "e" && len(approval.Offer) > 0:
+			approval.Offer = a.changeOffer(approval.Offer, rest)
+		case rest != "": // "y but not there" is no yes
 		case word == "y" || word == "yes":
 			return agentproto.Answer{Decision: agentproto.Allow}, nil
-		case word == "a" && approval.Grant != "":
-			return agentproto.Answer{Decision: agentproto.AllowSession}, nil
+		case word == "a" && permission.ForSession(approval) != "":
+			return agentproto.Answer{Decision: agentproto.AllowSession, Rules: approval.Offer}, nil
+		case word == "r" && len(approval.Offer) > 0:
+			return agentproto.Answer{Decision: agentproto.AllowRepository, Rules: approval.Offer}, nil
 		}
 	}
 }
 
+func (a asker) changeOffer(offer []agentproto.Rule, text string) []agentproto.Rule {
+	rule, err := permission.ParseRule(text)
+	if err != nil {
+		fmt.Fprintln(a.out, plaintext.Line(err.Error()))
+		return offer
+	}
+	a.showOffer(rule.String())
+	return []agentproto.Rule{rule}
+}
+
+func (a asker) showOffer(offer string) {
+	fmt.Fprintln(a.out, "Can be allowed from now on:", plaintext.Reveal(offer))
+}
+
 // show writes all that would be allowed, with nothing stripped or cut.
 func (a asker) show(approval agentproto.Approval) {
-	title := cmp.Or(titles[approval.Kind], "Use this tool?")
+	title := permission.Title(approval)
 	if approval.TaskID != "" {
-		title = "A task asks: " + title
+		title = plaintext.Line(cmp.Or(approval.Agent, "A task")) + " asks: " + title
 	}
-	if approval.Outside {
-		title += " It may be outside the session's folder."
-	}
-	fmt.Fprintln(a.out, title)
+	fmt.Fprintln(a.out, strings.Join(append([]string{title}, permission.Warnings(approval)...), " "))
 	if len(approval.Changes) != 1 || approval.Changes[0].Path != approval.Subject {
 		a.quote(approval.Subject)
 	}
-	a.quote(approval.Detail)
+	for _, detail := range permission.Details(approval) {
+		a.quote(detail)
+	}
 	for _, change := range approval.Changes {
 		a.quote(fmt.Sprintf("%s (%s)\n%s", change.Path, change.Kind, change.Diff))
 	}
-	if approval.Grant != "" && approval.Kind == agentproto.AskEdit {
-		fmt.Fprintf(a.out, "For the session, that means: %s.\n", plaintext.Line(approval.Grant))
+	if offer := permission.ForSession(approval); offer != "" {
+		a.showOffer(offer)
 	}
 }
 

@@ -19,6 +19,9 @@ func (p Policy) Question(r Request) agentproto.Approval {
 	approval := r.Approval
 	approval.Reserved, approval.Outside = p.reservation(r), p.outside(r)
 	approval.Offer, approval.Grant = nil, ""
+	if r.dir == r.cwd {
+		approval.Dir = ""
+	}
 	if offer := p.propose(r); len(offer) <= maxOffered && p.allowsWith(r, offer...) {
 		approval.Offer = offer
 	}
@@ -179,7 +182,7 @@ const (
 		"java julia Rscript osascript tclsh expect awk gawk sed psql mysql sqlite vi vim nvim emacs less man gdb lldb " +
 		"sudo doas su pkexec env xargs eval exec source command builtin nohup nice ionice timeout time watch setsid stdbuf " +
 		"chroot unshare nsenter strace flock script parallel tmux screen open xdg-open uvx pipx find fd alias trap set hash printf read " +
-		"rm rmdir unlink shred truncate dd mv cp ln tee install chmod chown chgrp kill pkill killall mkfs mount tar unzip crontab at " +
+		"rm rmdir unlink shred truncate dd mv cp ln touch tee install chmod chown chgrp kill pkill killall mkfs mount tar unzip crontab at " +
 		"curl wget ssh scp sftp rsync nc ncat socat telnet"
 	openEndedSubcommands = "run x dlx shell tool api config push publish deploy apply destroy delete remove prune reset clean " +
 		"checkout restore rebase bisect submodule filter-branch difftool mergetool clone drop clear"

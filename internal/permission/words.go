@@ -44,6 +44,23 @@ func Warnings(a agentproto.Approval) (sentences []string) {
 	return sentences
 }
 
+// Details returns what to show under an approval's subject.
+func Details(a agentproto.Approval) (paragraphs []string) {
+	if a.Dir != "" {
+		paragraphs = append(paragraphs, "In "+a.Dir)
+	}
+	if len(a.Paths) > 1 || len(a.Paths) == 1 && a.Paths[0] != a.Subject {
+		paragraphs = append(paragraphs, strings.Join(a.Paths, "\n"))
+	}
+	if a.Description != "" {
+		paragraphs = append(paragraphs, "The model says: "+a.Description)
+	}
+	if a.Detail != "" {
+		paragraphs = append(paragraphs, a.Detail)
+	}
+	return paragraphs
+}
+
 func whyReserved(reserved agentproto.Reservation) string {
 	return map[agentproto.Reservation]string{
 		agentproto.ReservedByRule:   "A rule or hook in the agent's own settings says to ask.",
@@ -72,6 +89,18 @@ func Advice(needed agentproto.Needed) string {
 		return cmp.Or(whyReserved(needed.Reserved), "No rule or mode answers this.") + " It needs a person."
 	}
 	return strings.Join(ways, " or ") + " would allow it."
+}
+
+// ForSession words what allowing an approval for the session would allow: its
+// offer or, without one, that very call. It is empty if that is not on offer.
+func ForSession(a agentproto.Approval) string {
+	switch {
+	case len(a.Offer) > 0 || a.Grant == "":
+		return RuleList(a.Offer)
+	case a.Kind == agentproto.AskCommand:
+		return "this very command"
+	}
+	return a.Grant
 }
 
 // RuleList words rules for a label.

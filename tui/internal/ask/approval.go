@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/permission"
 	"magi/internal/plaintext"
 	"magi/tui/internal/live"
 	"magi/tui/internal/markdown"
@@ -21,7 +22,8 @@ type prompts struct {
 	session *live.Session
 
 	approvalID string
-	answers    [][]string // to its questions so far
+	answers    [][]string        // to its questions so far
+	offer      []agentproto.Rule // its rules, as the person may have changed them
 }
 
 // next returns the prompt to show now, if any.
@@ -36,13 +38,14 @@ func (ps *prompts) next() *prompt {
 	}
 	a := open[0]
 	if a.ApprovalID != ps.approvalID {
-		ps.approvalID, ps.answers = a.ApprovalID, nil
+		ps.approvalID, ps.answers, ps.offer = a.ApprovalID, nil, a.Offer
 	}
 	var p *prompt
 	if len(a.Questions) > 0 {
 		p = ps.question(a)
 	} else {
-		p = approval(s, a)
+		a.Offer = ps.offer
+		p = ps.approval(a)
 	}
 	p.Note = theme.Muted.Render(origin(s, a, len(open)))
 	p.Dismiss, p.DismissHint = s.Interrupt, "interrupt"
@@ -52,13 +55,17 @@ func (ps *prompts) next() *prompt {
 	return p
 }
 
-// origin says which task asks, and how many approvals wait.
+// origin says which agent and task ask, and how many approvals wait.
 func origin(s *live.Session, a agentproto.Approval, open int) (note string) {
 	if open > 1 {
 		note = fmt.Sprintf("1 of %d ", open)
 	}
 	if i := slices.IndexFunc(s.State.Tasks, func(t agentproto.Task) bool { return t.TaskID == a.TaskID }); i >= 0 {
-		note += "from " + text.Excerpt(s.State.Tasks[i].Command)
+		note += "from "
+		if a.Agent != "" {
+			note += text.Excerpt(a.Agent) + ": "
+		}
+		note += text.Excerpt(s.State.Tasks[i].Command)
 	}
 	return strings.TrimSpace(note)
 }
@@ -71,40 +78,73 @@ func trust(s *live.Session) *prompt {
 	return &prompt{
 		ID: "trust", Title: "Trust this folder?",
 		Body: func(width int) []string {
-			return widget.Paragraph(reason+"\n\nThey would run as you. magi asks once for each folder.", theme.Plain, width)
+			return widget.Paragraph(reason+"\n\nThey would run as you. magi asks again when they change.", theme.Plain, width)
 		},
 		Options: []option{
-			{Label: "Yes, trust it and send my prompt", Words: []string{"y", "yes"}, Choose: s.Trust},
-			{Label: "No", Words: []string{"n", "no"}, Choose: s.Distrust},
+			{Label: "Yes, trust it and send my prompt", Words: yes, Choose: s.Trust},
+			{Label: "No", Words: no, Choose: s.Distrust},
 		},
+		Refusal: refusal,
 		Dismiss: s.Distrust, DismissHint: "no",
 	}
 }
 
-var titles = map[agentproto.ApprovalKind]string{
-	agentproto.AskCommand: "Run this command?",
-	agentproto.AskEdit:    "Make this edit?",
-	agentproto.AskRead:    "Read this?",
-	agentproto.AskPlan:    "Go ahead with this plan?",
+// Every approval begins with these two, and any other option that it has keeps its place too.
+var yes, no = []string{"y", "yes"}, []string{"n", "no"}
+
+// The places of "No", and of allowing for the session.
+const refusal, forSession = 1, 2
+
+func (ps *prompts) approval(a agentproto.Approval) *prompt {
+	s := ps.session
+	decide := func(decision agentproto.Decision, rules ...agentproto.Rule) func() {
+		return func() { s.Answer(a, agentproto.Answer{Decision: decision, Rules: rules}) }
+	}
+	options := []option{
+		{Label: "Yes", Words: yes, Choose: decide(agentproto.Allow)},
+		{Label: "No", Words: no, Choose: decide(agentproto.Decline)},
+	}
+	allowed := plaintext.Reveal(permission.ForSession(a))
+	if allowed != "" {
+		options = append(options, option{Label: "Yes, and allow " + allowed + " for this session", Words: []string{"a"}, Choose: decide(agentproto.AllowSession, a.Offer...)})
+	}
+	if len(a.Offer) > 0 {
+		options = append(options,
+			option{Label: "Yes, and allow " + allowed + " in this repository", Words: []string{"r"}, Choose: decide(agentproto.AllowRepository, a.Offer...)},
+			option{Label: "Change that rule", Words: []string{"e"}, Edit: &edit{Text: ruleLines(a.Offer), Save: ps.changeOffer}})
+	}
+	return &prompt{
+		ID: a.ApprovalID, Title: permission.Title(a), Options: options, Refusal: refusal,
+		Body:     func(width int) []string { return body(a, s.State.Origin.Cwd, width) },
+		FreeText: func(reason string) { s.Answer(a, agentproto.Answer{Decision: agentproto.Decline, Reason: reason}) },
+	}
 }
 
-func approval(s *live.Session, a agentproto.Approval) *prompt {
-	decide := func(d agentproto.Decision) func() { return func() { s.Answer(a, agentproto.Answer{Decision: d}) } }
-	options := []option{{Label: "Yes", Words: []string{"y", "yes"}, Choose: decide(agentproto.Allow)}}
-	if a.Grant != "" {
-		options = append(options, option{
-			Label: "Yes, and for this session: " + plaintext.Reveal(a.Grant), Words: []string{"a"}, Choose: decide(agentproto.AllowSession),
-		})
+func ruleLines(rules []agentproto.Rule) string {
+	lines := make([]string, len(rules))
+	for i, rule := range rules {
+		lines[i] = rule.String()
 	}
-	options = append(options,
-		option{Label: "No, and say why", Explain: func(reason string) {
-			s.Answer(a, agentproto.Answer{Decision: agentproto.Decline, Reason: reason})
-		}},
-		option{Label: "No", Words: []string{"n", "no"}, Choose: decide(agentproto.Decline)})
-	return &prompt{
-		ID: a.ApprovalID, Title: cmp.Or(titles[a.Kind], "Use this tool?"), Options: options,
-		Body: func(width int) []string { return body(a, s.State.Origin.Cwd, width) },
+	return strings.Join(lines, "\n")
+}
+
+// changeOffer takes a rule from each line. With none, the offer stays as it was.
+func (ps *prompts) changeOffer(lines string) error {
+	var offer []agentproto.Rule
+	for line := range strings.Lines(lines) {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		rule, err := permission.ParseRule(line)
+		if err != nil {
+			return err
+		}
+		offer = append(offer, rule)
 	}
+	if len(offer) > 0 {
+		ps.offer = offer
+	}
+	return nil
 }
 
 // body shows all that would be allowed, with nothing stripped or hidden.
@@ -112,16 +152,16 @@ func body(a agentproto.Approval, folder string, width int) (lines []string) {
 	if a.Kind == agentproto.AskPlan {
 		return markdown.Render(cmp.Or(a.Detail, a.Subject), width)
 	}
-	if a.Outside {
-		lines = widget.Warning("This may be outside the session's folder.", theme.Plain, width)
+	for _, warning := range permission.Warnings(a) {
+		lines = append(lines, widget.Warning(warning, theme.Plain, width)...)
 	}
 	if len(a.Changes) != 1 || a.Changes[0].Path != a.Subject {
 		for _, line := range text.HardWrap(plaintext.Reveal(a.Subject), width) {
 			lines = append(lines, theme.Title.Render(line))
 		}
 	}
-	if a.Detail != "" {
-		lines = append(lines, widget.Paragraph(plaintext.Reveal(a.Detail), theme.Muted, width)...)
+	for _, detail := range permission.Details(a) {
+		lines = append(lines, widget.Paragraph(plaintext.Reveal(detail), theme.Muted, width)...)
 	}
 	return append(lines, transcript.Diff(a.Changes, folder, width)...)
 }
@@ -129,7 +169,8 @@ func body(a agentproto.Approval, folder string, width int) (lines []string) {
 func (ps *prompts) question(a agentproto.Approval) *prompt {
 	q := a.Questions[len(ps.answers)]
 	answer := func(labels ...string) {
-		if ps.answers = append(ps.answers, labels); len(ps.answers) == len(a.Questions) {
+		ps.answers = append(ps.answers, labels)
+		if len(ps.answers) == len(a.Questions) {
 			ps.session.Answer(a, agentproto.Answer{Decision: agentproto.Allow, Answers: ps.answers})
 			ps.answers = nil
 		}

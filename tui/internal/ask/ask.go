@@ -3,11 +3,12 @@
 //
 // The composer stays in sight and receives all text. A prompt takes Enter only
 // when it is armed: the draft is empty, and the person has paused. Text begun
-// while it was armed is a reply to it, and so may be an option's number, or the
-// answer to a question. Over any other draft, only Up reaches the prompt.
+// while it was armed is a reply to it, and so may be an option's number, the
+// answer to a question, or a reason to decline. Over any other draft, only Up reaches the prompt.
 package ask
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,8 @@ type prompt struct {
 	Expected    bool // it follows from the answer before, so any text now is a reply
 	Body        func(width int) []string
 	Options     []option
+	// Refusal is the index of the option that says no; 0 for a question, which has none.
+	Refusal int
 	// Multiple, if set, lets several options be ticked, and receives their labels.
 	Multiple func(labels []string)
 	// FreeText, if set, receives a reply that names no option.
@@ -49,12 +52,18 @@ type prompt struct {
 	DismissHint string
 }
 
-// option is one answer. It has either Choose or Explain.
+// option is one answer. It has either Choose or Edit.
 type option struct {
 	Label, Detail string
 	Words         []string // that name it, besides its number
 	Choose        func()
-	Explain       func(reason string) // asks for a reason first
+	Edit          *edit
+}
+
+// edit lends the composer to a text of the prompt's, and then comes back to the prompt.
+type edit struct {
+	Text string
+	Save func(string) error
 }
 
 // Asker shows one prompt at a time.
@@ -62,14 +71,16 @@ type Asker struct {
 	prompts prompts
 	draft   *composer.Composer
 
-	prompt     *prompt
-	armedAt    time.Time
-	list       widget.List
-	body       widget.Scroll
-	ticked     []bool
-	replying   bool // the draft was begun as a reply
-	reached    bool // by Up, over a draft that is none
-	explaining bool // the chosen option waits for its reason
+	prompt   *prompt
+	armedAt  time.Time
+	list     widget.List
+	body     widget.Scroll
+	ticked   []bool
+	replying bool // the draft was begun as a reply
+	reached  bool // by Up, over a draft that is none
+	// editing has the composer, and setAside is the draft that it had before.
+	editing  *edit
+	setAside editor.Draft
 }
 
 // New returns an Asker for what a session waits for, which guards the given draft.
@@ -84,6 +95,7 @@ func (a *Asker) Refresh() {
 		a.prompt = p // its note, and what Esc does, may have changed
 		return
 	}
+	a.endEdit()
 	*a = Asker{prompts: a.prompts, draft: a.draft, armedAt: a.armedAt, prompt: p}
 	if p != nil {
 		a.body.Set(p.Body)
@@ -107,12 +119,12 @@ func (a *Asker) Typing(intoDraft bool) {
 }
 
 func (a *Asker) armed() bool {
-	return a.prompt != nil && (a.reached || a.draft.Empty() && (a.explaining || !time.Now().Before(a.armedAt)))
+	return a.prompt != nil && a.editing == nil && (a.reached || a.draft.Empty() && !time.Now().Before(a.armedAt))
 }
 
 // named returns the option that the draft names, or -1.
 func (a *Asker) named() int {
-	if !a.replying || a.explaining || a.draft.Empty() {
+	if !a.replying || a.editing != nil || a.draft.Empty() {
 		return -1
 	}
 	word := strings.ToLower(strings.TrimSpace(a.draft.Text()))
@@ -124,20 +136,27 @@ func (a *Asker) named() int {
 	return -1
 }
 
+// objecting reports whether the draft is a reason to decline.
+func (a *Asker) objecting() bool {
+	return a.prompt.Refusal > 0 && a.prompt.FreeText != nil && a.replying && a.editing == nil && !a.reached && a.named() < 0 &&
+		!a.draft.Empty() && !a.draft.StartsWith("/") && !a.draft.StartsWith("!")
+}
+
 // Key reports whether the prompt took k.
 func (a *Asker) Key(k term.Key) bool {
 	switch {
 	case a.prompt == nil:
 		return false
 	case a.body.Position() != "" && a.body.Key(k):
-	case keys.Interrupt.Has(k) && (a.explaining || a.reached):
-		a.explaining, a.reached = false, false
+	case keys.Interrupt.Has(k) && (a.editing != nil || a.reached):
+		a.endEdit()
+		a.reached = false
 	case keys.Interrupt.Has(k):
 		a.prompt.Dismiss()
 	case keys.Send.Has(k):
 		return a.enter()
-	case a.explaining:
-		return false
+	case a.editing != nil:
+		return keys.Complete.Has(k) // which would queue the text as a prompt
 	case !a.armed():
 		return a.draft.Empty() && (keys.Up.Has(k) || keys.Down.Has(k)) && a.Reach()
 	case k.Text == " " && a.prompt.Multiple != nil:
@@ -156,11 +175,11 @@ func (a *Asker) Scroll(lines int) bool {
 	return a.prompt != nil && a.body.Position() != ""
 }
 
-// Reach moves from the draft up into the prompt, onto its last option, which
-// for an approval is a refusal. It reports whether there is a prompt.
+// Reach moves from the draft up into the prompt, onto its refusal or else its
+// last option. It reports whether there is a prompt.
 func (a *Asker) Reach() bool {
-	if a.prompt != nil && !a.explaining {
-		a.reached, a.list.Index = true, max(0, len(a.prompt.Options)-1)
+	if a.prompt != nil && a.editing == nil {
+		a.reached, a.list.Index = true, cmp.Or(a.prompt.Refusal, max(0, len(a.prompt.Options)-1))
 	}
 	return a.prompt != nil
 }
@@ -168,23 +187,44 @@ func (a *Asker) Reach() bool {
 func (a *Asker) enter() bool {
 	p, named := a.prompt, a.named()
 	switch {
-	case a.explaining:
-		p.Options[a.list.Index].Explain(a.draft.Take().Text)
+	case a.editing != nil:
+		a.saveEdit()
 	case a.armed() && len(p.Options) > 0:
 		a.choose(a.list.Index)
 	case named >= 0:
 		a.draft.Set(editor.Draft{})
-		if a.list.Index = named; p.Multiple != nil {
+		a.list.Index = named
+		if p.Multiple != nil {
 			a.ticked[named] = true
 		}
 		a.choose(named)
 	case a.draft.Empty(): // too early, and nothing else may act on it
-	case p.FreeText != nil && (a.replying || a.reached):
+	case a.objecting() && len(strings.TrimSpace(a.draft.Text())) == 1: // a key that other approvals have
+		a.prompts.session.Say("That is not one of the choices here.")
+	case a.objecting(), p.Refusal == 0 && p.FreeText != nil && (a.replying || a.reached):
 		p.FreeText(a.draft.Take().Text)
 	default:
+		// The message may well object to this, so one more Enter must not approve it.
+		a.list.Index = cmp.Or(p.Refusal, a.list.Index)
 		return false
 	}
 	return true
+}
+
+func (a *Asker) saveEdit() {
+	if err := a.editing.Save(a.draft.Text()); err != nil {
+		a.prompts.session.Report(err)
+		return
+	}
+	a.endEdit()
+	a.reached, a.list.Index = true, forSession
+}
+
+func (a *Asker) endEdit() {
+	if a.editing != nil {
+		a.draft.Set(a.setAside)
+		a.editing, a.replying = nil, false
+	}
 }
 
 func (a *Asker) choose(i int) {
@@ -197,8 +237,9 @@ func (a *Asker) choose(i int) {
 			}
 		}
 		a.prompt.Multiple(labels)
-	case o.Explain != nil:
-		a.explaining, a.reached = true, false
+	case o.Edit != nil:
+		a.editing, a.setAside, a.reached = o.Edit, a.draft.Take(), false
+		a.draft.Set(editor.Draft{Text: o.Edit.Text})
 	default:
 		o.Choose()
 	}
@@ -207,8 +248,10 @@ func (a *Asker) choose(i int) {
 // Placeholder is what the empty composer should say.
 func (a *Asker) Placeholder() string {
 	switch {
-	case a.explaining:
-		return "Say why, or what to do instead"
+	case a.editing != nil:
+		return "A rule, such as make test *"
+	case a.prompt.FreeText != nil && a.prompt.Refusal > 0:
+		return "To decline, type why, or what to do instead"
 	case a.prompt.FreeText != nil:
 		return "Type an answer of your own"
 	}
@@ -239,8 +282,10 @@ func (a *Asker) View(width, height int) widget.Pane {
 
 func (a *Asker) options(width, height int) (lines []string) {
 	chosen := a.named()
-	if a.armed() || a.explaining {
+	if a.armed() || a.editing != nil {
 		chosen = a.list.Index
+	} else if a.objecting() {
+		chosen = a.prompt.Refusal
 	}
 	chosenEnd := 0
 	for i, o := range a.prompt.Options {
@@ -275,15 +320,17 @@ func (a *Asker) options(width, height int) (lines []string) {
 
 func (a *Asker) hints() string {
 	switch p := a.prompt; {
-	case a.explaining:
-		return widget.Hints(keys.Send.To("decline with this reason"), keys.Interrupt.To("back"))
+	case a.editing != nil:
+		return widget.Hints(keys.Send.To("use this rule"), keys.Interrupt.To("back"))
+	case a.objecting():
+		return widget.Hints(keys.Send.To("decline with this reason"), keys.Interrupt.To(p.DismissHint))
 	case a.armed() && p.Multiple != nil:
 		return widget.Hints(keys.Tick.To("tick"), keys.Send.To("confirm"), keys.Interrupt.To(p.DismissHint))
 	case a.reached:
 		return widget.Hints(keys.Either(keys.Up, keys.Down, "choose"), keys.Send.To("confirm"), keys.Interrupt.To("back to your draft"))
 	case a.armed() && len(p.Options) > 0, a.named() >= 0:
 		return widget.Hints(keys.Either(keys.Up, keys.Down, "choose"), keys.Send.To("confirm"), keys.Interrupt.To(p.DismissHint))
-	case p.FreeText != nil && (a.armed() || a.replying):
+	case p.Refusal == 0 && p.FreeText != nil && (a.armed() || a.replying):
 		return widget.Hints(keys.Send.To("answer"), keys.Interrupt.To(p.DismissHint))
 	case a.draft.Empty():
 		return ""

@@ -11,7 +11,7 @@ import (
 )
 
 // modeSettles is how long Shift+Tab must rest on a mode while an agent works.
-// The way from ask to plan leads through auto, which would approve what is open.
+// The way from ask to plan leads through auto, which would allow the next call.
 const modeSettles = 700 * time.Millisecond
 
 // modeChange is a mode on its way to the backend.
@@ -30,21 +30,45 @@ func (s *Session) Mode() agentproto.Mode {
 
 // SetMode changes what may be done without asking.
 func (s *Session) SetMode(mode agentproto.Mode) {
+	if why := s.withheld(mode); why != "" {
+		s.Say(string(mode) + " mode is not offered with this agent: " + why)
+		return
+	}
 	s.modeChange = &modeChange{mode: mode}
 	s.settleMode()
 }
 
 // NextMode goes to the next looser mode, and from the loosest to the strictest.
 func (s *Session) NextMode() {
-	modes := agentproto.Modes()
-	change := &modeChange{mode: modes[(slices.Index(modes, cmp.Or(s.Mode(), agentproto.ModeAsk))+1)%len(modes)]}
-	if s.modeChange = change; !s.Pending() {
+	current := cmp.Or(s.Mode(), agentproto.ModeAsk)
+	modes := slices.DeleteFunc(agentproto.Modes(), func(mode agentproto.Mode) bool { return mode != current && s.withheld(mode) != "" })
+	change := &modeChange{mode: modes[(slices.Index(modes, current)+1)%len(modes)]}
+	s.modeChange = change
+	if !s.Pending() {
 		s.settleMode()
 		return
 	}
 	s.Loop.After(modeSettles, func() {
 		if s.modeChange == change {
 			s.settleMode()
+		}
+	})
+}
+
+// withheld says why the selected agent cannot be held to a mode, if it cannot.
+func (s *Session) withheld(mode agentproto.Mode) string {
+	return s.Provider(s.State.Selection.Provider).WithheldModes[mode]
+}
+
+// ChangePermissions adds or removes rules and folders, and then says so.
+func (s *Session) ChangePermissions(method agentproto.Method[agentproto.PermissionParams, agentproto.Empty], params agentproto.PermissionParams, done string) {
+	Call(s, method, func(id string) agentproto.PermissionParams {
+		params.SessionID = id
+		return params
+	}, func(_ agentproto.Empty, err error) {
+		s.Report(err)
+		if err == nil {
+			s.Say(done)
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/names"
+	"magi/internal/permission"
 	"magi/tui/internal/markdown"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
@@ -46,8 +47,11 @@ func (a *approval) hidden() bool {
 	return a.outcome == nil || a.call != nil && !a.call.hidden() || a.outcome.Automatic && a.granted() && a.plan == nil
 }
 
-func (a *approval) granted() bool {
-	return a.outcome.Decision == agentproto.Allow || a.outcome.Decision == agentproto.AllowSession
+func (a *approval) granted() bool { return a.outcome.Decision.Allows() }
+
+// scope says for how long the person allowed it, if for more than this once.
+func (a *approval) scope() string {
+	return map[agentproto.Decision]string{agentproto.AllowSession: "for the session", agentproto.AllowRepository: "in the repository"}[a.outcome.Decision]
 }
 
 func (a *approval) texts() []string { return []string{a.request.Subject, a.request.Detail} }
@@ -56,20 +60,21 @@ func (a *approval) document(bool) (doc *markdown.Doc, aside bool) { return a.pla
 
 // allowed says what the person allowed, if they did.
 func (a *approval) allowed() string {
-	switch {
-	case a.outcome.Automatic || !a.granted():
+	if a.outcome.Automatic || !a.granted() {
 		return ""
-	case a.outcome.Decision == agentproto.AllowSession:
-		return "allowed for the session"
 	}
-	return "allowed"
+	return strings.TrimSpace("allowed " + a.scope())
 }
 
 func (a *approval) reason(l look) []string {
 	if a.outcome == nil || a.outcome.Reason == "" {
 		return nil
 	}
-	return prose(a.outcome.Reason, l, noteRows, theme.Muted|theme.Italic)
+	reason := a.outcome.Reason
+	if a.outcome.Needed != nil {
+		reason += " " + permission.Advice(*a.outcome.Needed)
+	}
+	return prose(reason, l, noteRows, theme.Muted|theme.Italic)
 }
 
 func (a *approval) draw(l look) []string {
@@ -86,8 +91,8 @@ func (a *approval) draw(l look) []string {
 		subject = names.Tool(subject)
 	}
 	rows := []string{mark + " " + theme.Title.Render(verdict) + " " + text.Excerpt(l.relative(subject))}
-	if a.outcome.Decision == agentproto.AllowSession {
-		rows[0] = text.Spread(rows[0], theme.Muted.Render("for the session"), l.width)
+	if a.scope() != "" {
+		rows[0] = text.Spread(rows[0], theme.Muted.Render(a.scope()), l.width)
 	}
 	rows = append(rows, hang(a.reason(l.indented()))...)
 	if a.request.Detail != "" && a.plan != nil {
