@@ -30,6 +30,19 @@ func (r Rule) String() string {
 	return string(r.Kind) + ":" + r.Pattern
 }
 
+// Grant says in words what the rule allows.
+func (r Rule) Grant() string {
+	switch {
+	case r.Kind == RuleCommand, r.Kind == RuleExact:
+		return "run " + r.Pattern
+	case r.Kind == RuleTool:
+		return "use " + r.Pattern
+	case r == Rule{Kind: RuleEdit, Pattern: "."}:
+		return "edit files in this folder"
+	}
+	return r.String()
+}
+
 // SessionRule returns what [AllowSession] allows when the answer names no rules:
 // that very command, that tool, or edits in the session's folder.
 func (a Approval) SessionRule() (rule Rule, ok bool) {

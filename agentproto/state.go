@@ -50,7 +50,7 @@ type State struct {
 	Unsent []Message `json:"unsent,omitempty"`
 
 	Approvals []Approval `json:"approvals,omitempty"`
-	// Rules are the session's own, and Grants the same as a person writes them.
+	// Rules are the session's own, and Grants the same in words.
 	Rules  []Rule   `json:"rules,omitempty"`
 	Grants []string `json:"grants,omitempty"`
 	// Folders are those that were added to the session's own, as real paths.
@@ -247,7 +247,7 @@ func (s *State) applyWork(e Event) {
 func (s *State) setRules(rules []Rule) {
 	s.Rules, s.Grants = rules, nil
 	for _, rule := range rules {
-		s.Grants = append(s.Grants, rule.String())
+		s.Grants = append(s.Grants, rule.Grant())
 	}
 }
 

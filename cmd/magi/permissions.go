@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -72,4 +73,31 @@ func (a *app) permissionsCommand() *cobra.Command {
 		return err
 	}))
 	return cmd
+}
+
+func parseRules(texts []string) (rules []agentproto.Rule, err error) {
+	for _, text := range texts {
+		rule, err := permission.ParseRule(text)
+		if err != nil {
+			return nil, fmt.Errorf("--allow: %w", err)
+		}
+		rules = append(rules, rule)
+	}
+	return rules, nil
+}
+
+// absoluteFolders reads relative paths as the person's shell does, since a
+// session may work elsewhere, as in a worktree. The backend expands a ~.
+func absoluteFolders(typed []string) (folders []string, err error) {
+	for _, path := range typed {
+		if path != "" && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~") {
+			here, err := folder()
+			if err != nil {
+				return nil, err
+			}
+			path = here + "/" + path
+		}
+		folders = append(folders, path)
+	}
+	return folders, nil
 }

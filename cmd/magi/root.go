@@ -49,7 +49,7 @@ Without a terminal, magi acts as "magi run".`,
 	root.AddCommand(
 		a.runCommand(), a.listCommand(), a.attachCommand(), a.resumeCommand(), a.resultCommand(), a.stopCommand(), a.removeCommand(),
 		a.searchCommand(), a.exportCommand(), a.diffCommand(), a.rewindCommand(),
-		a.moveCommand(), a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
+		a.moveCommand(), a.permissionsCommand(), a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			Run: func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "magi", version(), platform()) },
@@ -63,7 +63,8 @@ func platform() string { return runtime.GOOS + "/" + runtime.GOARCH }
 // sessionFlags say which session to work in, and how.
 type sessionFlags struct {
 	client.Options
-	model, mode string
+	model, mode    string
+	allow, addDirs []string
 }
 
 func (f *sessionFlags) add(cmd *cobra.Command) {
@@ -72,8 +73,10 @@ func (f *sessionFlags) add(cmd *cobra.Command) {
 	flags.StringVarP(&f.model, "model", "m", "", "use `PROVIDER[/MODEL]`; see \"magi models\"")
 	flags.StringVarP(&f.Effort, "effort", "e", "", "use this reasoning `EFFORT`")
 	flags.StringVar(&f.mode, "mode", "", "`MODE`: plan, ask, edits or auto")
+	flags.StringArrayVar(&f.allow, "allow", nil, "allow `RULE` in this session, as in 'make test *'; may be repeated")
+	flags.StringArrayVar(&f.addDirs, "add-dir", nil, "let agents work in `DIR` too; may be repeated")
 	flags.StringVar(&f.Worktree, "worktree", "", "work in the git worktree and branch `NAME`")
-	flags.BoolVar(&f.Trust, "trust", false, "let agents load this folder's own hooks and MCP servers, from now on")
+	flags.BoolVar(&f.Trust, "trust", false, "let agents load this folder's own hooks and MCP servers, as they are now")
 	cmd.MarkFlagsMutuallyExclusive("continue", "worktree")
 	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions( // the flag exists
 		[]string{"plan", "ask", "edits", "auto"}, cobra.ShellCompDirectiveNoFileComp))
@@ -81,6 +84,12 @@ func (f *sessionFlags) add(cmd *cobra.Command) {
 
 func (f *sessionFlags) options() (client.Options, error) {
 	opts, err := f.With(f.model, f.mode)
+	if err == nil {
+		opts.Allow, err = parseRules(f.allow)
+	}
+	if err == nil {
+		opts.Folders, err = absoluteFolders(f.addDirs)
+	}
 	if err != nil {
 		return opts, misuseError{err}
 	}
@@ -102,7 +111,7 @@ func (a *app) attachCommand() *cobra.Command {
 			return a.interact(cmd, flags, tui.Options{})
 		},
 	}
-	cmd.Flags().BoolVar(&flags.Trust, "trust", false, "let agents load the folder's own hooks and MCP servers, from now on")
+	cmd.Flags().BoolVar(&flags.Trust, "trust", false, "let agents load the folder's own hooks and MCP servers, as they are now")
 	a.backendFlag(cmd)
 	return cmd
 }

@@ -81,7 +81,7 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&despiteConfig, despiteConfigFlag, false, "")
 	_ = cmd.Flags().MarkHidden(despiteConfigFlag) // the flag exists
 	web.add(cmd)
-	cmd.Flags().BoolVar(&trust, "trust", false, "let agents load this folder's own hooks and MCP servers, from now on")
+	cmd.Flags().BoolVar(&trust, "trust", false, "let agents load this folder's own hooks and MCP servers, as they are now")
 	return cmd
 }
 

@@ -28,6 +28,9 @@ type Options struct {
 	Trust bool
 	catalog.Wish
 	Mode agentproto.Mode
+	// Allow are rules for that one session, and Folders are added to each that is made.
+	Allow   []agentproto.Rule
+	Folders []string
 }
 
 // With adds a model and a mode as a person writes them. Either may be empty.
@@ -70,8 +73,8 @@ func New(conn *agentproto.Client, opts Options) *Session {
 // A Snapshot event follows, from any backend.
 func (s *Session) Attach(ctx context.Context) (err error) {
 	o := s.opts
-	if s.plain != nil && (o.Worktree != "" || o.Mode != "" || o.Trust) {
-		return agentproto.Errorf(agentproto.CodeUnsupportedCapability, "--worktree, --mode and --trust need a backend that has %s", agentproto.CapabilityHost)
+	if s.plain != nil && (o.Worktree != "" || o.Mode != "" || o.Trust || len(o.Allow)+len(o.Folders) > 0) {
+		return agentproto.Errorf(agentproto.CodeUnsupportedCapability, "--worktree, --mode, --allow, --add-dir and --trust need a backend that has %s", agentproto.CapabilityHost)
 	}
 	s.identify(ctx)
 	if o.Continue {
@@ -149,7 +152,16 @@ func (s *Session) Create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	first := s.ID == ""
 	s.ID, s.fresh = created.SessionID, true
+	if !first {
+		s.opts.Allow = nil
+	}
+	if first && s.opts.Trust && s.opts.Worktree != "" { // it holds what is committed, which the folder may not
+		if _, err := agentproto.FolderTrust.Call(ctx, s.Conn, agentproto.Empty{}); err != nil {
+			return err
+		}
+	}
 	if err := s.plain.snapshot(ctx, s.ID, ""); err != nil {
 		return err
 	}
@@ -175,6 +187,12 @@ func (s *Session) open(ctx context.Context, id string, withHistory bool) error {
 func (s *Session) apply(ctx context.Context) error {
 	if s.opts.Wish != (catalog.Wish{}) {
 		if _, err := s.Select(ctx, s.opts.Wish); err != nil {
+			return err
+		}
+	}
+	if len(s.opts.Allow)+len(s.opts.Folders) > 0 {
+		added := agentproto.PermissionParams{SessionID: s.ID, Rules: s.opts.Allow, Folders: s.opts.Folders}
+		if _, err := Call(ctx, s, agentproto.PermissionAdd, added); err != nil {
 			return err
 		}
 	}

@@ -26,7 +26,7 @@ func (p Policy) Question(r Request) agentproto.Approval {
 		approval.Offer = offer
 	}
 	if rule, ok := approval.SessionRule(); ok && p.allowsWith(r, rule) {
-		approval.Grant = grantWords(rule)
+		approval.Grant = rule.Grant()
 	}
 	return approval
 }

@@ -111,14 +111,3 @@ func RuleList(rules []agentproto.Rule) string {
 	}
 	return strings.Join(words, ", ")
 }
-
-func grantWords(rule agentproto.Rule) string {
-	switch rule.Kind {
-	case agentproto.RuleExact:
-		return "run " + rule.Pattern
-	case agentproto.RuleTool:
-		return "use " + rule.Pattern
-	default:
-		return "edit files in this folder"
-	}
-}

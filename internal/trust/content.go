@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tailscale/hujson"
 )
 
 // harmlessKeys, in any agent's settings or front matter, run nothing and loosen
@@ -29,11 +30,12 @@ func parseSettings(extension string, text []byte) (settings table, ok bool) {
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	switch extension {
 	case ".json", ".jsonc":
-		return settings, json.Unmarshal(text, &settings) == nil
+		text, err := hujson.Standardize(text)
+		ok = err == nil && json.Unmarshal(text, &settings) == nil
 	case ".toml":
-		return settings, toml.Unmarshal(text, &settings) == nil
+		ok = toml.Unmarshal(text, &settings) == nil
 	}
-	return nil, false
+	return settings, ok
 }
 
 // settings makes an item of each hook, server, plugin and rule, so that taking one away asks nothing.
@@ -52,7 +54,7 @@ func (s *scanner) settings(file, project string, settings table) {
 		value := settings[key]
 		group, isGroup := value.(table)
 		switch {
-		case isHarmless(key) && !hasExpansion(value):
+		case isHarmless(key) && !reachesOut(value):
 		case !isGroup:
 			add(key, value)
 		default:
@@ -76,17 +78,17 @@ func withoutHarmless(group, member string, value any) any {
 	if !ok || !slices.Contains([]string{"agent", "agents", "command", "commands"}, group) {
 		return value
 	}
-	maps.DeleteFunc(definition, func(key string, value any) bool { return isHarmless(key) && !hasExpansion(value) })
+	maps.DeleteFunc(definition, func(key string, value any) bool { return isHarmless(key) && !reachesOut(value) })
 	if len(definition) == 0 {
 		return nil
 	}
 	return definition
 }
 
-// hasExpansion reports whether text in a setting runs a command, or takes in a file or a variable.
-func hasExpansion(value any) bool {
+// reachesOut reports whether a setting runs a command, or takes in a file or a variable.
+func reachesOut(value any) bool {
 	text := fmt.Sprint(value)
-	return slices.ContainsFunc([]string{"!`", "!{", "{file:", "{env:"}, func(mark string) bool { return strings.Contains(text, mark) })
+	return slices.ContainsFunc([]string{"command:", "url:", "!`", "!{", "{file:", "{env:"}, func(mark string) bool { return strings.Contains(text, mark) })
 }
 
 // scripts adds the project's scripts that a setting's command names: to change one is to change the hook.
@@ -156,8 +158,8 @@ func (s *scanner) prompt(file, text string) {
 		for rest, found := text, true; found; {
 			var before string
 			before, rest, found = strings.Cut(rest, marks[0])
-			// Prose has this too, as where code ends in an exclamation mark.
-			if found && (before == "" || !endsInWord(before)) {
+			// Prose has this too, where code ends in an exclamation mark. In a skill that runs nothing.
+			if found && (before == "" || !endsInWord(before) || !strings.Contains(file, "/skills/")) {
 				command, _, _ := strings.Cut(rest, marks[1])
 				s.add(file+": a command in it", command)
 			}

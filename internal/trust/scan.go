@@ -55,7 +55,7 @@ func (s *scanner) walk(path string) {
 	}
 	info, err := os.Stat(path)
 	switch {
-	case err != nil, s.entries >= maxEntries, isBookkeeping(filepath.Base(path)):
+	case err != nil, s.entries >= maxEntries, isBookkeeping(path):
 	case info.Mode().IsRegular():
 		s.file(path, info.Size())
 	case info.IsDir():
@@ -74,10 +74,12 @@ func (s *scanner) walk(path string) {
 }
 
 // isBookkeeping knows what agents and package managers write by themselves.
-func isBookkeeping(name string) bool {
-	return slices.Contains([]string{
-		".DS_Store", ".git", ".gitignore", "__pycache__", "node_modules", "worktrees", "bun.lock", "bun.lockb", "package-lock.json",
-	}, name)
+func isBookkeeping(path string) bool {
+	name, parent := filepath.Base(path), filepath.Dir(path)
+	// Anywhere else, an agent would load a command or a skill of such a name.
+	mayBe := strings.HasPrefix(filepath.Base(parent), ".") || filepath.Base(filepath.Dir(parent)) == "skills"
+	return name == ".DS_Store" ||
+		mayBe && slices.Contains(strings.Fields(".git .gitignore .venv node_modules worktrees bun.lock bun.lockb package-lock.json"), name)
 }
 
 func (s *scanner) file(path string, size int64) {
