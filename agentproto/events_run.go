@@ -104,6 +104,10 @@ type StopStarted struct{}
 type StopFinished struct {
 	Stopped   []string  `json:"stopped"`
 	Survivors []Process `json:"survivors"`
+	// Kept names the tasks that were left running, because the person's own commands detached them.
+	Kept []string `json:"kept,omitempty"`
+	// Inexact says that the system, such as macOS, lets a process detach unseen, so one may be left.
+	Inexact bool `json:"inexact,omitempty"`
 }
 
 // Process is a process on the backend's machine.

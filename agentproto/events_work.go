@@ -128,10 +128,17 @@ type Task struct {
 	// Reviewer is the provider at work on a [ReviewStart]. Findings is its answer, or why it has none.
 	Reviewer string `json:"reviewer,omitempty"`
 	Findings string `json:"findings,omitempty"`
+	// Kept is set for what the person's own command detached. Only task.kill ends it.
+	Kept bool `json:"kept,omitempty"`
 	// ChildID is the session of a delegated task.
 	ChildID   string    `json:"child_id,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// StoppableTasks returns the running tasks that a Stop would end.
+func (s *State) StoppableTasks() []Task {
+	return without(s.RunningTasks(), func(t Task) bool { return t.Kept })
 }
 
 // IsAgent reports whether the task is an agent at work, and not just a process.

@@ -89,7 +89,7 @@ func Quiet(state agentproto.State) bool {
 
 // Stoppable reports whether a Stop would end anything.
 func Stoppable(state agentproto.State) bool {
-	return state.Run != nil || len(state.Approvals) > 0 || len(state.RunningTasks()) > 0
+	return state.Run != nil || len(state.Approvals) > 0 || len(state.StoppableTasks()) > 0
 }
 
 // Busy is [Stoppable] for a session in a list.

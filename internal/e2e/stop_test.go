@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -11,10 +12,20 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/config"
+	"magi/internal/proc"
 	"magi/internal/testkit/agents"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 )
+
+// stopped is what a Stop says when it has seen everything end.
+func stopped() string {
+	if proc.Tracing {
+		return "Stopped all that magi could trace."
+	}
+	return "Stopped."
+}
 
 // escapes writes a script that starts processes in every way that evades a
 // process group, a walk of parents, a marker or SIGTERM, and then waits.
@@ -28,6 +39,7 @@ func escapes(m *magitest.Magi) (command string, all []sleeper) {
 		"(setsid sh -c 'trap \"\" TERM; while :; do %s; done' &)",
 	} {
 		all = append(all, newSleeper())
+		form = strings.Replace(form, "setsid", m.Program("setsid"), 1) // a login shell has its own PATH
 		fmt.Fprintf(&script, form+" >/dev/null 2>&1 </dev/null\n", all[len(all)-1])
 	}
 	all = append(all, newSleeper())
@@ -106,7 +118,7 @@ func TestStopWhileIdleKillsTheTasksAndLeavesTheRun(t *testing.T) {
 		}
 
 		m.WriteConfig("a mistake, which must not disable Stop")
-		wantContains(t, m.Run("stop", s.ID[:8]).Stderr, "Stopped.", string(server))
+		wantContains(t, m.Run("stop", s.ID[:8]).Stderr, stopped(), string(server))
 		m.WriteConfig("")
 		wantGone(t, server)
 		if got := ended(s, task); got.State != agentproto.WorkStopped {
@@ -166,6 +178,75 @@ func TestKillingTheHostLeavesNoProcess(t *testing.T) {
 	})
 }
 
+func TestKillingHostAndKeepersTogetherLeavesNoProcessAfterStop(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		s, all := busySession(m)
+		taskFor(s, string(all[2])) // it has no mark, and is found only once it has been seen
+		pid := pidOf(t, all[2])
+		m.Eventually("its record", func() bool { return isOnRecord(m, s.ID, pid) })
+		host := hostPid(t, m, s.ID)
+		_ = s.Close() // or its backend would start the next host
+		signal(t, host, syscall.SIGSTOP)
+		for _, p := range magitest.Processes() {
+			if p.Parent == host && p.Command == "magi keeper" {
+				signal(t, p.Pid, syscall.SIGKILL)
+			}
+		}
+		crash(t, m, s.ID)
+
+		if stop := m.Run("stop", s.ID); stop.Code != 0 {
+			t.Errorf("stop: %+v", stop)
+		}
+		wantGone(t, all...)
+	})
+}
+
+func pidOf(t *testing.T, s sleeper) int {
+	t.Helper()
+	for _, p := range magitest.Processes() {
+		if p.Command == string(s) {
+			return p.Pid
+		}
+	}
+	t.Fatalf("%s does not run", s)
+	return 0
+}
+
+func isOnRecord(m *magitest.Magi, sessionID string, pid int) bool {
+	records, _ := filepath.Glob(config.Home{StateDir: m.State}.SessionDir(sessionID) + "/keeper-*[0-9]")
+	return slices.ContainsFunc(records, func(path string) bool {
+		text, _ := os.ReadFile(path)
+		return strings.Contains(string(text), fmt.Sprintf(`"%d":`, pid))
+	})
+}
+
+// A probe's agent may be refreshing a login that it cannot fetch twice.
+func TestAnAgentGetsTheTimeToExitWhenThePersonLeaves(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t)
+	m.WriteFile("agent.sh", `trap 'for step in 1 2 3 4 5 6 7 8; do sleep 0.2; done; echo saved >"$0.login"; exit' TERM
+		touch "$0.up"; while :; do sleep 0.05; done`)
+	m.WriteConfig(fmt.Sprintf("[providers.slow]\ntype = 'acp'\ncommand = 'sh'\nargs = [%q]", m.Path("agent.sh")))
+	exists := func(name string) func() bool {
+		return func() bool { _, err := os.Stat(m.Path(name)); return err == nil }
+	}
+	models := m.Command("models")
+	if err := models.Start(); err != nil {
+		t.Fatal(err)
+	}
+	m.Eventually("the agent to start", exists("agent.sh.up"))
+	for _, backend := range magitest.Processes() {
+		if backend.Parent == models.Process.Pid {
+			signal(t, backend.Pid, syscall.SIGKILL) // as a client does that will not wait for it
+		}
+	}
+	_ = models.Wait()
+	m.Restart()
+	if !exists("agent.sh.login")() {
+		t.Error("the agent was killed before it had saved")
+	}
+}
+
 func TestKillingTheAgentLeavesNoProcess(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
 		if m.Agent.Name == agents.Builtin.Name {
@@ -213,7 +294,7 @@ func TestCtrlCInRunIsStop(t *testing.T) {
 	if code := cmd.ProcessState.ExitCode(); code != 130 || stdout.String() != "So far\n" {
 		t.Errorf("exit %d, stdout %q", code, &stdout)
 	}
-	wantContains(t, stderr.String(), "Stopped.", string(command))
+	wantContains(t, stderr.String(), stopped(), string(command))
 }
 
 func TestSharedDaemonsAreSparedAndUnlisted(t *testing.T) {
@@ -235,8 +316,9 @@ func TestSharedDaemonsAreSparedAndUnlisted(t *testing.T) {
 	signal(t, pid, syscall.SIGKILL)
 }
 
-func TestAReplacedBinaryDoesNotHarmItsHost(t *testing.T) {
-	m := onBuiltin(t)
+func TestAReplacedBinaryDoesNotHarmItsHost(t *testing.T) { testReplacedBinary(t, onBuiltin(t)) }
+
+func testReplacedBinary(t *testing.T, m *magitest.Magi) {
 	binary, err := os.ReadFile(m.Program("magi"))
 	if err != nil {
 		t.Fatal(err)
@@ -319,8 +401,7 @@ func TestASurvivorIsNamedByEveryStopUntilItEnds(t *testing.T) {
 	}
 	s := m.Reopen(id)
 	task := taskFor(s, string(survivor))
-	all := magitest.Processes()
-	signal(t, all[slices.IndexFunc(all, func(p magitest.Process) bool { return p.Command == string(survivor) })].Pid, syscall.SIGKILL)
+	signal(t, pidOf(t, survivor), syscall.SIGKILL)
 	ended(s, task)
-	wantContains(t, m.Run("stop", id).Stderr, "Stopped.")
+	wantContains(t, m.Run("stop", id).Stderr, stopped())
 }

@@ -3,11 +3,14 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"magi/agentproto"
 	"magi/internal/config"
+	"magi/internal/proc"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 )
@@ -62,12 +65,14 @@ func TestADetachedProcessIsListedAndWakesNothing(t *testing.T) {
 	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
 		unsandbox(m)
 		m.WriteFile("daemon.sh", "echo listening; "+untilExists("go"))
-		m.WriteFile("launch.sh", "setsid nohup sh daemon.sh >daemon.log 2>&1 </dev/null & "+untilExists("daemon.log")+"; sleep 0.1")
+		m.WriteFile("launch.sh", m.Program("setsid")+" nohup sh daemon.sh >daemon.log 2>&1 </dev/null & "+untilExists("daemon.log")+"; sleep 0.1")
 		m.Model.Script(ms.Calls(ms.Shell("sh launch.sh")), ms.Text("Launched."))
 		s := autoSession(m)
 		s.Turn("launch it")
 		task := taskFor(s, "daemon.sh")
-		s.Until("its output", func(state agentproto.State) bool { return state.Tasks[0].LastLine == "listening" })
+		if !proc.Tracing { // macOS does not say where a process writes
+			s.Until("its output", func(state agentproto.State) bool { return state.Tasks[0].LastLine == "listening" })
+		}
 		if task.Kind != agentproto.TaskDetached {
 			t.Errorf("the task is %+v", task)
 		}
@@ -116,4 +121,74 @@ func TestThePersonsOwnCommand(t *testing.T) {
 		s.Interrupt()
 		awaitGone(m, slow)
 	})
+}
+
+func runOwn(s *magitest.Client, command string) agentproto.Tool {
+	magitest.Call(s, agentproto.ShellRun, agentproto.ShellRunParams{SessionID: s.ID, Command: command})
+	return magitest.Next(s, func(t agentproto.Tool) bool { return t.ByPerson && t.State != agentproto.WorkRunning })
+}
+
+func TestWhatThePersonDetachedLivesUntilTheyKillIt(t *testing.T) {
+	m := onBuiltin(t)
+	first, second, own, agents := newSleeper(), newSleeper(), newSleeper(), newSleeper()
+	m.Model.Script(ms.Calls(ms.Shell(string(agents))))
+	s := autoSession(m)
+	runOwn(s, fmt.Sprintf("nohup %s >/dev/null 2>&1 &", first))
+	task := taskFor(s, string(first))
+	// This one is too young to be a task when the Stop comes.
+	m.WriteFile("own.sh", fmt.Sprintf("(%s &) >/dev/null 2>&1; %s; true", second, own))
+	s.Prompt("go")
+	awaitAlive(m, agents)
+	magitest.Call(s, agentproto.ShellRun, agentproto.ShellRunParams{SessionID: s.ID, Command: "sh own.sh"})
+	awaitAlive(m, second, own)
+
+	for range 2 {
+		stop := m.Run("stop", s.ID)
+		wantContains(t, stop.Stderr, "left running, since your own command detached it: "+string(first))
+		if stop.Code != 0 || strings.Contains(stop.Stderr, "ended: "+string(first)) {
+			t.Errorf("stop: %+v", stop)
+		}
+	}
+	wantGone(t, own, agents)
+	s.Finished(agentproto.Cancelled)
+	taskFor(s, string(second))
+	if !first.alive() || !second.alive() || len(s.State.StoppableTasks()) > 0 {
+		t.Fatalf("the tasks are %+v", s.State.Tasks)
+	}
+
+	magitest.Call(s, agentproto.TaskKill, agentproto.TaskParams{SessionID: s.ID, TaskID: task.TaskID})
+	if got := ended(s, task); got.State != agentproto.WorkStopped {
+		t.Errorf("the task ended as %s", got.State)
+	}
+	wantGone(t, first)
+
+	crash(t, m, s.ID)
+	m.Output("stop", s.ID)
+	signal(t, pidOf(t, second), syscall.SIGKILL)
+}
+
+func TestThePersonsCommandHasTheirAliasesAndOpensNoEditor(t *testing.T) {
+	m := onBuiltin(t)
+	m.Git("init")
+	rc := "case $- in *i*) ;; *) return ;; esac\nalias gst='git status'\n"
+	for _, name := range []string{".bashrc", ".bash_profile"} {
+		if err := os.WriteFile(filepath.Join(m.Home, name), []byte(rc), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	m.Setenv("EDITOR", string(newSleeper())+" #")
+	s := autoSession(m)
+	wantContains(t, runOwn(s, "gst").Output, "No commits yet")
+	for command, why := range map[string]string{
+		"git -c user.name=T -c user.email=t@example.com commit --allow-empty": "cannot open an editor",
+		`printf '\033[?1049h'; ` + string(newSleeper()):                       "takes over the screen",
+	} {
+		if tool := runOwn(s, command); tool.State != agentproto.WorkFailed || !strings.Contains(tool.Output, why) {
+			t.Errorf("the call is %+v", tool)
+		}
+	}
+
+	m.Model.Script(ms.Calls(ms.Shell("gst; env | grep -c -e 'git status' -e MAGI_EDITOR")), ms.Text("Done."))
+	s.Turn("go")
+	wantContains(t, lastRequest(m).ToolResults()[0], "not found", "\n0")
 }

@@ -88,9 +88,14 @@ func DescribeStop(stop agentproto.StopFinished) string {
 	lines := []string{"Stopped."}
 	if len(stop.Survivors) > 0 {
 		lines[0] = "Not everything stopped."
+	} else if stop.Inexact {
+		lines[0] = "Stopped all that magi could trace."
 	}
 	for _, name := range stop.Stopped {
 		lines = append(lines, "  ended: "+short(name))
+	}
+	for _, name := range stop.Kept {
+		lines = append(lines, "  left running, since your own command detached it: "+short(name))
 	}
 	for _, survivor := range stop.Survivors {
 		lines = append(lines, fmt.Sprintf("  still running: %s (pid %d)", short(survivor.Command), survivor.Pid))

@@ -222,7 +222,7 @@ func (f *follower) handle(event agentproto.Event) (done bool, err error) {
 }
 
 func (f *follower) finished(end agentproto.RunFinished) error {
-	if tasks := len(f.session.State.RunningTasks()); tasks > 0 {
+	if tasks := len(f.session.State.StoppableTasks()); tasks > 0 {
 		f.printer.say(fmt.Sprintf("Still running: %s. `magi stop %s` ends them.", plaintext.Count(tasks, "task"), f.session.ID))
 	}
 	return outcomeError(f.session.ID, end.Outcome, end.Failure, f.needed)

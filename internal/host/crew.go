@@ -49,6 +49,15 @@ func (c *crew) remove(w *worker) {
 	}
 }
 
+// endLeftovers ends what an earlier host left when its keepers were killed with it.
+func (c *crew) endLeftovers(sessionDir string, spare []string) {
+	if group := proc.Recover(sessionDir, spare); group != nil && len(group.Stop()) > 0 {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.unstopped = append(c.unstopped, group)
+	}
+}
+
 // forget drops a group whose survivors have ended.
 func (c *crew) forget(group *proc.Group) {
 	c.mu.Lock()

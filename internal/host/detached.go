@@ -19,7 +19,7 @@ const (
 )
 
 func (h *host) scanSoon() {
-	if !h.crew.empty() {
+	if !h.crew.empty() || len(h.own.groups) > 0 {
 		h.scanAt = now()
 	}
 }
@@ -31,10 +31,10 @@ func (h *host) scanDetached() {
 	}
 	workers, unstopped := h.crew.list()
 	h.scanSurvivors(unstopped)
-	young := false
+	young := h.listDetached(h.own.worker, h.own.detached())
 	for _, w := range workers {
 		if !w.closing() {
-			young = h.scanWorker(w) || young
+			young = h.listDetached(w, w.group.Detached()) || young
 		}
 	}
 	switch state := h.machine.State(); {
@@ -47,12 +47,12 @@ func (h *host) scanDetached() {
 	}
 }
 
-// scanWorker reports whether it saw a process too young to be listed yet.
-func (h *host) scanWorker(w *worker) (young bool) {
+// listDetached makes a worker's tasks of processes, and reports whether one is too young for that yet.
+func (h *host) listDetached(w *worker, processes []proc.Info) (young bool) {
 	var tasks []agentproto.Task
 	known := w.detached
 	w.detached = map[string]*orphan{}
-	for _, process := range w.group.Detached() {
+	for _, process := range processes {
 		seen := known[process.ID]
 		if seen == nil {
 			seen = &orphan{since: time.Now()}
@@ -63,7 +63,9 @@ func (h *host) scanWorker(w *worker) (young bool) {
 			young = true
 			continue
 		}
-		tasks = append(tasks, taskOf(process))
+		task := taskOf(process)
+		task.Kept = w.id == machine.Own
+		tasks = append(tasks, task)
 		if seen.unfollow == nil {
 			seen.unfollow = h.followOutput(w, process)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -12,6 +13,7 @@ import (
 	"magi/internal/agent"
 	"magi/internal/brief"
 	"magi/internal/host/machine"
+	"magi/internal/proc"
 )
 
 // perform starts an effect. It never waits for one.
@@ -119,14 +121,22 @@ func (h *host) killTask(kill machine.KillTask) {
 		h.call(kill.Agent, func(w *worker) error { return w.owner().KillTask(w.ctx, kill.TaskID) })
 		return
 	}
-	if w := h.crew.find(kill.Agent); w != nil {
-		h.background.Go(func() {
-			if err := w.group.KillDetached(kill.TaskID); err != nil {
+	w, groups := h.own.worker, slices.Clone(h.own.groups)
+	if kill.Agent != machine.Own {
+		w = h.crew.find(kill.Agent)
+		if w == nil {
+			return
+		}
+		groups = []*proc.Group{w.group}
+	}
+	h.background.Go(func() {
+		for _, group := range groups {
+			if err := group.KillDetached(kill.TaskID); err != nil {
 				h.emit(w, agentproto.Notice{Text: err.Error(), Warning: true})
 			}
-			h.inbox.post(h.scanSoon)
-		})
-	}
+		}
+		h.inbox.post(h.scanSoon)
+	})
 }
 
 // findFallbacks returns the configured fallbacks that could be started.

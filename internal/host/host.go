@@ -32,6 +32,7 @@ import (
 	"magi/internal/checkpoint"
 	"magi/internal/config"
 	"magi/internal/host/machine"
+	"magi/internal/proc"
 	"magi/internal/providers"
 	"magi/session"
 )
@@ -97,6 +98,7 @@ type host struct {
 	deleted, moved bool
 
 	tools       net.Listener
+	own         *own
 	scanAt      time.Time // when to look for detached processes; zero for never
 	checkpoints serial
 	recorder    checkpoint.Recorder
@@ -108,12 +110,14 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 func run(ctx context.Context, opts Options) error {
+	crew := newCrew()
+	crew.endLeftovers(opts.Home.SessionDir(opts.SessionID), opts.Config.Spare) // first, since it needs no database
 	store, err := session.Open(ctx, opts.Home.Database())
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-	h := &host{Options: opts, store: store, inbox: newInbox(), crew: newCrew()}
+	h := &host{Options: opts, store: store, inbox: newInbox(), crew: crew}
 	if h.log, err = store.Log(ctx, opts.SessionID); err != nil {
 		return err
 	}
@@ -137,18 +141,22 @@ func run(ctx context.Context, opts Options) error {
 		Fallback:      len(opts.Config.Fallback) > 0,
 		Forks:         func() map[string]agentproto.Binding { return h.latestForks(ctx) },
 		FallbackAfter: opts.Config.FallbackAfter.Value(),
+		InexactStop:   proc.Tracing,
 		LoosestMode:   func() agentproto.Mode { return h.loosestMode(ctx) },
 	}, h.log.State(), recent)
 
 	// Work outlives the signal that ends ctx for as long as it takes to end it well.
 	working, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	opened := h.log.State().Pos
+	h.own = h.newOwn(working)
+	h.scanSoon()
 	h.open(working)
 	h.loop(working, ctx.Done())
 	if h.lost != nil {
 		h.stop()
 	}
 	h.shutDown(cancel)
+	proc.Unpin(h.Home.SessionDir(h.SessionID))
 	if h.lost == nil && !h.deleted && h.log.State().Pos > opened {
 		h.updateIndex(ctx)
 	}

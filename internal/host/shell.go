@@ -1,10 +1,9 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,7 +11,9 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/host/machine"
 	"magi/internal/proc"
+	"magi/internal/usershell"
 )
 
 const (
@@ -22,44 +23,86 @@ const (
 	outputGrace = 200 * time.Millisecond
 )
 
+// own is the part of the person's commands that outlasts a Stop. It belongs to the loop.
+type own struct {
+	shell *usershell.Shell
+	// worker reports what they detached. It is in no crew, so nothing closes it.
+	worker *worker
+	// groups has the commands of each Shell worker, until it is stopped and they have all gone.
+	groups []*proc.Group
+}
+
+func (h *host) newOwn(ctx context.Context) *own {
+	return &own{shell: &usershell.Shell{Env: h.environ(), StateDir: h.Home.StateDir}, worker: &worker{id: machine.Own, ctx: ctx}}
+}
+
+func (o *own) detached() (processes []proc.Info) {
+	o.groups = slices.DeleteFunc(o.groups, (*proc.Group).Over)
+	for _, group := range o.groups {
+		processes = append(processes, group.Detached()...)
+	}
+	return processes
+}
+
 // shell runs the person's own commands, and reports them as an agent would.
 type shell struct {
-	group *proc.Group
-	dir   string
-	env   []string
-	emit  func(agentproto.Payload)
+	worker   *worker // its group has only the shell that lists the aliases
+	commands *proc.Group
+	user     *usershell.Shell
+	dir      string
+	emit     func(agentproto.Payload)
 
 	mu      sync.Mutex
 	running map[string]context.CancelFunc // by the command's id
 }
 
-func (s *shell) run(command string) {
-	tool := agentproto.Tool{ToolID: uuid.NewString(), Kind: agentproto.ToolCommand, Subject: command, State: agentproto.WorkRunning, ByPerson: true}
+func (h *host) newShell(w *worker, emit func(agentproto.Payload)) *shell {
+	commands := h.newGroup()
+	commands.LeaveDetached = true
+	h.own.groups = append(h.own.groups, commands)
+	return &shell{worker: w, commands: commands, user: h.own.shell, dir: h.origin.Cwd, emit: emit, running: map[string]context.CancelFunc{}}
+}
+
+func (s *shell) run(line string) {
+	tool := agentproto.Tool{ToolID: uuid.NewString(), Kind: agentproto.ToolCommand, Subject: line, State: agentproto.WorkRunning, ByPerson: true}
 	s.emit(tool)
-	process, err := s.group.Start(proc.Command{
-		Path: cmp.Or(os.Getenv("SHELL"), "/bin/sh"), Args: []string{"-c", command}, Env: s.env, Dir: s.dir, MergeStderr: true,
-	})
-	if err != nil {
-		tool.State, tool.Output = agentproto.WorkFailed, err.Error()
-		s.emit(tool)
-		return
-	}
-	ctx, kill := context.WithCancel(context.Background())
+	killed, kill := context.WithCancel(s.worker.ctx)
 	s.mu.Lock()
 	s.running[tool.ToolID] = kill
 	s.mu.Unlock()
 	go func() {
-		s.await(ctx, process, tool)
-		s.kill(func(id string) bool { return id == tool.ToolID }) // only to forget it
+		defer s.kill(func(id string) bool { return id == tool.ToolID }) // only to forget it
+		process, err := s.start(killed, line)
+		switch {
+		case err == nil:
+			s.await(killed, process, tool)
+			return
+		case killed.Err() != nil:
+			tool.State = agentproto.WorkStopped
+		default:
+			tool.State, tool.Output = agentproto.WorkFailed, err.Error()
+		}
+		s.emit(tool)
 	}()
 }
 
+func (s *shell) start(killed context.Context, line string) (*proc.Process, error) {
+	command, warning := s.user.Command(killed, s.worker.group, s.dir, line)
+	if warning != nil {
+		s.emit(agentproto.Notice{Text: warning.Error(), Warning: true})
+	}
+	if err := killed.Err(); err != nil {
+		return nil, err
+	}
+	return s.commands.Start(command)
+}
+
 func (s *shell) await(killed context.Context, process *proc.Process, tool agentproto.Tool) {
-	drained := make(chan struct{})
+	drained, screen := make(chan struct{}), usershell.NewScreenWatch()
 	go func() {
 		defer close(drained)
 		defer process.Stdout.Close()
-		_, _ = io.Copy(outputOf{s, tool.ToolID}, process.Stdout) // the exit says how it went
+		_, _ = io.Copy(io.MultiWriter(outputOf{s, tool.ToolID}, screen), process.Stdout) // the exit says how it went
 	}()
 
 	task := agentproto.Task{TaskID: tool.ToolID, ToolID: tool.ToolID, Kind: agentproto.TaskShell, Command: tool.Subject}
@@ -71,6 +114,9 @@ func (s *shell) await(killed context.Context, process *proc.Process, tool agentp
 		case <-killed.Done():
 			process.Kill()
 			tool.State = agentproto.WorkStopped
+		case <-screen.Stuck():
+			process.Kill()
+			tool.State, tool.Output = agentproto.WorkFailed, "magi ended this: it takes over the screen, and a ! command has no terminal."
 		case <-process.Done():
 			exit := process.Exit()
 			tool.State, tool.ExitCode = agentproto.WorkFailed, &exit.Code

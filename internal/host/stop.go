@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/proc"
 )
 
 // recordTimeout is how long the answer to a Stop waits, once the processes are
@@ -29,7 +30,7 @@ func (h *host) publishGlance() {
 type stopping struct {
 	survivors []agentproto.Process
 	// names receives what was running, when the loop learns of the Stop.
-	names chan []string
+	names chan agentproto.StopFinished
 	// logged is closed when the Stop's end has been stored, and over when the run's has too.
 	logged, over chan struct{}
 }
@@ -37,7 +38,7 @@ type stopping struct {
 // stop ends every process of the session and returns when they are gone. It runs
 // on its caller's goroutine, and waits for neither the loop nor the disk.
 func (h *host) stop() *stopping {
-	s := &stopping{names: make(chan []string, 1), logged: make(chan struct{}), over: make(chan struct{})}
+	s := &stopping{names: make(chan agentproto.StopFinished, 1), logged: make(chan struct{}), over: make(chan struct{})}
 	first := false // the loop's: whether this Stop began the machine's
 	h.crew.halt()
 	workers, unstopped := h.crew.list()
@@ -89,11 +90,12 @@ func (h *host) stopAndReport() agentproto.StopFinished {
 			h.audience.warn("The work has stopped. That will show once " + h.Home.Database() + " can be written again.")
 		}
 	}
-	report := agentproto.StopFinished{Stopped: []string{}, Survivors: append([]agentproto.Process{}, s.survivors...)}
+	report := agentproto.StopFinished{Stopped: []string{}, Inexact: proc.Tracing}
 	select {
-	case report.Stopped = <-s.names:
+	case report = <-s.names:
 	default:
 	}
+	report.Survivors = append([]agentproto.Process{}, s.survivors...)
 	return report
 }
 

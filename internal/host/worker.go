@@ -119,15 +119,20 @@ func (h *host) emit(w *worker, data agentproto.Payload) {
 	h.inbox.postOutput(size, func() { h.machine.Report(w.id, data) })
 }
 
+func (h *host) newGroup() *proc.Group {
+	group := proc.NewGroup(h.Config.Spare)
+	group.Lock, group.RecordDir = h.Lock, h.Home.SessionDir(h.SessionID)
+	return group
+}
+
 func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
-	w := &worker{id: start.Agent, provider: start.Provider, group: proc.NewGroup(h.Config.Spare), gone: make(chan struct{})}
-	w.group.Lock = h.Lock
+	w := &worker{id: start.Agent, provider: start.Provider, group: h.newGroup(), gone: make(chan struct{})}
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	emit := func(data agentproto.Payload) { h.emit(w, data) }
 	var launch func()
 	switch w.id {
 	case machine.Shell:
-		w.shell = &shell{group: w.group, dir: h.origin.Cwd, env: h.environ(), emit: emit, running: map[string]context.CancelFunc{}}
+		w.shell = h.newShell(w, emit)
 	case machine.Delegates:
 		w.children = &delegate.Children{Connect: h.connectBackend, Emit: emit}
 	default:
@@ -220,6 +225,9 @@ func (w *worker) end() {
 	<-polite.Done()
 	if w.children != nil {
 		w.survivors = w.children.Stop()
+	}
+	if w.shell != nil {
+		w.survivors = stopGroup(w.shell.commands)
 	}
 	w.survivors = append(w.survivors, stopGroup(w.group)...)
 	// A driver tidies up after its agent's death, but a survivor could hold it up.

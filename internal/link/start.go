@@ -138,7 +138,7 @@ func spawn(home config.Home, id string, lock, socket *os.File) error {
 	}
 	defer stderr.Close()
 	cmd := &exec.Cmd{
-		Path:       proc.Self(),
+		Path:       proc.Pin(home.SessionDir(id)),
 		Args:       []string{"magi", HostCommand, id},
 		Dir:        "/", // so as not to keep a disk from being unmounted
 		Stderr:     stderr,

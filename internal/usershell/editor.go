@@ -18,7 +18,8 @@ editor=${GIT_EXEC_PATH:+${MAGI_GIT_EDITOR:-$(git config core.editor)}}
 editor=${editor:-${MAGI_EDITOR:-vi}}
 case $editor in *--wait*) ;; *)
 	if ! [ -t 0 ]; then
-		echo 'magi: a ! command has no terminal, so it cannot open an editor. Pass the text instead, as in git commit -m.' >&2
+		echo 'magi: a ! command has no terminal, so it cannot open an editor.' >&2
+		echo 'Pass the text instead, as in git commit -m.' >&2
 		exit 1
 	fi
 esac

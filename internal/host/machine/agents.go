@@ -147,6 +147,8 @@ func (m *Machine) Report(from AgentID, data agentproto.Payload) {
 	defer m.settle()
 	output, open := m.isOutput(from, data)
 	switch {
+	case from == Own:
+		m.applyOwn(data)
 	case !m.betweenRuns() || open:
 		m.apply(report{from, data})
 	case !output || len(m.postponed) < maxPostponedOutput:

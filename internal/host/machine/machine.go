@@ -31,6 +31,8 @@ type Config struct {
 	FallbackAfter time.Duration
 	// Forks returns, for each provider, the end of the last turn that it can fork at.
 	Forks func() map[string]agentproto.Binding
+	// InexactStop says that the system lets a process get out of a Stop's sight.
+	InexactStop bool
 	// LoosestMode returns the loosest mode allowed: a delegated session's parent's.
 	LoosestMode func() agentproto.Mode
 }

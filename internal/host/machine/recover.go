@@ -18,7 +18,7 @@ func New(config Config, state agentproto.State, recent []agentproto.Event) *Mach
 	m.recoverQueue()
 
 	if state.Stopping { // the keepers finished the job
-		m.emit(agentproto.StopFinished{Stopped: []string{}, Survivors: []agentproto.Process{}})
+		m.emit(m.stopReport(nil))
 	}
 	// No checkpoint ends these runs: it would take in the person's edits since.
 	switch {

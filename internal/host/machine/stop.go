@@ -12,11 +12,11 @@ import (
 //
 // The host does not wait to be told: it is ending every process already, and
 // calls Stopped when they are gone.
-func (m *Machine) Stop() []string {
+func (m *Machine) Stop() agentproto.StopFinished {
 	defer m.settle()
 	m.Hold()
 	if m.state.Stopping {
-		return m.stopped
+		return m.stopReport(nil)
 	}
 	m.effects = slices.DeleteFunc(m.effects, func(effect Effect) bool { return !outlivesStop(effect) })
 	m.emit(agentproto.StopStarted{})
@@ -25,7 +25,14 @@ func (m *Machine) Stop() []string {
 	m.withdraw(agentproto.Withdrawn, func(agentproto.Approval) bool { return true })
 	m.sync()
 	m.turn, m.agents, m.current, m.postponed = turn{}, nil, "", nil
-	return m.stopped
+	return m.stopReport(nil)
+}
+
+func (m *Machine) stopReport(left []agentproto.Process) agentproto.StopFinished {
+	return agentproto.StopFinished{
+		Stopped: append([]string{}, m.stopped...), Survivors: append([]agentproto.Process{}, left...),
+		Kept: m.ownTasks(), Inexact: m.InexactStop,
+	}
 }
 
 // outlivesStop reports whether an effect that was decided before a Stop is still wanted.
@@ -49,7 +56,7 @@ func (m *Machine) runningWork() []string {
 		}
 	}
 	for _, task := range m.tasks {
-		if !isSurvivor(task.TaskID) {
+		if !outlastsStop(task.TaskID) {
 			names = append(names, task.Command)
 		}
 	}
@@ -59,8 +66,8 @@ func (m *Machine) runningWork() []string {
 // Stopped ends a Stop. Left are the processes that would not die.
 func (m *Machine) Stopped(left []agentproto.Process) {
 	defer m.settle()
-	m.closeWork(agentproto.WorkStopped, func(id string) bool { return !isSurvivor(id) })
-	m.emit(agentproto.StopFinished{Stopped: m.stopped, Survivors: append([]agentproto.Process{}, left...)})
+	m.closeWork(agentproto.WorkStopped, func(id string) bool { return !outlastsStop(id) })
+	m.emit(m.stopReport(left))
 	if m.phase != idle && m.phase != finishing {
 		m.finish(agentproto.Cancelled, nil)
 	}
