@@ -51,7 +51,7 @@ func (m *model) parting(draftKept bool) string {
 	}
 	back := fmt.Sprintf("%sCome back with: %s attach %s\n", going, command, id)
 	switch {
-	case going != "" && !s.Plain():
+	case s.Pending() && !s.Plain():
 		return back + fmt.Sprintf("Stop it with:   %s stop %s\n", command, id)
 	case going != "", s.Begun():
 		return back

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -22,6 +21,7 @@ import (
 	"magi/internal/config"
 	"magi/internal/plaintext"
 	"magi/internal/proc"
+	"magi/internal/realpath"
 )
 
 // release is set by the linker in a release build.
@@ -46,6 +46,8 @@ type app struct {
 	home    config.Home
 	// serveFlags are for the backend that a client starts by default.
 	serveFlags []string
+	// secrets are only a gateway's.
+	secrets secrets
 	// parsed is set once the command line has been understood.
 	parsed bool
 }
@@ -73,6 +75,9 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	a.parsed = true
+	if err := a.guardSecrets(cmd); err != nil {
+		return err
+	}
 	a.home, err = config.FindHome(os.Getenv)
 	if err != nil && cmd.Name() != "version" && !strings.Contains(cmd.CommandPath(), "complet") {
 		return err
@@ -123,7 +128,7 @@ func folder() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the working directory cannot be used: %w", err)
 	}
-	return filepath.EvalSymlinks(dir)
+	return realpath.Existing(dir)
 }
 
 func isTerminal(file *os.File) bool { return isatty.IsTerminal(file.Fd()) }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,8 +13,6 @@ import (
 	"magi/internal/gateway"
 	"magi/session"
 )
-
-const tokenVariable = "MAGI_HTTP_TOKEN"
 
 // httpFlags say how to serve HTTP.
 type httpFlags struct {
@@ -26,7 +23,7 @@ type httpFlags struct {
 func (f *httpFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.address, "http", "", "serve HTTP on `HOST:PORT`, to clients that have $"+tokenVariable)
-	flags.StringVar(&f.redis, "redis", "", "with --http, share streams with other gateways through the Redis at `URL`")
+	flags.StringVar(&f.redis, "redis", "", "with --http, share streams with other gateways through the Redis at `URL`, whose password may be in $"+redisPasswordVariable)
 	flags.BoolVar(&f.allowRemote, "allow-remote", false, "let --http listen on an address that is not loopback")
 }
 
@@ -39,21 +36,28 @@ func (a *app) serveHTTP(ctx context.Context, flags httpFlags) error {
 		return misusef("--http: %w", err)
 	}
 	config := gateway.Config{
-		Token:   strings.TrimSpace(os.Getenv(tokenVariable)),
+		Token:   strings.TrimSpace(a.secrets[tokenVariable]),
 		Home:    a.home,
 		Connect: a.connect,
 		Warn:    func(text string) { fmt.Fprintln(a.stderr, "magi:", text) },
 	}
+	if text := strings.TrimSpace(a.secrets[gateway.SecretVariable]); text != "" {
+		config.Secret, err = gateway.ParseSecret(text)
+		if err != nil {
+			return misusef("%s: %w", gateway.SecretVariable, err)
+		}
+	}
 	if flags.redis != "" {
-		if config.Redis, err = gateway.ParseRedis(flags.redis); err != nil {
+		config.Redis, err = gateway.ParseRedis(flags.redis, a.secrets[redisPasswordVariable])
+		if err == nil {
+			err = config.Redis.Check(ctx)
+		}
+		if err != nil {
 			return misusef("--redis: %w", err)
 		}
 	}
-	// An agent that had the token could approve its own commands.
-	if err := os.Unsetenv(tokenVariable); err != nil {
-		return err
-	}
-	if config.Log, err = session.Open(ctx, a.home.Database()); err != nil {
+	config.Log, err = session.Open(ctx, a.home.Database())
+	if err != nil {
 		return err
 	}
 	defer config.Log.Close()

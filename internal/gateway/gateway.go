@@ -1,12 +1,12 @@
 // Package gateway serves runs over HTTP, as streams of server-sent events.
 //
 // It starts runs through a backend, like any client, and reads them from the log. All that it
-// stores itself is which run each stream id stands for, so it can stop at any moment.
+// stores itself is which run each stream id stands for and whom to call back, so it can stop at any moment.
 //
 // Goroutines: net/http runs one for each request, which reads the log at its own pace,
 // so a slow client holds up nobody. One prunes the index. With Redis, one watches the copy there,
 // and starts one for each open stream and one for the backlog; a POST has one that renews its claim.
-// Serve waits for them all.
+// With a secret, one looks for callbacks, and starts one for each. Serve waits for them all.
 package gateway
 
 import (
@@ -50,6 +50,8 @@ type Config struct {
 	Connect func(context.Context) (*agentproto.Client, error)
 	// Redis, if set, is where streams are copied for other gateways.
 	Redis *Redis
+	// Secret, if set, signs callbacks. Without it none is taken or delivered.
+	Secret *Secret
 	// Warn tells the operator of trouble that no request will hear of.
 	Warn func(string)
 }
@@ -75,9 +77,10 @@ func CheckAddress(address string, remote bool) (string, error) {
 
 type gateway struct {
 	Config
-	index  *index
-	mirror *mirror // nil without Redis
-	slots  chan struct{}
+	index   *index
+	mirror  *mirror  // nil without Redis
+	courier *courier // nil without a secret
+	slots   chan struct{}
 }
 
 // Serve answers on listener until ctx ends, and closes it. Runs go on afterwards,
@@ -99,6 +102,9 @@ func Serve(ctx context.Context, listener net.Listener, c Config) error {
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	if err := g.startCourier(ctx, &running); err != nil {
+		return fmt.Errorf("prepare to deliver callbacks: %w", err)
+	}
 	if c.Redis != nil {
 		machine, _ := os.Hostname() // only for people to read
 		g.mirror = &mirror{g: g, owner: fmt.Sprintf("%s (%s)", machine, listener.Addr())}

@@ -36,7 +36,25 @@ CREATE TABLE IF NOT EXISTS streams (
 	-- When its copy in Redis expires, in Unix seconds; null until a whole one is made.
 	expires_at INTEGER
 );
-CREATE INDEX IF NOT EXISTS streams_by_expiry ON streams (expires_at)`,
+CREATE INDEX IF NOT EXISTS streams_by_expiry ON streams (expires_at)`, `
+CREATE TABLE callbacks (
+	stream_id       TEXT PRIMARY KEY,
+	webhook_id      TEXT NOT NULL,
+	url             TEXT NOT NULL,
+	courier         TEXT NOT NULL,
+	state           TEXT NOT NULL DEFAULT 'pending',
+	attempts        INTEGER NOT NULL DEFAULT 0,
+	-- Times are in Unix milliseconds, and 0 for none.
+	last_attempt_at INTEGER NOT NULL DEFAULT 0,
+	last_status     INTEGER NOT NULL DEFAULT 0,
+	last_error      TEXT NOT NULL DEFAULT '',
+	next_attempt_at INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX pending_callbacks ON callbacks (courier, stream_id) WHERE state = 'pending';
+-- A trigger, so that it holds for an older gateway too. Replacing a stream's row does not fire it.
+CREATE TRIGGER forget_callback AFTER DELETE ON streams BEGIN
+	DELETE FROM callbacks WHERE stream_id = old.id;
+END`,
 }
 
 // index is the records of this home's streams. Several gateways may share it.
@@ -65,7 +83,8 @@ func openIndex(ctx context.Context, dir string) (*index, error) {
 	}
 	// Full syncs: a key that a power cut lost would let a retry run its prompt twice.
 	source := url.URL{Scheme: "file", OmitHost: true, Path: path, RawQuery: "_pragma=busy_timeout(10000)&_pragma=synchronous(full)"}
-	if x.db, err = sql.Open("sqlite", source.String()); err != nil {
+	x.db, err = sql.Open("sqlite", source.String())
+	if err != nil {
 		return nil, err
 	}
 	x.db.SetMaxOpenConns(1)
@@ -84,8 +103,12 @@ func (x *index) lock(ctx context.Context, id string) (unlock func(), err error) 
 	return x.lockFile(ctx, id[:2])
 }
 
+func (x *index) lockNamed(name string) *flock.Flock {
+	return flock.New(filepath.Join(x.dir, "locks", name))
+}
+
 func (x *index) lockFile(ctx context.Context, name string) (unlock func(), err error) {
-	lock := flock.New(filepath.Join(x.dir, "locks", name))
+	lock := x.lockNamed(name)
 	_, err = lock.TryLockContext(ctx, lockPoll)
 	return func() { _ = lock.Close() }, err
 }
@@ -99,13 +122,12 @@ func (x *index) find(ctx context.Context, id string) (rec record, found bool, er
 }
 
 func (x *index) put(ctx context.Context, rec record) error {
-	_, err := x.db.ExecContext(ctx, `INSERT OR REPLACE INTO streams (id, request, session_id, run_id) VALUES (?, ?, ?, ?)`,
-		rec.id, rec.request, rec.sessionID, rec.runID)
+	_, err := x.db.ExecContext(ctx, putRecord, rec.id, rec.request, rec.sessionID, rec.runID)
 	return err
 }
 
 func (x *index) remove(ctx context.Context, id string) error {
-	_, err := x.db.ExecContext(ctx, `DELETE FROM streams WHERE id = ?`, id)
+	_, err := x.db.ExecContext(ctx, deleteRecord, id)
 	return err
 }
 
@@ -121,7 +143,11 @@ func (x *index) unexpired(ctx context.Context, now time.Time) ([]record, error) 
 
 func (x *index) all(ctx context.Context) ([]record, error) { return x.query(ctx, selectRecords) }
 
-const selectRecords = `SELECT id, request, session_id, run_id FROM streams `
+const (
+	selectRecords = `SELECT id, request, session_id, run_id FROM streams `
+	putRecord     = `INSERT OR REPLACE INTO streams (id, request, session_id, run_id) VALUES (?, ?, ?, ?)`
+	deleteRecord  = `DELETE FROM streams WHERE id = ?`
+)
 
 func (x *index) query(ctx context.Context, statement string, args ...any) ([]record, error) {
 	rows, err := x.db.QueryContext(ctx, statement, args...)

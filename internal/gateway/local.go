@@ -100,6 +100,15 @@ func (l local) follow(ctx context.Context, after int64, send func([]frame) error
 	}
 }
 
+// await returns when the run has finished.
+func (l local) await(ctx context.Context) error {
+	run, err := l.run(ctx)
+	if err != nil || run.Last != 0 {
+		return err
+	}
+	return l.follow(ctx, 0, func([]frame) error { return nil })
+}
+
 // stored reads on in a run that is known to have finished.
 func (l local) stored(ctx context.Context, after int64) ([]agentproto.Event, error) {
 	events, _, err := l.g.Log.Events(ctx, l.sessionID, after)

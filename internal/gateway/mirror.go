@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +27,8 @@ const (
 type mirror struct {
 	g     *gateway
 	owner string
+	// refusals has the codes of the errors that the operator was told of.
+	refusals sync.Map
 
 	mu sync.Mutex
 	// begin starts copying a stream. It is nil while Redis is away, and whatever starts
@@ -70,26 +73,40 @@ func (m *mirror) setBegin(begin func(record)) {
 
 // run keeps the copy up to date until ctx ends.
 func (m *mirror) run(ctx context.Context) {
-	for away := false; ; pause(ctx, retryDelay) {
+	var away bool
+	var refused string // what Redis last said against us, as opposed to not answering
+	for ; ; pause(ctx, retryDelay) {
 		err := m.whileIntact(ctx, func() {
 			if away {
 				m.g.Warn("Redis is back, and its copy of the streams is catching up")
 			}
-			away = false
+			away, refused = false, ""
 		})
 		if ctx.Err() != nil {
 			return
 		}
-		if !away {
+		newRefusal := isRefusal(err) && err.Error() != refused
+		if !away || newRefusal {
 			m.g.Warn(fmt.Sprintf("cannot copy streams to Redis (%v); runs go on, and the copy will catch up", err))
 		}
 		away = true
+		if newRefusal {
+			refused = err.Error()
+		}
 	}
+}
+
+func isRefusal(err error) bool {
+	_, refusal := errors.AsType[redis.Error](err)
+	return refusal || errors.Is(err, errCluster)
 }
 
 // whileIntact copies every stream, old and new, for as long as Redis keeps what it is given.
 // A restart breaks its connection, and a flush takes its marker.
 func (m *mirror) whileIntact(ctx context.Context, connected func()) error {
+	if err := m.g.Redis.Check(ctx); err != nil {
+		return err
+	}
 	conn, err := m.g.Redis.dial(ctx)
 	if err != nil {
 		return err
@@ -146,6 +163,14 @@ func (m *mirror) catchUp(ctx context.Context, backlog []record) {
 	}
 }
 
+// warnOnce tells of a Redis that answers but takes no copy, as when it is full or denies a command.
+func (m *mirror) warnOnce(refusal redis.Error) {
+	code, _, _ := strings.Cut(string(refusal), " ")
+	if _, said := m.refusals.LoadOrStore(code, true); !said {
+		m.g.Warn(fmt.Sprintf("Redis refuses the copy of a stream (%v); runs go on, but other gateways cannot serve them", refusal))
+	}
+}
+
 func (m *mirror) keepCopying(ctx context.Context, rec record) {
 	for delay := retryDelay; ctx.Err() == nil; delay = min(2*delay, maxCopyDelay) {
 		err := m.copy(ctx, rec)
@@ -153,6 +178,9 @@ func (m *mirror) keepCopying(ctx context.Context, rec record) {
 			return
 		}
 		slog.Debug("copying a stream to Redis", "stream", rec.id, "error", err)
+		if refusal, ok := errors.AsType[redis.Error](err); ok {
+			m.warnOnce(refusal)
+		}
 		pause(ctx, delay)
 	}
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,14 +29,54 @@ const (
 // Redis is a server through which gateways share their streams.
 type Redis struct{ url string }
 
-// ParseRedis checks a URL. It does not connect: Redis may come up later.
-func ParseRedis(address string) (*Redis, error) {
+// ParseRedis checks a URL, and gives it password unless that is empty. It does not connect: Redis
+// may come up later.
+func ParseRedis(address, password string) (*Redis, error) {
 	// No error repeats the URL, which may hold a password.
 	u, err := url.Parse(address)
 	if err != nil || (u.Scheme != "redis" && u.Scheme != "rediss") || u.Hostname() == "" || strings.Trim(u.Path, "/0123456789") != "" {
-		return nil, errors.New("give Redis as redis://[USER:PASSWORD@]HOST[:PORT][/DB], or rediss:// for TLS")
+		return nil, errors.New("give Redis as redis://[USER[:PASSWORD]@]HOST[:PORT][/DB], or rediss:// for TLS")
 	}
-	return &Redis{url: address}, nil
+	if password != "" {
+		u.User = url.UserPassword(u.User.Username(), password)
+	}
+	return &Redis{url: u.String()}, nil
+}
+
+// SplitRedisPassword takes the password out of a URL. One with none has fallback for it.
+func SplitRedisPassword(address, fallback string) (bare, password string) {
+	u, err := url.Parse(address)
+	if err != nil || u.User == nil {
+		return address, fallback
+	}
+	name := u.User.Username()
+	password, _ = u.User.Password()
+	password = cmp.Or(password, fallback)
+	if password == "" { // as in redis-cli, a lone name is a password
+		name, password = "", name
+	}
+	u.User = nil
+	if name != "" {
+		u.User = url.User(name)
+	}
+	return u.String(), password
+}
+
+// errCluster refuses a Redis that keeps a stream's keys apart, which must change in one transaction.
+var errCluster = errors.New("this Redis is in cluster mode, which magi cannot use; give it a standalone one")
+
+// Check returns an error for a Redis that can never serve. One that is away may be fine later.
+func (r *Redis) Check(ctx context.Context) error {
+	// Trying it also finds a cluster behind a proxy, and needs no right to run INFO.
+	_, err := r.briefly(ctx, "EXISTS", ownerKey("check"), eventsKey("check"), resultKey("check"))
+	if refusal, ok := errors.AsType[redis.Error](err); ok {
+		for _, sign := range []string{"CROSSSLOT", "CLUSTERDOWN", "MOVED", "cluster mode"} {
+			if strings.Contains(string(refusal), sign) {
+				return errCluster
+			}
+		}
+	}
+	return nil
 }
 
 func (r *Redis) dial(ctx context.Context) (redis.Conn, error) {

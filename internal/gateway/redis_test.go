@@ -36,7 +36,7 @@ func newRedis(t *testing.T) *redisServer {
 	must(t, err)
 	must(t, listener.Close())
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	client, err := ParseRedis("redis://:" + redisPassword + "@127.0.0.1:" + port + "/2")
+	client, err := ParseRedis("redis://:"+redisPassword+"@127.0.0.1:"+port+"/2", "")
 	must(t, err)
 	s := &redisServer{Redis: client, t: t, port: port}
 	s.start()
@@ -44,9 +44,10 @@ func newRedis(t *testing.T) *redisServer {
 	return s
 }
 
-func (s *redisServer) start() {
+func (s *redisServer) start(flags ...string) {
 	s.t.Helper()
 	s.cmd = exec.Command("redis-server", "--bind", "127.0.0.1", "--port", s.port, "--save", "", "--requirepass", redisPassword)
+	s.cmd.Args = append(s.cmd.Args, flags...)
 	s.cmd.Dir, s.cmd.Env = s.t.TempDir(), []string{}
 	must(s.t, s.cmd.Start())
 	for deadline := time.Now().Add(magitest.Patience); ; time.Sleep(10 * time.Millisecond) {
@@ -242,4 +243,57 @@ func TestDeletingASessionDeletesItsCopy(t *testing.T) {
 		must(t, err)
 		return len(keys) == 0
 	})
+}
+
+func TestTheRedisPasswordMayComeFromTheEnvironment(t *testing.T) {
+	t.Parallel()
+	server := newRedis(t)
+	owner, other := newDoor(t, "--redis", server.url), newDoor(t, "--redis", "redis://127.0.0.1:"+server.port+"/2")
+	other.hear(`(NOAUTH)`)
+	other.stop(syscall.SIGTERM)
+	other.Setenv("MAGI_REDIS_PASSWORD", redisPassword)
+	other.start()
+	owner.Model.Script(ms.Text("Shared."))
+	path := owner.post(hello).path()
+	result, _ := other.result(path)
+	equal(t, result.Result, "Shared.")
+	other.get(path+"/callback").refused(http.StatusConflict, codeNotOwner)
+}
+
+func TestAClusterIsRefusedAtTheStartAndNamedLater(t *testing.T) {
+	t.Parallel()
+	server := newRedis(t)
+	server.kill()
+	withDB := server.url
+	server.url = strings.TrimSuffix(withDB, "/2")
+	d := newDoor(t, "--redis", server.url)
+	d.hear(`(cannot copy)`)
+	bus, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	must(t, bus.Close())
+	_, busPort, _ := net.SplitHostPort(bus.Addr().String())
+	server.start("--cluster-enabled", "yes", "--cluster-port", busPort)
+	d.hear(`(cluster mode)`)
+
+	refused := func(url string) {
+		if got := d.Run("serve", "--http", "127.0.0.1:0", "--redis", url); got.Code != 2 || !strings.Contains(got.Stderr, "cluster mode") {
+			t.Errorf("%s: %+v", url, got)
+		}
+	}
+	refused(server.url)
+	refused(withDB)
+	_, err = server.do(t.Context(), "CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+	must(t, err)
+	refused(server.url)
+}
+
+func TestARedisThatTakesNoCopyIsNamed(t *testing.T) {
+	t.Parallel()
+	server := newRedis(t)
+	_, err := server.do(t.Context(), "ACL", "SETUSER", "default", "-xadd")
+	must(t, err)
+	d := newDoor(t, "--redis", server.url)
+	d.Model.Script(ms.Text("Here only."))
+	d.post(hello).rest()
+	d.hear(`(Redis refuses the copy.*xadd)`)
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +54,7 @@ func (g *gateway) routes() http.Handler {
 	mux.Handle("/stream", methods{http.MethodPost: g.postStream})
 	mux.Handle("/stream/{id}", methods{http.MethodGet: g.getStream, http.MethodDelete: g.deleteStream})
 	mux.Handle("/stream/{id}/result", methods{http.MethodGet: g.getResult})
+	mux.Handle("/stream/{id}/callback", methods{http.MethodGet: g.getCallback})
 	mux.Handle("/stream/{id}/approvals", methods{http.MethodGet: g.getApprovals})
 	mux.Handle("/stream/{id}/approvals/{approval}", methods{http.MethodPost: g.postAnswer})
 	mux.Handle("/", handler(func(http.ResponseWriter, *http.Request) error {
@@ -162,6 +164,19 @@ func (g *gateway) getResult(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
+func (g *gateway) getCallback(w http.ResponseWriter, r *http.Request) error {
+	return g.withOwnStream(r, func(stream local) error {
+		state, err := g.index.callback(r.Context(), stream.id)
+		if err != nil {
+			return err
+		}
+		if address, err := url.Parse(state.URL); err == nil && address.User != nil {
+			state.URL = address.Redacted()
+		}
+		return writeJSON(w, http.StatusOK, state)
+	})
+}
+
 func (g *gateway) deleteStream(w http.ResponseWriter, r *http.Request) error {
 	return g.withOwnStream(r, func(stream local) error {
 		stopped, err := call(r.Context(), stream, agentproto.TurnCancel, agentproto.RunParams{SessionID: stream.sessionID, RunID: stream.runID})
@@ -226,7 +241,7 @@ func (g *gateway) withStream(r *http.Request, use func(source) error) error {
 func (g *gateway) withOwnStream(r *http.Request, use func(local) error) error {
 	return g.withStream(r, func(stream source) error {
 		if other, ok := stream.(*remote); ok {
-			return agentproto.Errorf(codeNotOwner, "this run belongs to the gateway on %s: send Stop and approvals there", other.Owner)
+			return agentproto.Errorf(codeNotOwner, "this run belongs to the gateway on %s: ask there for Stop, approvals and its callback", other.Owner)
 		}
 		return use(stream.(local))
 	})

@@ -38,6 +38,7 @@ type startRequest struct {
 	Effort       string           `json:"effort"`
 	Mode         string           `json:"mode"`
 	OnDisconnect disconnectPolicy `json:"on_disconnect"`
+	CallbackURL  string           `json:"callback_url"`
 }
 
 // check refuses what it can before a session is made or changed.
@@ -49,6 +50,11 @@ func (r startRequest) check() error {
 		return agentproto.Errorf(agentproto.CodeLimitExceeded, "the prompt is over %d MiB: put the text in a file, and name the file", limit>>20)
 	case r.OnDisconnect != "" && r.OnDisconnect != holdRun && r.OnDisconnect != cancelRun:
 		return invalid(`"on_disconnect" is %.40q: use %q or %q`, r.OnDisconnect, holdRun, cancelRun)
+	}
+	if r.CallbackURL != "" {
+		if err := checkCallbackURL(r.CallbackURL); err != nil {
+			return err
+		}
 	}
 	_, err := r.options()
 	return err
@@ -86,9 +92,11 @@ func (b *backend) close() {
 
 // fingerprint tells a retry from another request with the same key, without keeping the prompt.
 func (r startRequest) fingerprint() string {
-	return digest(fmt.Sprintf("%q", []string{
-		r.Prompt, r.SessionID, r.Model, r.Effort, r.Mode, string(cmp.Or(r.OnDisconnect, holdRun)),
-	}))
+	fields := []string{r.Prompt, r.SessionID, r.Model, r.Effort, r.Mode, string(cmp.Or(r.OnDisconnect, holdRun))}
+	if r.CallbackURL != "" { // stored fingerprints were made without it
+		fields = append(fields, r.CallbackURL)
+	}
+	return digest(fmt.Sprintf("%q", fields))
 }
 
 // streamID derives the id from the idempotency key, so that a retry arrives at the
@@ -134,7 +142,8 @@ func (g *gateway) start(ctx context.Context, backend *backend, id string, reques
 		case theirs != nil:
 			return theirs, nil
 		}
-		if rec, err = g.startRun(ctx, backend, ours, record{id: id, request: fingerprint}, request); err != nil {
+		rec, err = g.startRun(ctx, backend, ours, record{id: id, request: fingerprint}, request)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -145,6 +154,10 @@ func (g *gateway) start(ctx context.Context, backend *backend, id string, reques
 // startRun records its intent before it sends the prompt. After a crash in between,
 // a retry can then look in the log for whether the prompt arrived.
 func (g *gateway) startRun(ctx context.Context, backend *backend, claim *claim, rec record, request startRequest) (_ record, err error) {
+	wanted, err := g.courier.intend(request.CallbackURL)
+	if err != nil {
+		return rec, err
+	}
 	opts, err := request.options()
 	if err == nil {
 		backend.conn, err = g.Connect(ctx)
@@ -158,8 +171,11 @@ func (g *gateway) startRun(ctx context.Context, backend *backend, claim *claim, 
 		return rec, err
 	}
 	rec.sessionID = session.ID
-	if err := g.index.put(ctx, rec); err != nil {
+	if err := g.index.begin(ctx, rec, wanted); err != nil {
 		return rec, err
+	}
+	if wanted.url != "" {
+		defer g.courier.wake()
 	}
 	claim.keep(ctx, rec.sessionID)
 	turn, err := session.Start(ctx, request.Prompt, agentproto.TurnOptions{MessageID: rec.messageID(), CancelOnDisconnect: request.OnDisconnect == cancelRun})

@@ -16,7 +16,7 @@ func Of(path string) string {
 	if !filepath.IsAbs(path) || len(path) > maxBytes || dependsOnProcess(path) {
 		return ""
 	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	if resolved, err := Existing(path); err == nil {
 		return resolved
 	}
 	parent, name := filepath.Split(strings.TrimRight(path, "/"))

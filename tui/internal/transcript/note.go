@@ -199,6 +199,12 @@ func stopNote(stop agentproto.StopFinished) *note {
 	for _, name := range stop.Stopped {
 		n.detail += "ended: " + text.Excerpt(name) + "\n"
 	}
+	for _, name := range stop.Kept {
+		n.detail += "left running, since your own command detached it: " + text.Excerpt(name) + "\n"
+	}
+	if stop.Inexact {
+		n.title = "Stopped all that magi could trace"
+	}
 	if len(stop.Survivors) == 0 {
 		return n
 	}
