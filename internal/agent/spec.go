@@ -67,7 +67,7 @@ func (s Spec) Missing(name, install string) agentproto.Provider {
 // Output runs a short command to its end and returns what it printed.
 func Output(ctx context.Context, group *proc.Group, command proc.Command) (string, error) {
 	const mostBytes = 1 << 20
-	command.Stdin = false
+	command.Stdin, command.Agent = false, false
 	process, err := group.Start(command)
 	if err != nil {
 		return "", err

@@ -224,7 +224,7 @@ func isOnRecord(m *magitest.Magi, sessionID string, pid int) bool {
 func TestAnAgentGetsTheTimeToExitWhenThePersonLeaves(t *testing.T) {
 	t.Parallel()
 	m := magitest.New(t)
-	m.WriteFile("agent.sh", `trap 'for step in 1 2 3 4 5 6 7 8; do sleep 0.2; done; echo saved >"$0.login"; exit' TERM
+	m.WriteFile("agent.sh", `trap 'echo bye; echo bye >&2; for step in 1 2 3 4 5 6 7 8; do sleep 0.2; done; echo saved >"$0.login"; exit' TERM
 		touch "$0.up"; while :; do sleep 0.05; done`)
 	m.WriteConfig(fmt.Sprintf("[providers.slow]\ntype = 'acp'\ncommand = 'sh'\nargs = [%q]", m.Path("agent.sh")))
 	exists := func(name string) func() bool {

@@ -86,6 +86,10 @@ func (l launch) start() (identity, error) {
 	if l.Hold {
 		syscall.CloseOnExec(holdFD)
 	}
+	if l.Agent {
+		syscall.CloseOnExec(stdoutReaderFD)
+		syscall.CloseOnExec(stderrReaderFD)
+	}
 	if l.Lock {
 		syscall.CloseOnExec(lockFD) // a spared daemon would hold it for ever
 	}

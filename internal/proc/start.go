@@ -37,6 +37,7 @@ type Command struct {
 	MergeStderr bool
 	// Agent gives the command and its process group three seconds to act on SIGTERM, in place of
 	// one. An agent may be in the middle of saving a login that cannot be fetched twice.
+	// It goes with neither Output nor MergeStderr.
 	Agent bool
 }
 
@@ -56,9 +57,11 @@ func (c Command) launch(g *Group) launch {
 }
 
 // ends are one side's ends of the control socket and the standard streams.
-type ends struct{ control, stdin, stdout, stderr, hold *os.File }
+type ends struct{ control, stdin, stdout, stderr, hold, stdoutReader, stderrReader *os.File }
 
-func (e ends) close() { closeFiles(e.control, e.stdin, e.stdout, e.stderr, e.hold) }
+func (e ends) close() {
+	closeFiles(e.control, e.stdin, e.stdout, e.stderr, e.hold, e.stdoutReader, e.stderrReader)
+}
 
 func closeFiles(files ...*os.File) {
 	for _, f := range files {
@@ -92,6 +95,12 @@ func (c Command) plumb() (ours, theirs ends, err error) {
 	} else {
 		ours.stderr, theirs.stderr, err = os.Pipe()
 	}
+	if err == nil && c.Agent {
+		theirs.stdoutReader, err = duplicate(ours.stdout)
+	}
+	if err == nil && c.Agent {
+		theirs.stderrReader, err = duplicate(ours.stderr)
+	}
 	return ours, theirs, err
 }
 
@@ -117,7 +126,7 @@ func (g *Group) start(c Command) (*Process, error) {
 		Path:        Self(),
 		Args:        []string{"magi", KeeperCommand},
 		Env:         keeperEnv,
-		ExtraFiles:  []*os.File{theirs.control, theirs.stdin, theirs.stdout, theirs.stderr, theirs.hold, g.Lock},
+		ExtraFiles:  []*os.File{theirs.control, theirs.stdin, theirs.stdout, theirs.stderr, theirs.hold, g.Lock, theirs.stdoutReader, theirs.stderrReader},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of any terminal's reach
 	}
 	if c.Output != nil {

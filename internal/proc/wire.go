@@ -15,6 +15,10 @@ const (
 	holdFD
 	// lockFD is the Group's Lock, if it has one.
 	lockFD
+	// These are second reading ends of an agent's stdout and stderr. Without them, an agent that
+	// prints as it exits would die of SIGPIPE once its owner has gone or stopped reading.
+	stdoutReaderFD
+	stderrReaderFD
 )
 
 // launch is the owner's first message. The command travels here and not in the
@@ -25,7 +29,7 @@ type launch struct {
 	Args, Env     [][]byte
 	Spare         spareList
 	Mark          string // the entry of Env that marks the keeper's descendants
-	Agent         bool   // see Command
+	Agent         bool   // see Command; there is a stdoutReaderFD and a stderrReaderFD
 	LeaveDetached bool   // see Group
 	Hold          bool   // there is a holdFD
 	Lock          bool   // there is a lockFD
