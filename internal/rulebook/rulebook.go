@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 
@@ -130,7 +131,8 @@ func ExpandHome(path string) string {
 func repositoryOf(folder string) string {
 	home := realpath.Of(os.Getenv("HOME"))
 	for dir := folder; dir != home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		// A sandbox can leave an empty .git behind, as in /tmp.
+		if _, err := os.Stat(filepath.Join(dir, ".git", "HEAD")); err == nil || errors.Is(err, syscall.ENOTDIR) {
 			return mainCheckout(dir)
 		}
 	}
