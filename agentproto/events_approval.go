@@ -1,5 +1,7 @@
 package agentproto
 
+import "strings"
+
 // Approval asks the person for leave to do something, or asks them questions.
 type Approval struct {
 	ApprovalID string       `json:"approval_id"`
@@ -120,12 +122,47 @@ type ApprovalResolved struct {
 	ApprovalID string       `json:"approval_id"`
 	Kind       ApprovalKind `json:"kind,omitempty"`
 	Subject    string       `json:"subject,omitempty"`
+	// Plan and Questions repeat the request's, which is not logged if nobody was asked.
+	Plan      string     `json:"plan,omitempty"`
+	Questions []Question `json:"questions,omitempty"`
 	Answer
 	// Automatic is set if the mode or the run's [Policy] decided.
 	Automatic bool `json:"automatic,omitempty"`
 	// Needed is set if it was declined only because nobody was there to ask.
 	// What plan mode refuses has none.
 	Needed *Needed `json:"needed,omitempty"`
+}
+
+// Exchange words a plan with what became of it, or questions with their answers. They are
+// part of the conversation. For any other approval it is empty.
+func (r ApprovalResolved) Exchange() string {
+	if r.Plan != "" {
+		switch {
+		case r.Decision.Allows():
+			return "The plan, which the user approved:\n\n" + r.Plan
+		case r.Decision == Decline && !r.Automatic:
+			return strings.TrimSpace("A plan that the user did not approve:\n\n" + r.Plan + "\n\n" + prefixed("The user said: ", r.Reason))
+		}
+		return "The plan, which the user has not answered:\n\n" + r.Plan
+	}
+	var pairs []string
+	for i, answer := range r.Answers {
+		question := r.Subject // the first release kept only the first question, here
+		if i < len(r.Questions) {
+			question = r.Questions[i].Text
+		} else if i > 0 {
+			question = "(the next question)"
+		}
+		pairs = append(pairs, "Question: "+question+"\n\nThe user's answer: "+strings.Join(answer, "; "))
+	}
+	return strings.Join(pairs, "\n\n")
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
 }
 
 // Needed is what would have let an action go ahead unasked: all of Rules, or

@@ -29,6 +29,8 @@ type MessageReconcile struct {
 	LastPart  bool        `json:"last_part"`
 	Partial   bool        `json:"partial"`
 	Text      string      `json:"text"`
+	// Local marks what the agent's program printed by itself, as for /context. No model said or saw it.
+	Local bool `json:"local,omitempty"`
 }
 
 // Tool is a tool call, whole. A later one with the same id replaces it.
@@ -50,6 +52,11 @@ type Tool struct {
 	ByPerson  bool      `json:"by_person,omitempty"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Reports says whether the call's Output is knowledge that is nowhere else, unlike a file that was read.
+func (t Tool) Reports() bool {
+	return t.Kind == ToolSubagent || t.Kind == ToolOther || t.Kind == ToolFetch
 }
 
 // ToolKind is what a tool does.
@@ -125,6 +132,8 @@ type Task struct {
 	ExitCode *int      `json:"exit_code,omitempty"`
 	// ToolID is the call that started the task.
 	ToolID string `json:"tool_id,omitempty"`
+	// Report is the end of what a subagent said, or why an Attempt failed. A [State] leaves it out.
+	Report string `json:"report,omitempty"`
 	// Reviewer is the provider at work on a [ReviewStart]. Findings is its answer, or why it has none.
 	Reviewer string `json:"reviewer,omitempty"`
 	Findings string `json:"findings,omitempty"`

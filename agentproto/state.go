@@ -231,6 +231,7 @@ func (s *State) applyWork(e Event) {
 		}
 		s.Approvals = without(s.Approvals, resolved)
 	case Task:
+		data.Report = ""
 		data.Findings = "" // they belong to the transcript
 		s.Tasks = upsert(s.Tasks, data, func(t Task) bool { return t.TaskID == data.TaskID })
 		if len(s.Tasks)-len(s.RunningTasks()) > keptFinishedTasks {

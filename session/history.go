@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -140,4 +141,23 @@ func compact(id string, opener eventRow, rows []eventRow) []agentproto.Event {
 		events = append(events, agentproto.Event{SessionID: id, RunID: opener.runID, Pos: opener.pos, At: fromMillis(opener.at), Data: joined})
 	}
 	return events
+}
+
+// Exchanges returns the approvals, between two positions, that are part of the conversation:
+// see [agentproto.ApprovalResolved.Exchange].
+func (s *Store) Exchanges(ctx context.Context, id string, after, through int64) (events []agentproto.Event, _ error) {
+	rewound, _, err := s.LastRewind(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := query(ctx, s.db, scanEvent, "SELECT "+eventColumns+` FROM events INDEXED BY events_opening
+		WHERE session = (SELECT key FROM sessions WHERE id = ?) AND opens AND pos > ? AND pos <= ? AND name = 'approval.resolved' ORDER BY pos`,
+		id, after, cmp.Or(through, math.MaxInt64))
+	for _, row := range rows {
+		event := row.event(id)
+		if resolved, ok := event.Data.(agentproto.ApprovalResolved); ok && resolved.Exchange() != "" && !isCut(rewound.Cuts, row.pos) {
+			events = append(events, event)
+		}
+	}
+	return events, err
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -31,6 +32,12 @@ func searchable(data agentproto.Payload) string {
 		if data.State != agentproto.WorkRunning {
 			return data.Subject
 		}
+	case agentproto.ApprovalResolved:
+		texts := append([]string{data.Plan}, slices.Concat(data.Answers...)...)
+		for _, question := range data.Questions {
+			texts = append(texts, question.Text)
+		}
+		return strings.TrimSpace(strings.Join(texts, "\n"))
 	}
 	return ""
 }

@@ -43,7 +43,7 @@ func (v *plainView) payloads(event agentproto.Event) []agentproto.Payload {
 	case agentproto.Approval:
 		return one(clipApproval(data))
 	case agentproto.ApprovalResolved:
-		data.Answer, data.Needed = agentproto.Answer{Decision: data.Decision}, nil
+		data.Answer, data.Needed, data.Plan, data.Questions = agentproto.Answer{Decision: data.Decision}, nil, "", nil
 		return one(data)
 	case agentproto.RunFinished:
 		if event.RunID == v.runID {

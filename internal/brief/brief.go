@@ -4,6 +4,7 @@
 package brief
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ const (
 	budgetBytes = 48 << 10
 	// No one entry may crowd out the rest.
 	promptBytes, answerBytes, outputBytes, lineBytes = 12 << 10, 6 << 10, 600, 300
+	// A plan is the work itself, so it may take most of the room.
+	essentialBytes = 36 << 10
 	// The output of the person's own command is there to be read.
 	ownOutputBytes = 8 << 10
 	maxListedFiles = 50
@@ -41,17 +44,26 @@ type Request struct {
 	returned map[string]bool
 }
 
-// Build returns the brief, or "" if the agent has missed nothing. If it all
-// does not fit, the first request and the latest work are kept.
+// entry is one paragraph of a brief, and where in the log it is from.
+type entry struct {
+	pos  int64
+	text string
+}
+
+// Build returns the brief, or "" if the agent has missed nothing. If it all does not fit, it
+// keeps the plan and the person's answers, then the first request, then the latest work.
 func Build(ctx context.Context, store *session.Store, r Request) (string, error) {
 	r.returned = map[string]bool{}
-	first, firstPos, err := r.firstRequest(ctx, store)
+	kept, err := r.essentials(ctx, store)
 	if err != nil {
 		return "", err
 	}
-	var entries []string // newest first
+	room := budgetBytes
+	for _, text := range kept {
+		room -= len(text)
+	}
+	var entries []entry
 	var conversation, cut bool
-	room := budgetBytes - len(first)
 	q := session.HistoryQuery{AsOf: r.Through, After: min(r.Knows.Seen, r.Knows.Told), Newest: true, Limit: pageEntries}
 	for more := true; more && !cut; {
 		var events []agentproto.Event
@@ -61,26 +73,58 @@ func Build(ctx context.Context, store *session.Store, r Request) (string, error)
 		for _, event := range slices.Backward(events) {
 			q.Before = event.Pos
 			r.noteReturned(event)
-			entry, spoken := r.describe(event)
-			if !conversation && r.triesAgain(event) {
+			text, spoken := r.describe(event)
+			if essential, ok := kept[event.Pos]; ok {
+				text, room = essential, room+len(essential)
+				delete(kept, event.Pos)
+			}
+			if text == "" || !conversation && r.triesAgain(event) {
 				continue
 			}
-			if event.Pos == firstPos {
-				entry, first = first, ""
-			} else if room -= len(entry); room < 0 {
-				cut = true
+			room -= len(text)
+			cut = room < 0
+			if cut {
+				entries = append(entries, entry{event.Pos, "[Earlier work is left out here.]"})
 				break
 			}
-			if entry != "" {
-				entries, conversation = append(entries, entry), conversation || spoken
-			}
+			entries, conversation = append(entries, entry{event.Pos, text}), conversation || spoken
 		}
 	}
-	if cut {
-		entries, conversation = append(entries, "[Earlier work is left out here.]", first), conversation || first != ""
+	for pos, text := range kept {
+		entries, conversation = append(entries, entry{pos, text}), true
 	}
-	slices.Reverse(entries)
-	return r.frame(strings.TrimSpace(strings.Join(entries, "\n\n")), conversation), nil
+	slices.Reverse(entries) // the events of one message or call share a position
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Compare(a.pos, b.pos) })
+	var body []string
+	for _, e := range entries {
+		body = append(body, e.text)
+	}
+	return r.frame(strings.Join(body, "\n\n"), conversation), nil
+}
+
+// essentials returns, by position, what a brief keeps however long ago it was said.
+func (r Request) essentials(ctx context.Context, store *session.Store) (map[int64]string, error) {
+	exchanges, err := store.Exchanges(ctx, r.SessionID, r.Knows.Seen, r.Through)
+	if err != nil {
+		return nil, err
+	}
+	var plan, answers []entry // the latest plan replaces those before it
+	for _, event := range slices.Backward(exchanges) {
+		resolved, _ := event.Data.(agentproto.ApprovalResolved)
+		if e := (entry{event.Pos, clip(resolved.Exchange(), essentialBytes)}); resolved.Plan == "" {
+			answers = append(answers, e)
+		} else if plan == nil {
+			plan = []entry{e}
+		}
+	}
+	first, err := r.firstRequest(ctx, store)
+	kept, room := map[int64]string{}, budgetBytes-answerBytes // the latest answer must fit too
+	for _, e := range slices.Concat(plan, answers, []entry{first}) {
+		if e.text != "" && len(e.text) <= room {
+			kept[e.pos], room = e.text, room-len(e.text)
+		}
+	}
+	return kept, err
 }
 
 func (r Request) noteReturned(event agentproto.Event) {
@@ -96,19 +140,19 @@ func (r Request) triesAgain(event agentproto.Event) bool {
 }
 
 // firstRequest returns the entry for the first prompt that the agent has not seen.
-func (r Request) firstRequest(ctx context.Context, store *session.Store) (entry string, pos int64, err error) {
+func (r Request) firstRequest(ctx context.Context, store *session.Store) (entry, error) {
 	events, _, err := store.History(ctx, r.SessionID, session.HistoryQuery{AsOf: r.Through, After: r.Knows.Seen, Limit: pageEntries})
 	for _, event := range events {
 		r.noteReturned(event)
 	}
 	for _, event := range events {
 		if _, ok := event.Data.(agentproto.InputPersisted); ok {
-			if entry, _ = r.describe(event); entry != "" {
-				return entry, event.Pos, err
+			if text, _ := r.describe(event); text != "" {
+				return entry{event.Pos, text}, err
 			}
 		}
 	}
-	return "", 0, err
+	return entry{}, err
 }
 
 func (r Request) frame(body string, conversation bool) string {

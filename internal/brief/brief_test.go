@@ -78,3 +78,39 @@ func TestTheBudgetFavoursTheFirstRequestAndTheLatestWork(t *testing.T) {
 		t.Errorf("%d bytes; the first request at %d, the cut at %d, the last at %d", len(got), first, cut, last)
 	}
 }
+
+func TestThePlanAndTheAnswersOutlastTheCut(t *testing.T) {
+	plan := "# Plan\n" + strings.Repeat("a step\n", 3000) + "the last step"
+	events := []agentproto.Payload{
+		prompt("plan it"),
+		agentproto.ApprovalResolved{
+			Questions: []agentproto.Question{{Text: "Which database?"}, {Text: "Keep the old API?"}},
+			Answer:    agentproto.Answer{Decision: agentproto.Allow, Answers: [][]string{{"SQLite"}, {"No"}}},
+		},
+		agentproto.ApprovalResolved{Plan: "a first draft", Answer: agentproto.Answer{Decision: agentproto.Decline}},
+		agentproto.ApprovalResolved{Plan: plan, Answer: agentproto.Answer{Decision: agentproto.Allow}},
+	}
+	for i := range 100 {
+		events = append(events, agentproto.MessageReconcile{MessageID: fmt.Sprint(i), Text: fmt.Sprint(strings.Repeat("é", 500), i, ".")})
+	}
+	got := build(t, Request{}, events...)
+	want := "User:\nplan it\n\nQuestion: Which database?\n\nThe user's answer: SQLite\n\nQuestion: Keep the old API?\n\nThe user's answer: No\n\n" +
+		"The plan, which the user approved:\n\n" + plan + "\n\n[Earlier work is left out here.]"
+	if !strings.Contains(got, want) || !strings.Contains(got, "é99.") || len(got) > budgetBytes+1<<10 {
+		t.Errorf("%d bytes:\n%.600s", len(got), got)
+	}
+}
+
+func TestReportsArePassedOnAndAProgramsOwnOutputIsNot(t *testing.T) {
+	got := build(t, Request{}, prompt("look"),
+		agentproto.Tool{ToolID: "1", Kind: agentproto.ToolSubagent, Output: "the subagent's report"},
+		agentproto.Tool{ToolID: "2", Kind: agentproto.ToolOther, Name: "mcp__tickets__get", Output: "the ticket's text"},
+		agentproto.Task{TaskID: "3", Kind: agentproto.TaskSubagent, State: agentproto.WorkCompleted, Report: "a late\nreport"},
+		agentproto.Tool{ToolID: "4", Kind: agentproto.ToolRead, Output: "a file that is still there"},
+		agentproto.MessageReconcile{MessageID: "5", Text: "Context usage: 3%", Local: true})
+	for text, want := range map[string]bool{"subagent's report": true, "ticket's text": true, "a late\nreport": true, "still there": false, "Context usage": false} {
+		if strings.Contains(got, text) != want {
+			t.Errorf("%q should be there: %v\n%s", text, want, got)
+		}
+	}
+}

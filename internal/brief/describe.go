@@ -32,7 +32,7 @@ func (r Request) describe(event agentproto.Event) (entry string, spoken bool) {
 		}
 		return "User:\n" + clip(data.Text, promptBytes), true
 	case agentproto.MessageReconcile:
-		if data.Kind == agentproto.KindAnswer && data.Text != "" {
+		if data.Kind == agentproto.KindAnswer && data.Text != "" && !data.Local {
 			return "Assistant:\n" + clip(data.Text, answerBytes), true
 		}
 	case agentproto.Tool:
@@ -82,7 +82,7 @@ func (r Request) describeOutcome(event agentproto.Event) string {
 		}
 	case agentproto.Task:
 		if data.Kind != agentproto.TaskDelegated {
-			return fmt.Sprintf("A background task %s: %s\n%s", data.State, clip(data.Command, lineBytes), data.LastLine)
+			return fmt.Sprintf("A background task %s: %s\n%s", data.State, clip(data.Command, lineBytes), cmp.Or(data.Report, data.LastLine))
 		}
 	case agentproto.RunFinished:
 		if data.Outcome == agentproto.Cancelled {
@@ -101,7 +101,11 @@ func describeTool(tool agentproto.Tool) string {
 	case tool.Kind == agentproto.ToolEdit && len(tool.Changes) > 0:
 		return fmt.Sprintf("Edited (%s):\n%s", tool.State, listFiles(tool.Changes))
 	}
-	return fmt.Sprintf("Used %s (%s): %s", cmp.Or(tool.Name, string(tool.Kind)), tool.State, clip(tool.Subject, lineBytes))
+	text := fmt.Sprintf("Used %s (%s): %s", cmp.Or(tool.Name, string(tool.Kind)), tool.State, clip(tool.Subject, lineBytes))
+	if tool.Reports() {
+		text += "\n" + clip(plaintext.Strip(tool.Output), answerBytes)
+	}
+	return strings.TrimSpace(text)
 }
 
 func describeCommand(tool agentproto.Tool, outputBytes int) string {
@@ -114,8 +118,8 @@ func describeCommand(tool agentproto.Tool, outputBytes int) string {
 
 func describeAnswer(resolved agentproto.ApprovalResolved) string {
 	switch {
-	case len(resolved.Answers) > 0:
-		return fmt.Sprintf("Asked %q, the user answered: %s", clip(resolved.Subject, lineBytes), clip(strings.Join(slices.Concat(resolved.Answers...), "; "), outputBytes))
+	case resolved.Exchange() != "":
+		return clip(resolved.Exchange(), answerBytes)
 	case resolved.Decision == agentproto.Decline && resolved.Reason != "" && !resolved.Automatic:
 		return "The user declined that, saying: " + clip(resolved.Reason, outputBytes)
 	}

@@ -100,6 +100,10 @@ func markdown(data agentproto.Payload) string {
 		return answer(data.Kind, data.Text)
 	case agentproto.Tool:
 		return tool(data)
+	case agentproto.ApprovalResolved:
+		return data.Exchange()
+	case agentproto.Task:
+		return fmt.Sprintf("> Background task %s: %s\n\n%s", data.State, code(data.Command), cmp.Or(data.Findings, data.Report))
 	case agentproto.Todos:
 		var list strings.Builder
 		for _, todo := range data.Items {
@@ -136,6 +140,9 @@ func tool(call agentproto.Tool) string {
 	for _, change := range call.Changes {
 		blocks = append(blocks, fence("diff", "--- "+change.Path+"\n+++ "+change.Path+"\n"+change.Diff))
 	}
+	if call.Reports() && call.Output != "" {
+		blocks = append(blocks, fence("", call.Output))
+	}
 	return strings.Join(blocks, "\n")
 }
 
@@ -145,12 +152,6 @@ func remark(data agentproto.Payload) string {
 		return fmt.Sprintf("Handed over from %s to %s.", data.From, data.To)
 	case agentproto.Limit:
 		return data.Provider + " was limited: " + data.Message
-	case agentproto.ApprovalResolved:
-		if len(data.Answers) > 0 {
-			return fmt.Sprintf("Asked: %s Answer: %s", data.Subject, strings.Join(slices.Concat(data.Answers...), "; "))
-		}
-	case agentproto.Task:
-		return fmt.Sprintf("Background task %s: %s", data.State, code(data.Command))
 	case agentproto.RunFinished:
 		if data.Failure != nil {
 			return "The run failed: " + data.Failure.Message

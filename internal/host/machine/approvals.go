@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"slices"
 
 	"magi/agentproto"
@@ -97,6 +98,10 @@ func (m *Machine) Answer(approvalID string, answer agentproto.Answer) error {
 
 func (m *Machine) resolve(approval agentproto.Approval, end agentproto.ApprovalResolved) {
 	end.ApprovalID, end.Kind, end.Subject = approval.ApprovalID, approval.Kind, plaintext.Head(approval.Subject, commandBytes)
+	end.Questions = approval.Questions
+	if approval.Kind == agentproto.AskPlan {
+		end.Plan = cmp.Or(end.Plan, approval.Detail)
+	}
 	m.emit(end)
 	m.asked = slices.DeleteFunc(m.asked, func(r Request) bool { return r.ApprovalID == approval.ApprovalID })
 	// Agents differ in how a declined call ends, and some never say.

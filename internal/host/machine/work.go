@@ -23,6 +23,7 @@ type openTool struct {
 // openTask is a task that is running.
 type openTask struct {
 	agentproto.Task
+	said   []byte // the end of a subagent's output
 	recent []byte // the end of its output
 	pace   pace
 	killed bool // by the person
@@ -140,16 +141,25 @@ func (m *Machine) updateTask(from AgentID, update agentproto.Task) {
 func (m *Machine) addTaskOutput(id, text string) {
 	if task := m.task(id); task != nil {
 		task.recent = appendTail(task.recent, text, lastLineBytes)
+		if task.Kind == agentproto.TaskSubagent {
+			task.said = appendTail(task.said, text, reportBytes)
+		}
 		task.pace.request(m.Now())
 		m.flushOutput()
 	}
 }
+
+// reportBytes is how much of a subagent's last words a hand-off can pass on.
+const reportBytes = 6 << 10
 
 func (m *Machine) endTask(task *openTask, state agentproto.WorkState) {
 	if task.killed {
 		state = agentproto.WorkStopped
 	}
 	task.State, task.EndedAt = state, m.Now()
+	if task.said != nil {
+		task.Report = strings.TrimSpace(strings.ToValidUTF8(string(task.said), ""))
+	}
 	if line := lastLine(task.recent); line != "" {
 		task.LastLine = line
 	}
