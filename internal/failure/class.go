@@ -23,36 +23,51 @@ func classOf(text string, status int, now time.Time) Class {
 		return Other
 	case unpaid().MatchString(w):
 		return Billing
-	case tooLarge().MatchString(w), overAllowance(w):
+	case tooLarge().MatchString(w) && !busy().MatchString(w) && status != http.StatusPaymentRequired, overAllowance(w):
 		return Context
-	case outOfCredit().MatchString(w), checkPlan().MatchString(w) && !google().MatchString(text):
+	case outOfCredit().MatchString(w), checkPlan().MatchString(w) && !borrowsBillingWords().MatchString(text):
 		if timed() {
 			return UsageLimit
 		}
 		return Billing
-	case spent().MatchString(w):
+	case spent().MatchString(w) && !theirLimit().MatchString(w):
 		return UsageLimit
-	case busy().MatchString(w):
+	case busy().MatchString(w), theirLimit().MatchString(w):
 		return Overloaded
 	case throttled().MatchString(w), someLimit().MatchString(w) && timed():
 		return UsageLimit
 	case refused().MatchString(w):
 		return Auth
 	}
-	// The innermost status is the provider's, and comes last.
+	return classOfUnknownWords(w, status)
+}
+
+func classOfUnknownWords(w string, status int) Class {
+	byStatus, byTopic := classOfStatuses(w, status), classOfTopic(w)
+	switch {
+	case byStatus == Auth && (byTopic == Billing || byTopic == UsageLimit): // 401 and 403 refuse more than a key
+		return byTopic
+	case byStatus == Auth && policy().MatchString(w):
+		return Other
+	case byStatus != Other:
+		return byStatus
+	case byTopic != Other:
+		return byTopic
+	case unavailable().MatchString(w):
+		return Overloaded
+	}
+	return Other
+}
+
+// classOfStatuses prefers the innermost status, which is the provider's and is quoted last.
+func classOfStatuses(w string, status int) Class {
 	for _, m := range slices.Backward(quotedStatus().FindAllStringSubmatch(w, -1)) {
 		code, _ := strconv.Atoi(strings.Join(m[1:], "")) // one group matched, three digits
 		if class := classOfStatus(code); class != Other {
 			return class
 		}
 	}
-	if class := classOfStatus(status); class != Other {
-		return class
-	}
-	if unavailable().MatchString(w) {
-		return Overloaded
-	}
-	return Other
+	return classOfStatus(status)
 }
 
 func classOfStatus(status int) Class {
@@ -86,8 +101,8 @@ func overAllowance(w string) bool {
 var (
 	toolHost    = lazy(`api\.github\.com/(?:search|repos|graphql|orgs|users)`, `registry-1\.docker\.io`, `registry\.npmjs\.org`)
 	gatewayNote = lazy(`(?i)\(reset after [^)]*\)`)
-	// Google words a passing limit exactly as OpenAI words an empty balance.
-	google = lazy(`(?i)google|gemini|vertex|resource.?exhausted`)
+	// Google and Alibaba word a passing limit exactly as OpenAI words an empty balance.
+	borrowsBillingWords = lazy(`(?i)google|gemini|vertex|resource.?exhausted|aliyun|alibaba|dashscope|throttl|allocated quota|(?:token|rate)-limit`)
 )
 
 // allowance names what a provider meters.
@@ -98,7 +113,7 @@ var (
 	notTheModel = lazy(
 		`\bmcp (?:error|tool|server)`, `\btool (?:use|call|execution) (?:error|failed)`, `error (?:executing|calling|running) tool`,
 		`api rate limit (?:already )?exceeded for (?:user|installation|\d)`, `secondary rate limit`, `pull rate limit`,
-		`git ?hub api rate limit`, `\bnpm (?:err|error)\b`, `disk quota`, `\bedquot\b`, `(?:file size|tool calls?) limit`, `is not (?:a function|defined)`, `no overload match`,
+		`git ?hub api rate limit`, `\bnpm (?:err|error)\b`, `disk quota`, `\bebusy\b`, `^file content `, `\bedquot\b`, `(?:file size|tool calls?) limit`, `is not (?:a function|defined)`, `no overload match`,
 		`\bweb ?(?:fetch|search) (?:tool|failed|error)`,
 	)
 	warning = lazy(
@@ -113,7 +128,8 @@ var (
 		`(?:requires?|needs?) more credits`, `(?:negative|exhausted) (?:credit )?balance`, `positive (?:credit )?balance`,
 		`billing (?:error|hard limit|not active|disabled|issue|to be enabled)`, `billing (?:account )?(?:is |has been )?(?:not enabled|disabled|closed)`,
 		`usage not included`, `no payment method`, `payment (?:method )?(?:failed|declined|is required|is overdue)`,
-		`unpaid invoice`, `past due`, `arrear`, `overdue`, `please (?:recharge|top up)`, `account is not active`,
+		`unpaid invoice`, `past due`, `arrear`, `overdue`, `please (?:recharge|top up)`, `account is not active`, `account is in good standing`,
+		`free tier only`, `deactivated workspace`, `limit is (?:set to )?\$0(?:$|[^.\d])`,
 		`(?:subscription|plan|package|trial) (?:has |is |was |has been )?(?:expired|ended|inactive|lapsed|cancell?ed|suspended)`,
 		`balance (?:is|of) \W?0(?:\.0+)?(?:$|[^.\d]|\.(?:$|\D))`, `credit card (?:\w+ ){0,2}(?:required|declined)`, `requires? a (?:valid )?credit card`,
 		`余额不足`, `欠费`, `请充值`, `额度不足`, `套餐已到期`,
@@ -124,17 +140,17 @@ var (
 		`(?:no|have any|used all(?: \w+){0,3}) credits`, `credits? (?:\w+ ){0,2}exhausted`, `payment required`,
 		`spend(?:ing)? (?:limit|cap)`, `budget (?:has been |limit )?(?:exceeded|exhausted|reached)`, `exceeded (?:\w+ )?budget`,
 		`key limit exceeded`, `credit limit`, `to use [^.]{0,60}upgrade to`, `requires? an? (?:paid|active) (?:plan|subscription|account)`,
-		`upgrade to a paid account`, `insufficient (?:user )?quota`, `(?:depleted|exhausted|exceeded|used up) (?:\w+ ){0,3}credits`,
+		`upgrade to a paid account`, `insufficient user quota`, `(?:depleted|exhausted|exceeded|used up) (?:\w+ ){0,3}credits`,
 		`(?:plan|subscription) does(?: not|n't) (?:\w+ )?include`, `not (?:available|included) (?:with|on|in) (?:your|the) (?:\w+ ){0,2}(?:plan|subscription)`,
 	)
-	checkPlan = lazy(`check your plan and billing`, `exceeded (?:your )?current quota`)
+	checkPlan = lazy(`check your plan and billing`, `exceeded (?:your )?current quota`, `insufficient quota`)
 	tooLarge  = lazy(
 		`(?:prompt|input|request|messages?|conversation|context|payload|request body|request entity) (?:is |was |are )?too (?:long|large|big)`,
 		`context (?:length|window|size|limit) (?:\w+ ){0,2}(?:exceeded|reached|full|overflow)`, `context (?:window )?overflow`,
 		`(?:exceed\w*|longer than|larger than|greater than|reached|room in) [^.]{0,50}context (?:length|window|size|limit)`,
 		`maximum (?:context|prompt|input) (?:length|size)`, `max(?:imum)? prompt tokens exceeded`, `reduce the length of the (?:messages|prompt)`,
 		`(?:input|prompt) (?:token count|tokens|length)[^.]{0,30} exceeds?`, `exceeded model token limit`, `tokens limit reached`,
-		`range of input length`, `prompt exceeds max`, `too large for model`, `too many (?:input|prompt) tokens`,
+		`range of input length`, `max tokens must be at least 1, got +[1-9]`, `space in the kv cache`, `prompt exceeds max`, `too large for model`, `too many (?:input|prompt) tokens`,
 		`total (?:\w+ ){0,2}tokens[^.]{0,30} exceeds? (?:the )?max`, `request exceeds the max[^.]{0,30}(?:bytes|size)`,
 		`(?:conversation|message|prompt) (?:has |will )?(?:reached|exceeds?) (?:its|the) (?:maximum length|length limit)`, `上下文[^。]{0,10}(?:超|过长)`,
 	)
@@ -152,6 +168,9 @@ var (
 		`(?:high|heavy|unusual) (?:demand|load|traffic)`, `(?:server|service|system|model|engine)s? (?:is |are )?(?:\w+ )?busy`,
 		`负载`, `繁忙`, `访问量过大`,
 	)
+	// theirLimit is worded as the person's limit, but is that of the provider's own machines.
+	theirLimit = lazy(`\b(?:worker|server|system|engine) (?:\w+ ){0,3}limit (?:reached|exceeded)`,
+		`(?:we're|we are|(?:server|service|system)s? (?:is|are)) (?:\w+ )?(?:processing|receiving|getting|handling) too many`)
 	throttled = lazy(
 		`rate ?limit`, `too many (?:\w+ )?requests`, `too many concurrent`, `requests too (?:quickly|fast|frequently|often)`,
 		`\bmax(?:imum)? [rt]p[md]\b`, `too many tokens(?:, please wait| per)`, `throttl`, `usage (?:limit|exceeded)`,
@@ -171,7 +190,10 @@ var (
 		`token (?:has |is |has been )?(?:expired|revoked|invalidated)`, `invalid grant`, `could not be refreshed`, `permission error`,
 		`(?:organization|account) has been (?:disabled|suspended|deactivated)`, `无效的令牌`, `令牌已过期`, `身份验证失败`,
 	)
-	unavailable = lazy(`service (?:is )?(?:\w+ )?unavailable`, `temporarily (?:unavailable|unable)`, `bad gateway`, `gateway time ?out`, `no healthy upstream`, `model not ready`)
+	unavailable = lazy(`service (?:is )?(?:\w+ )?unavailable`, `temporarily (?:unavailable|unable)`, `bad gateway`, `gateway time ?out`, `no healthy upstream`, `model not ready`,
+		`(?:^|[":] ?)loading model\W*$`, `"loading model"`, `model \S* ?is (?:\w+ )?(?:loading|warming up|starting)`)
+	// policy is a refusal of what was asked, or of where from, which no other key mends.
+	policy = lazy(`moderation|flagged|content (?:policy|filter)|guardrail|safety (?:system|check)|usage guidelines`, `(?:country|region|territory|location)[^.]{0,30}not supported`, `unsupported (?:country|region)`)
 	// A number counts as a status only where one is expected: 429 is also a line and a count of tokens.
 	quotedStatus = lazy(`(?:^|\b(?:status|code|error|http(?:/[\d.]+)?)["':= (]{1,4})([45]\d\d)(?:$|[^\w.]|\.(?:$|\D))`, `[\[(]([45]\d\d)[\])]`)
 
