@@ -83,6 +83,8 @@ type SessionCreateParams struct {
 type CreateOptions struct {
 	// Worktree names a git worktree and branch for the session to work in.
 	Worktree string `json:"worktree,omitempty"`
+	// Beside, in place of Worktree, has it work where the attached session does, with the same added folders.
+	Beside bool `json:"beside,omitempty"`
 }
 
 // SessionOpenParams names a stored session. With magi.host, here and

@@ -180,3 +180,16 @@ func TestModesCycle(t *testing.T) {
 	w.Type(terminal.ShiftTab)
 	w.See("· plan")
 }
+
+func TestALongApprovalTakesTheRoomThereIs(t *testing.T) {
+	var lines strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&lines, "line %d\n", i+1)
+	}
+	w := open(t, install(t, ms.Calls(ms.Write("new.txt", lines.String()))))
+	w.Resize(80, 24)
+	w.Type("go", enter)
+	w.See("14 + line 14", "1. Yes   2. No", armed)
+	w.Type(ctrl('c'))
+	w.See("Stopped")
+}

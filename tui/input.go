@@ -125,7 +125,7 @@ func (m *model) keyForDraft(k term.Key) {
 	case keys.Complete.Has(k) && s.InTurn() && !m.draft.Empty():
 		m.submit(true)
 	case keys.Complete.Has(k) && m.findings() != "":
-		s.Send(editor.Draft{Text: m.findings()}, false)
+		s.Send(editor.Pasted(m.findings()), false)
 	case keys.Complete.Has(k):
 		m.welcome.suggest(m.draft)
 	case keys.Interrupt.Has(k) && s.InTurn():

@@ -43,7 +43,7 @@ func (m *model) Init(loop *term.Loop) {
 	m.session = live.Open(loop, o.Connect, o.Options, m)
 	m.draft = composer.New(loop, o.StateDir, composer.Sources{Commands: m.completions, Files: m.session.Files}, m.session.Report)
 	m.dialogs = dialog.NewStack(m.session, m.draft)
-	m.asker = ask.New(m.session, m.draft)
+	m.asker = ask.New(m.session, m.draft, m.dialogs)
 	m.welcome = welcome{session: m.session}
 	if o.Board {
 		m.dialogs.Board()

@@ -40,14 +40,21 @@ func (m *model) View() term.Frame {
 
 	var screen widget.Pane
 	var status []string
-	if rows >= headerFrom {
-		screen.Add(m.header(width)...)
-	}
 	if rows >= statusFrom {
 		status = []string{m.statusLine(width)}
 	}
-	rows -= len(screen.Lines) + len(status)
-	controls := m.controls(width, rows)
+	// The controls come first, so that a long approval may have the header's rows too.
+	header := m.header(width)
+	rows -= len(status)
+	if m.height < headerFrom {
+		header = nil
+	}
+	controls := m.controls(width, rows-len(header))
+	if m.asker.Cramped() && !m.dialogs.Open() {
+		header, controls = nil, m.controls(width, rows)
+	}
+	screen.Add(header...)
+	rows -= len(header)
 	screen.Add(m.body(width, rows-len(controls.Lines))...)
 	screen.Stack(controls)
 	screen.Add(status...)

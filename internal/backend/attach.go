@@ -119,7 +119,15 @@ func (b *backend) create(ctx context.Context, p agentproto.SessionCreateParams) 
 		return nil, err
 	}
 	origin := agentproto.SessionCreated{Folder: b.Folder, Cwd: b.Folder}
-	if p.Host != nil && p.Host.Worktree != "" {
+	var permissions agentproto.PermissionsChanged
+	if p.Host != nil && p.Host.Beside && b.attached.id != "" {
+		state, err := b.state(ctx)
+		if err != nil {
+			return nil, err
+		}
+		origin, permissions.Folders = state.Origin, state.Folders
+		origin.ParentID, origin.Depth = "", 0
+	} else if p.Host != nil && p.Host.Worktree != "" {
 		var err error
 		origin.Worktree = p.Host.Worktree
 		if origin.Cwd, err = b.worktree(ctx, origin.Worktree); err != nil {
@@ -129,7 +137,7 @@ func (b *backend) create(ctx context.Context, p agentproto.SessionCreateParams) 
 	b.providers.AdoptTrust(ctx, origin)
 	b.detach(ctx)
 	b.renewRevision()
-	b.attach(attachment{id: uuid.NewString(), draft: &draft{origin: origin, mode: b.Config.Mode}})
+	b.attach(attachment{id: uuid.NewString(), draft: &draft{origin: origin, mode: b.Config.Mode, permissions: permissions}})
 	state, err := b.state(ctx)
 	return b.attachedAs(state), err
 }

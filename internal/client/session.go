@@ -148,6 +148,15 @@ func (s *Session) Create(ctx context.Context) error {
 	if s.opts.Worktree != "" {
 		params.Host = &agentproto.CreateOptions{Worktree: s.opts.Worktree}
 	}
+	return s.create(ctx, params)
+}
+
+// CreateBeside is Create for a session that works where the attached one does.
+func (s *Session) CreateBeside(ctx context.Context) error {
+	return s.create(ctx, agentproto.SessionCreateParams{Host: &agentproto.CreateOptions{Beside: true}})
+}
+
+func (s *Session) create(ctx context.Context, params agentproto.SessionCreateParams) error {
 	created, err := agentproto.SessionCreate.Call(ctx, s.Conn, params)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/names"
 	"magi/internal/plaintext"
 )
 
@@ -136,7 +137,7 @@ func tool(call agentproto.Tool) string {
 	if call.Kind == agentproto.ToolCommand {
 		return fmt.Sprintf("**Command** (%s)\n\n%s", outcome, fence("console", "$ "+call.Subject+"\n"+call.Output))
 	}
-	blocks := []string{fmt.Sprintf("**%s** %s (%s)\n", cmp.Or(call.Name, string(call.Kind)), code(call.Subject), outcome)}
+	blocks := []string{fmt.Sprintf("**%s** %s (%s)\n", names.Tool(cmp.Or(call.Name, string(call.Kind))), code(call.Subject), outcome)}
 	for _, change := range call.Changes {
 		blocks = append(blocks, fence("diff", "--- "+change.Path+"\n+++ "+change.Path+"\n"+change.Diff))
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/names"
 	"magi/internal/plaintext"
 )
 
@@ -23,7 +24,7 @@ func short(text string) string {
 func describeTool(tool agentproto.Tool) string {
 	kind, outcome := string(tool.Kind), string(tool.State)
 	if tool.Kind == agentproto.ToolOther {
-		kind = tool.Name
+		kind, tool.Subject = names.Call(tool)
 	}
 	if tool.ExitCode != nil {
 		outcome = fmt.Sprintf("exit %d", *tool.ExitCode)

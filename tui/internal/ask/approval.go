@@ -9,6 +9,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/permission"
 	"magi/internal/plaintext"
+	"magi/tui/internal/editor"
 	"magi/tui/internal/live"
 	"magi/tui/internal/markdown"
 	"magi/tui/internal/text"
@@ -20,10 +21,13 @@ import (
 // prompts turns what a session waits for into one prompt at a time.
 type prompts struct {
 	session *live.Session
+	chooser Chooser
+	keep    func(editor.Draft) // among the earlier prompts, so that it is never lost
 
 	approvalID string
 	answers    [][]string        // to its questions so far
 	offer      []agentproto.Rule // its rules, as the person may have changed them
+	plan       string            // its plan, if the person has edited that
 }
 
 // next returns the prompt to show now, if any.
@@ -38,7 +42,7 @@ func (ps *prompts) next() *prompt {
 	}
 	a := open[0]
 	if a.ApprovalID != ps.approvalID {
-		ps.approvalID, ps.answers, ps.offer = a.ApprovalID, nil, a.Offer
+		ps.approvalID, ps.answers, ps.offer, ps.plan = a.ApprovalID, nil, a.Offer, ""
 	}
 	var p *prompt
 	if len(a.Questions) > 0 {
@@ -46,6 +50,9 @@ func (ps *prompts) next() *prompt {
 	} else {
 		a.Offer = ps.offer
 		p = ps.approval(a)
+	}
+	if a.Kind == agentproto.AskPlan && a.TaskID == "" && a.Detail != "" {
+		ps.offerBuilds(p, a)
 	}
 	p.Note = theme.Muted.Render(origin(s, a, len(open)))
 	p.Dismiss, p.DismissHint = s.Interrupt, "interrupt"
@@ -63,7 +70,7 @@ func origin(s *live.Session, a agentproto.Approval, open int) (note string) {
 	if i := slices.IndexFunc(s.State.Tasks, func(t agentproto.Task) bool { return t.TaskID == a.TaskID }); i >= 0 {
 		note += "from "
 		if a.Agent != "" {
-			note += text.Excerpt(a.Agent) + ": "
+			note += text.Excerpt(s.Providers.Provider(a.Agent)) + ": "
 		}
 		note += text.Excerpt(s.State.Tasks[i].Command)
 	}

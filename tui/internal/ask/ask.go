@@ -14,14 +14,11 @@ import (
 	"strings"
 	"time"
 
-	"magi/internal/plaintext"
 	"magi/tui/internal/composer"
 	"magi/tui/internal/editor"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/live"
 	"magi/tui/internal/term"
-	"magi/tui/internal/text"
-	"magi/tui/internal/theme"
 	"magi/tui/internal/widget"
 )
 
@@ -30,8 +27,6 @@ const (
 	pause = 700 * time.Millisecond
 	// glance is longer than the gap in a double press, and too short to read in.
 	glance = 250 * time.Millisecond
-	// labelRows keeps an option that repeats a long command from hiding the others.
-	labelRows = 2
 )
 
 // prompt is one thing to decide.
@@ -84,8 +79,8 @@ type Asker struct {
 }
 
 // New returns an Asker for what a session waits for, which guards the given draft.
-func New(session *live.Session, draft *composer.Composer) *Asker {
-	return &Asker{prompts: prompts{session: session}, draft: draft}
+func New(session *live.Session, draft *composer.Composer, chooser Chooser) *Asker {
+	return &Asker{prompts: prompts{session: session, chooser: chooser, keep: draft.Remember}, draft: draft}
 }
 
 // Refresh catches up with the session. It comes before each key and each view.
@@ -256,91 +251,4 @@ func (a *Asker) Placeholder() string {
 		return "Type an answer of your own"
 	}
 	return ""
-}
-
-// View draws the prompt, if there is one.
-func (a *Asker) View(width, height int) widget.Pane {
-	if a.prompt == nil {
-		return widget.Pane{}
-	}
-	if time.Now().Before(a.armedAt) {
-		a.prompts.session.Loop.RedrawAt(a.armedAt)
-	}
-	room := width - widget.BoxWidth
-	options := a.options(room, max(2, height/2))
-	var inner widget.Pane
-	inner.Add(a.body.View(room, height-widget.BoxHeight-len(options)-1)...)
-	if position := a.body.Position(); position != "" {
-		inner.Add(theme.Warning.Render(position + theme.Separator + keys.PageUp.Name() + "/" + keys.PageDown.Name() + " to read it all"))
-	} else if len(options) > 0 {
-		inner.Add("")
-	}
-	inner.Add(options...)
-	box := widget.Box{Title: theme.Title.Render(a.prompt.Title), Note: a.prompt.Note, Footer: a.hints(), Border: theme.Warning}
-	return box.Around(inner, width)
-}
-
-func (a *Asker) options(width, height int) (lines []string) {
-	chosen := a.named()
-	if a.armed() || a.editing != nil {
-		chosen = a.list.Index
-	} else if a.objecting() {
-		chosen = a.prompt.Refusal
-	}
-	chosenEnd := 0
-	for i, o := range a.prompt.Options {
-		mark := strconv.Itoa(i+1) + ". "
-		if a.prompt.Multiple != nil {
-			mark += checkbox(a.ticked[i])
-		}
-		room := max(1, width-widget.RowWidth-len(mark))
-		label := text.Wrap(plaintext.Strip(o.Label), room)
-		if len(label) > labelRows {
-			label = label[:labelRows]
-			label[labelRows-1] = text.Truncate(label[labelRows-1]+" "+theme.Ellipsis, room)
-		}
-		for j, line := range label {
-			if j > 0 {
-				mark = text.Spaces(len(mark))
-			}
-			lines = append(lines, widget.Row(mark+line, i == chosen && j == 0))
-		}
-		if o.Detail != "" {
-			for _, line := range widget.Paragraph(o.Detail, theme.Muted, room) {
-				lines = append(lines, text.Spaces(widget.RowWidth+len(mark))+line)
-			}
-		}
-		if i == chosen {
-			chosenEnd = len(lines)
-		}
-	}
-	top := max(0, chosenEnd-height)
-	return lines[top:min(len(lines), top+height)]
-}
-
-func (a *Asker) hints() string {
-	switch p := a.prompt; {
-	case a.editing != nil:
-		return widget.Hints(keys.Send.To("use this rule"), keys.Interrupt.To("back"))
-	case a.objecting():
-		return widget.Hints(keys.Send.To("decline with this reason"), keys.Interrupt.To(p.DismissHint))
-	case a.armed() && p.Multiple != nil:
-		return widget.Hints(keys.Tick.To("tick"), keys.Send.To("confirm"), keys.Interrupt.To(p.DismissHint))
-	case a.reached:
-		return widget.Hints(keys.Either(keys.Up, keys.Down, "choose"), keys.Send.To("confirm"), keys.Interrupt.To("back to your draft"))
-	case a.armed() && len(p.Options) > 0, a.named() >= 0:
-		return widget.Hints(keys.Either(keys.Up, keys.Down, "choose"), keys.Send.To("confirm"), keys.Interrupt.To(p.DismissHint))
-	case p.Refusal == 0 && p.FreeText != nil && (a.armed() || a.replying):
-		return widget.Hints(keys.Send.To("answer"), keys.Interrupt.To(p.DismissHint))
-	case a.draft.Empty():
-		return ""
-	}
-	return widget.Hints(keys.Up.To("to answer; your keys go to the draft"))
-}
-
-func checkbox(ticked bool) string {
-	if ticked {
-		return "[x] "
-	}
-	return "[ ] "
 }

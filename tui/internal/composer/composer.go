@@ -6,10 +6,6 @@
 package composer
 
 import (
-	"cmp"
-	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -104,6 +100,11 @@ func (c *Composer) remember(d editor.Draft) {
 		c.editor.Set(c.present)
 	}
 	c.back, c.present = 0, editor.Draft{}
+	c.Remember(d)
+}
+
+// Remember puts a text among the earlier prompts.
+func (c *Composer) Remember(d editor.Draft) {
 	if c.addToHistory(d) {
 		session := c.store.session
 		c.onDisk(func(s drafts.Store) error { return s.Remember(session, drafts.Draft(d)) })
@@ -183,27 +184,10 @@ func (c *Composer) Complete(k term.Key) bool {
 }
 
 func (c *Composer) editOutside() {
-	file, err := os.CreateTemp("", "magi-prompt-*.md")
-	if err == nil {
-		_, err = file.WriteString(c.Text())
-		err = cmp.Or(err, file.Close())
-	}
-	if err != nil {
-		c.report(fmt.Errorf("cannot write the draft for your editor: %w; check $TMPDIR", err))
-		return
-	}
-	// As for git, the variable is a shell command, so it may have arguments.
-	program := cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")
-	cmd := exec.Command("/bin/sh", "-c", program+` "$1"`, "sh", file.Name()) //nolint:noctx // killing an editor would lose what is in it
-	c.loop.Exec(cmd, func(failed error) {
-		defer os.Remove(file.Name())
-		data, err := os.ReadFile(file.Name())
-		if err = cmp.Or(failed, err); err != nil {
-			c.report(fmt.Errorf("%s: %w. The draft is as it was; $EDITOR names the program", program, err))
-			return
-		}
-		text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
-		if text != c.Text() {
+	c.loop.Edit(c.Text(), func(text string, err error) {
+		if err != nil {
+			c.report(err)
+		} else if text != c.Text() {
 			c.Set(editor.Draft{Text: strings.TrimSuffix(text, "\n")})
 		}
 	})

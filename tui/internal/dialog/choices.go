@@ -50,13 +50,20 @@ var modeHelp = map[agentproto.Mode]string{
 }
 
 // Mode offers the modes.
-func (s *Stack) Mode() {
+func (s *Stack) Mode() { s.chooseMode("Mode", agentproto.Modes(), s.session.SetMode) }
+
+// ChooseBuildMode offers the modes in which a plan can be carried out.
+func (s *Stack) ChooseBuildMode(chosen func(agentproto.Mode)) {
+	s.chooseMode("Build it in which mode?", agentproto.Modes()[1:], chosen)
+}
+
+func (s *Stack) chooseMode(title string, modes []agentproto.Mode, chosen func(agentproto.Mode)) {
 	var items []item
-	for _, mode := range agentproto.Modes() {
+	for _, mode := range modes {
 		label := text.Pad(string(mode), len("edits  ")) + theme.Muted.Render(modeHelp[mode])
-		items = append(items, item{label: label, choose: func() { s.session.SetMode(mode) }})
+		items = append(items, item{label: label, choose: func() { chosen(mode) }})
 	}
-	s.menu("Mode", items...).list.Index = max(0, slices.Index(agentproto.Modes(), s.session.Mode()))
+	s.menu(title, items...).list.Index = max(0, slices.Index(modes, s.session.Mode()))
 }
 
 // Effort offers the efforts of the selected model.

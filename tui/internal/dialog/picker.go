@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/catalog"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
@@ -17,7 +18,8 @@ import (
 
 // picker chooses an agent, a model and an effort.
 type picker struct {
-	stack *Stack
+	stack  *Stack
+	chosen func(catalog.Wish)
 	query
 	effort   string // as chosen with the arrows; else empty
 	moved    bool   // the person has chosen a row, so a late catalog must not
@@ -40,7 +42,12 @@ func (c choice) usable() bool {
 
 // Picker opens the model picker.
 func (s *Stack) Picker() {
-	p := &picker{stack: s, query: newQuery()}
+	s.ChooseAgent(func(wish catalog.Wish) { s.session.Select(wish.Provider, wish.Model, wish.Effort) })
+}
+
+// ChooseAgent opens the model picker, and leaves acting on the choice to the caller.
+func (s *Stack) ChooseAgent(chosen func(catalog.Wish)) {
+	p := &picker{stack: s, query: newQuery(), chosen: chosen}
 	s.push(p)
 	p.findSelected()
 	s.session.ReadCatalog(false, p.findSelected)
@@ -107,7 +114,7 @@ func (p *picker) key(k term.Key) {
 		p.stack.pop()
 	case keys.Send.Has(k) && c.usable():
 		p.stack.pop()
-		p.stack.session.Select(c.provider.ID, c.model.ID, efforts[effort])
+		p.chosen(catalog.Wish{Provider: c.provider.ID, Model: c.model.ID, Effort: efforts[effort]})
 	case keys.Send.Has(k), keys.Recheck.Has(k):
 		if !p.checking {
 			p.checking = true

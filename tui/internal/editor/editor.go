@@ -28,6 +28,9 @@ const (
 // Draft is an editor's content, in a form that can be stored.
 type Draft drafts.Draft
 
+// Pasted returns a draft of text that the person did not type, so that nothing it names is attached.
+func Pasted(text string) Draft { return Draft{Text: text, Folds: [][2]int{{0, len(text)}}} }
+
 // Typed returns the text with a line end in place of each paste.
 func (d Draft) Typed() string {
 	var typed strings.Builder
@@ -131,17 +134,21 @@ func (d Draft) cells() (cells []cell) {
 	return cells
 }
 
-// Splice replaces the bytes of the text from start to end, and puts the caret at the end of all.
+// Splice pastes over the bytes of the text from start to end, and puts the caret at the end of all.
 func (e *Editor) Splice(start, end int, replacement string) {
-	d := e.Draft()
-	d.Text = d.Text[:start] + replacement + d.Text[end:]
-	d.Folds = slices.DeleteFunc(d.Folds, func(f [2]int) bool { return f[0] < end && start < f[1] })
-	for i, f := range d.Folds {
-		if shift := len(replacement) - (end - start); f[0] >= end {
-			d.Folds[i] = [2]int{f[0] + shift, f[1] + shift}
-		}
+	whole := e.Text()
+	// A cell that is cut, such as a folded paste, is replaced whole, with the part outside the range.
+	from, to, kept := 0, len(e.cells), [2]int{0, len(whole)}
+	for ; from < to && kept[0]+len(e.cells[from].text) <= start; from++ {
+		kept[0] += len(e.cells[from].text)
 	}
-	e.Set(d)
+	for ; from < to && kept[1]-len(e.cells[to-1].text) >= end; to-- {
+		kept[1] -= len(e.cells[to-1].text)
+	}
+	pasted := whole[kept[0]:start] + replacement + whole[end:kept[1]]
+	e.begin(other)
+	e.cells = slices.Replace(e.cells, from, to, Draft{Text: pasted, Pasted: [][2]int{{0, len(pasted)}}}.cells()...)
+	e.caret = len(e.cells)
 }
 
 // ContinueLine turns a backslash before the caret into a line end, and reports whether there was one.

@@ -121,3 +121,16 @@ func FuzzPaste(f *testing.F) {
 		}
 	})
 }
+
+func TestWhatIsSplicedInIsNotTyped(t *testing.T) {
+	var e Editor
+	e.Set(Draft{Text: "see @a.go, FOLDED and @b.go", Folds: [][2]int{{11, 17}}})
+	e.Splice(13, 15, "@secret")
+	e.Splice(len(e.Text()), len(e.Text()), " @other")
+	if got, want := e.Text(), "see @a.go, FO@secretED and @b.go @other"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got, want := strings.Join(strings.Fields(e.Draft().Typed()), " "), "see @a.go, and @b.go"; got != want {
+		t.Errorf("typed: %q, want %q", got, want)
+	}
+}

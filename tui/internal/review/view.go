@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -31,7 +32,7 @@ func (p *Pane) View(width, height int) []string {
 		return p.code(width, height)
 	case width >= besideFrom:
 		side := width / listShare
-		list := widget.Pane{Lines: p.list(side, height-1)}
+		list := widget.Pane{Lines: p.list(side-1, height-1)}
 		list.Fill(height)
 		return widget.Beside(list.Lines, side, p.code(width-side-widget.BarWidth, height))
 	default:
@@ -71,7 +72,12 @@ func size(sign string, lines int) string {
 }
 
 // Position says which file the cursor is in.
-func (p *Pane) Position() string { return widget.Position(p.cursor.file, len(p.files)) }
+func (p *Pane) Position() string {
+	if len(p.files) == 1 { // and no list names it
+		return theme.Muted.Render(text.Excerpt(path.Base(p.files[0].Path)))
+	}
+	return widget.Position(p.cursor.file, len(p.files))
+}
 
 func (p *Pane) code(width, height int) []string {
 	p.width, p.height = width, height

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime/debug"
 	"sync"
@@ -88,12 +87,6 @@ func (l *Loop) Quit() { l.cmds = append(l.cmds, tea.Quit) }
 
 // Repaint draws every line afresh.
 func (l *Loop) Repaint() { l.cmds = append(l.cmds, tea.ClearScreen) }
-
-// Exec lends the terminal to cmd, then calls done.
-func (l *Loop) Exec(cmd *exec.Cmd, done func(error)) {
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	l.lend(cmd.Run, done)
-}
 
 // Suspend gives the terminal back to the shell until the job is continued.
 func (l *Loop) Suspend() {

@@ -26,6 +26,9 @@ func (t *Transcript) tidy() {
 		if a, ok := b.item.(*approval); ok {
 			a.markRepeats(t.blocks[:i])
 		}
+		if p, ok := b.item.(*prompt); ok && strings.HasPrefix(p.Text, buildOpening) {
+			markReplaced(t.blocks[:i])
+		}
 	}
 	var open []*block
 	for _, b := range t.blocks {
@@ -56,6 +59,25 @@ func (a *approval) markRepeats(earlier []*block) {
 			b.repeated = b.repeated || it.ToolID != "" && it.ToolID == a.request.ToolID
 		case *message:
 			b.repeated = b.repeated || a.plan != nil && strings.TrimSpace(it.source()) == strings.TrimSpace(a.request.Detail)
+		}
+	}
+}
+
+const buildOpening = "Carry out this plan. I have approved it as it stands here.\n\n"
+
+// BuildPrompt is the prompt that stands for a yes to a plan, when a plain yes will not do.
+func BuildPrompt(plan string) string { return buildOpening + plan }
+
+// markReplaced finds the plan that a BuildPrompt answers, and the interruption that made way for it.
+func markReplaced(earlier []*block) {
+	for _, b := range slices.Backward(earlier) {
+		switch it := b.item.(type) {
+		case *prompt:
+			return
+		case *approval:
+			b.repeated = b.repeated || it.plan != nil && it.outcome != nil && it.outcome.Decision == agentproto.Withdrawn
+		case *note:
+			b.repeated = it.title == "Interrupted"
 		}
 	}
 }

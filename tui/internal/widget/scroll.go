@@ -48,15 +48,21 @@ func (s *Scroll) Key(k term.Key) bool {
 	return true
 }
 
+// Height returns how many lines there are at a width.
+func (s *Scroll) Height(width int) int {
+	if width = max(1, width); width != s.port.Width && s.draw != nil {
+		s.lines, s.port.Width = s.draw(width), width
+		s.port.SetContent(strings.Join(s.lines, "\n"))
+	}
+	return len(s.lines)
+}
+
 // View returns the lines in sight. They are not the viewport's own view, which
 // would wrap and pad them again for every frame.
 func (s *Scroll) View(width, height int) []string {
 	atEnd := s.port.AtBottom()
-	width, s.port.Height = max(1, width), max(1, height)
-	if width != s.port.Width && s.draw != nil {
-		s.lines, s.port.Width = s.draw(width), width
-		s.port.SetContent(strings.Join(s.lines, "\n"))
-	}
+	s.port.Height = max(1, height)
+	s.Height(width)
 	if s.Follow && atEnd || s.port.PastBottom() {
 		s.port.GotoBottom()
 	}
