@@ -21,7 +21,7 @@ func TestApprovalShowsAllAndTakesEnter(t *testing.T) {
 	m := install(t, ms.Calls(ms.Shell("touch made # \u202ehidden"+long.String())), ms.Text("Made."))
 	w := open(t, m)
 	w.Type("go", enter)
-	w.See("Run this command?", "touch made # ‹U+202E›hidden", "of 61", "2. No", armed)
+	w.See("Run this command?", "touch made # ‹U+202E›hidden", "of 62", "2. No", armed)
 	w.Type(strings.Repeat(terminal.PageDown, 6))
 	w.See(": line 59")
 	w.turn("", "Made.")
