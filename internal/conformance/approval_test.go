@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"slices"
+	"strings"
 
 	"magi/agentproto"
 	"magi/internal/testkit/magitest"
@@ -65,7 +66,7 @@ func decline(c *trial) {
 	equal(c, "the call's state", c.onlyTool(s, agentproto.ToolCommand).State, agentproto.WorkDeclined)
 	c.wantFiles(nil)
 	if c.traits.Steer {
-		c.wantHeardOnce(reason)
+		c.wantHeardOnce(strings.TrimSuffix(reason, "."))
 	}
 }
 
@@ -174,6 +175,12 @@ func modeAsk(c *trial) {
 	c.wantChanged(c.runInMode(agentproto.ModeAsk, agentproto.AskEdit, agentproto.AskCommand))
 }
 
-func modeEdits(c *trial) { c.wantChanged(c.runInMode(agentproto.ModeEdits, agentproto.AskCommand)) }
+func modeEdits(c *trial) {
+	asks := []agentproto.ApprovalKind{agentproto.AskCommand}
+	if c.subject.sandboxed {
+		asks = nil
+	}
+	c.wantChanged(c.runInMode(agentproto.ModeEdits, asks...))
+}
 
 func modeAuto(c *trial) { c.wantChanged(c.runInMode(agentproto.ModeAuto)) }

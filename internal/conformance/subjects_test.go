@@ -19,6 +19,8 @@ type subject struct {
 	readsFirst bool
 	// outputOnDisk is set if a running command's output is in a file of the agent's, and so in no recording.
 	outputOnDisk bool
+	// sandboxed is set if it keeps commands in a sandbox.
+	sandboxed bool
 	// questionMode is the loosest mode in which its model can ask a question.
 	questionMode agentproto.Mode
 	// projectConfig is a file through which a project could have it run code.
@@ -44,7 +46,7 @@ var subjects = []subject{
 		logOut: func(c *trial) { c.Unsetenv("ANTHROPIC_API_KEY") },
 	},
 	{
-		Agent: agents.Codex, otherModel: "gpt-6.3-astra", efforts: true, questionMode: agentproto.ModePlan,
+		Agent: agents.Codex, otherModel: "gpt-6.3-astra", efforts: true, sandboxed: true, questionMode: agentproto.ModePlan,
 		projectConfig: ".codex/config.toml",
 		unknownFrames: []string{`{"method":"novel/happened","params":{"item":7}}`, `{"method":"thread/novel"}`},
 		logOut: func(c *trial) {

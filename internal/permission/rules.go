@@ -136,7 +136,7 @@ func (p Policy) readable(r Request) []string {
 
 // covers reports whether a rule allows a request, or it stays in the folders as the mode lets it.
 func (p Policy) covers(r Request) bool {
-	if r.LeavesSandbox && r.Kind != agentproto.AskCommand {
+	if r.LeavesSandbox && r.Kind != agentproto.AskCommand && r.Kind != agentproto.AskTool { // a tool's rule names it, wherever it runs
 		return false
 	}
 	switch r.Kind {

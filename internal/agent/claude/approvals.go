@@ -28,6 +28,12 @@ type verdict struct {
 
 // onApproval passes on what the CLI itself asks.
 func (t *translator) onApproval(id string, r permissionRequest) {
+	// In auto, the gate stands in for the CLI's own bypass, which skips this one question too.
+	// Any rule or other safety check that applies to the command is asked in its place.
+	if t.sessionMode == agentproto.ModeAuto && strings.HasPrefix(r.Reason, "This command uses `&`") {
+		t.respond(id, verdict{Behavior: "allow", Input: r.Input})
+		return
+	}
 	dir, leavesSandbox := t.cwd, r.ReasonType == "sandboxOverride" || r.Name == "SandboxNetworkAccess"
 	if c := t.calls[r.ID]; c != nil {
 		dir, leavesSandbox = c.dir, leavesSandbox || c.leavesSandbox
@@ -88,7 +94,7 @@ func (t *translator) approvalOf(id string, use toolUse, dir string) agentproto.A
 	default:
 		var arguments bytes.Buffer
 		_ = json.Indent(&arguments, use.Input, "", "  ") // fails only if there are none
-		a.Kind, a.Subject, a.Detail, a.Effect = agentproto.AskTool, toolName(use.Name), arguments.String(), effectOf(use.Name)
+		a.Kind, a.Subject, a.Detail, a.Effect = agentproto.AskTool, agent.ToolName(use.Name), arguments.String(), effectOf(use.Name)
 	}
 	if c := t.calls[use.ID]; c != nil {
 		c.Changes = a.Changes
@@ -97,14 +103,6 @@ func (t *translator) approvalOf(id string, use toolUse, dir string) agentproto.A
 		}
 	}
 	return a
-}
-
-// toolName writes mcp__server__tool as rules do.
-func toolName(name string) string {
-	if rest, ok := strings.CutPrefix(name, "mcp__"); ok {
-		return strings.Replace(rest, "__", ".", 1)
-	}
-	return name
 }
 
 func effectOf(tool string) agentproto.ToolEffect {
@@ -140,12 +138,8 @@ func (t *translator) answer(id string, answer agentproto.Answer) {
 	case answer.Decision == agentproto.Allow:
 		t.respond(id, verdict{Behavior: "allow", Input: q.inputWith(answer.Answers)})
 	default:
-		t.respond(id, verdict{Behavior: "deny", Message: refusal(answer)})
+		t.respond(id, verdict{Behavior: "deny", Message: agent.Refusal(answer.Reason)})
 	}
-}
-
-func refusal(answer agentproto.Answer) string {
-	return strings.TrimSpace("The user declined this. " + answer.Reason)
 }
 
 // onForm declines what an MCP server asks the person to fill in.

@@ -16,8 +16,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"magi/agentproto"
 	"magi/internal/agent"
@@ -59,7 +61,7 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 
 	provider.Version, provider.Commands = hello.Version, offeredCommands(hello.Commands)
 	for _, m := range hello.Models {
-		provider.Models = append(provider.Models, agentproto.Model{ID: m.Value, Name: m.DisplayName, Description: m.Description, Efforts: m.Efforts})
+		provider.Models = append(provider.Models, agentproto.Model{ID: m.Value, Name: cmp.Or(modelName(m.Resolved), m.DisplayName), Description: m.Description, Efforts: m.Efforts})
 	}
 	if len(provider.Models) > 0 {
 		provider.DefaultModel = provider.Models[0].ID
@@ -70,6 +72,17 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 	}
 	agent.CheckVersion(&provider, testedVersion, "claude update")
 	return provider
+}
+
+var modelID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^claude-([a-z])([a-z]+)-(\d+)-(\d\d?)(-\d{8})?$`) })
+
+// modelName words claude-opus-5-6 as Opus 5.6, where the CLI says "Opus" or "Default". It returns "" for an id of another form.
+func modelName(id string) string {
+	parts := modelID().FindStringSubmatch(id)
+	if parts == nil {
+		return ""
+	}
+	return strings.ToUpper(parts[1]) + parts[2] + " " + parts[3] + "." + parts[4]
 }
 
 // ProjectConfig includes agents, skills and commands, whose front matter can hold hooks and allow tools.
@@ -133,12 +146,13 @@ func configDir(spec agent.Spec) string {
 
 func mcpConfig(command []string) string {
 	type server struct {
-		Type    string   `json:"type"`
-		Command string   `json:"command"`
-		Args    []string `json:"args"`
+		Type          string   `json:"type"`
+		Command       string   `json:"command"`
+		Args          []string `json:"args"`
+		TimeoutMillis int      `json:"timeout"` // a tool may wait for the person
 	}
 	config, _ := json.Marshal(map[string]map[string]server{ // strings always encode
-		"mcpServers": {agent.ToolServerName: {Type: "stdio", Command: command[0], Args: command[1:]}},
+		"mcpServers": {agent.ToolServerName: {Type: "stdio", Command: command[0], Args: command[1:], TimeoutMillis: gateSeconds * 1000}},
 	})
 	return string(config)
 }

@@ -256,6 +256,7 @@ type greeting struct {
 	Commands []agentproto.Command `json:"commands"`
 	Models   []struct {
 		Value       string   `json:"value"`
+		Resolved    string   `json:"resolvedModel"`
 		DisplayName string   `json:"displayName"`
 		Description string   `json:"description"`
 		Efforts     []string `json:"supportedEffortLevels"`

@@ -85,7 +85,7 @@ func gateOutput(answer agentproto.Answer) hookOutput {
 	case agentproto.Allow:
 		return hookOutput{Specific: hookSpecific{Event: beforeTool, Permission: "allow"}}
 	default:
-		return hookOutput{Specific: hookSpecific{Event: beforeTool, Permission: "deny", Reason: refusal(answer)}}
+		return hookOutput{Specific: hookSpecific{Event: beforeTool, Permission: "deny", Reason: agent.Refusal(answer.Reason)}}
 	}
 }
 

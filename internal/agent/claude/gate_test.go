@@ -99,3 +99,16 @@ func TestOneContextWindow(t *testing.T) {
 	}
 	dt.Equal(t, "the sizes", sizes, map[int64]bool{400_000: true})
 }
+
+func TestAutoAsksAboutNoAmpersandAlone(t *testing.T) {
+	c := newTrial(t)
+	c.Settings.Mode = agentproto.ModeAuto
+	configure(c, `{"permissions":{"ask":["Bash(git push:*)"]}}`)
+	for command, asks := range map[string]bool{"sleep 1 >/dev/null 2>&1 &": false, "sleep 1 & git push": true, "rm -rf * &": true, "true & touch .mcp.json": true} {
+		c.Prompt("Run it.", ms.Calls(ms.Shell(command)), ms.Text("Done."))
+		before := len(dt.Seen[agentproto.Approval](c.Events))
+		c.Allow(dt.Next[agent.Check](c.Events).Call)
+		c.Finish(agentproto.Completed)
+		dt.Equal(t, "whether it asks about "+command, len(dt.Seen[agentproto.Approval](c.Events)) > before, asks)
+	}
+}

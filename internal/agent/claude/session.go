@@ -150,7 +150,7 @@ func (s *session) SetAccess(ctx context.Context, want agent.Access) error {
 	mode := modeFor(want.Mode)
 	s.mu.Lock()
 	current := s.t.mode // the model enters and leaves plan mode too
-	s.t.mode = mode
+	s.t.mode, s.t.sessionMode = mode, want.Mode
 	s.mu.Unlock()
 	if mode != current {
 		if _, err := s.call(ctx, request{Subtype: "set_permission_mode", Mode: mode}); err != nil {

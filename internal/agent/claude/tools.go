@@ -3,8 +3,6 @@ package claude
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -13,12 +11,8 @@ import (
 	"magi/internal/agent"
 )
 
-const (
-	// maxPreviewBytes bounds the file that is read to show an edit before it is made.
-	maxPreviewBytes = 16 << 20
-	// ownToolPrefix begins the names of magi's own tools.
-	ownToolPrefix = "mcp__" + agent.ToolServerName + "__"
-)
+// ownToolPrefix begins the names of magi's own tools.
+const ownToolPrefix = "mcp__" + agent.ToolServerName + "__"
 
 // call is a tool call that has no result yet.
 type call struct {
@@ -211,7 +205,7 @@ func (c *call) change(result toolResult) agentproto.FileChange {
 // preview works out what an edit would do, since the CLI asks with the arguments alone.
 func preview(name, path string, in toolInput) agentproto.FileChange {
 	kind := agentproto.FileModified
-	before, exists := readText(path)
+	before, exists := agent.ReadText(path)
 	if !exists {
 		kind = agentproto.FileAdded
 	}
@@ -231,21 +225,6 @@ func preview(name, path string, in toolInput) agentproto.FileChange {
 		count = -1
 	}
 	return agent.Change(path, kind, before, strings.Replace(before, in.OldString, in.NewString, count))
-}
-
-// readText opens only a regular file: a pipe would block.
-func readText(path string) (text string, exists bool) {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return "", err == nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", true
-	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, maxPreviewBytes)) // what was read is all that can be shown
-	return string(data), true
 }
 
 // absolute resolves a path as the CLI does.

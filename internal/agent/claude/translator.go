@@ -20,11 +20,12 @@ type translator struct {
 	lastID  int
 	replies map[string]func(reply) // by the id of our request
 
-	memory   memory
-	mode     permissionMode
-	folders  []string // those last reported
-	startErr error
-	closing  bool
+	memory      memory
+	mode        permissionMode
+	sessionMode agentproto.Mode
+	folders     []string // those last reported
+	startErr    error
+	closing     bool
 
 	turn *turn
 	work work
@@ -123,7 +124,7 @@ func (t *translator) onInit(f systemFrame) {
 	for _, server := range f.MCPServers {
 		if server.Status == "failed" && !t.failedServers[server.Name] {
 			t.failedServers[server.Name] = true
-			t.emit(agent.FailedServer(displayName, server.Name, ""))
+			t.emit(agent.FailedServer(displayName, server.Name))
 		}
 	}
 }

@@ -216,3 +216,9 @@ func TestLeavingTheSandboxIsSaid(t *testing.T) {
 		t.Errorf("it asks %+v", asked)
 	}
 }
+
+func TestModelName(t *testing.T) {
+	for id, want := range map[string]string{"claude-opus-5-6": "Opus 5.6", "claude-haiku-4-5-20251001": "Haiku 4.5", "claude-opus-5-6[1m]": "", "glm-5": ""} {
+		dt.Equal(t, id, modelName(id), want)
+	}
+}

@@ -9,11 +9,14 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
-	"magi/internal/permission"
 )
 
-// implementPlan is the prompt that follows an approved plan.
-const implementPlan = "Implement the plan."
+const (
+	// implementPlan is the prompt that follows an approved plan.
+	implementPlan = "Implement the plan."
+	// toolApproval marks a form that is Codex's own question about an MCP tool.
+	toolApproval = "mcp_tool_call"
+)
 
 // approval is a question to the host that is still open.
 type approval struct {
@@ -21,6 +24,7 @@ type approval struct {
 	// request is the id of Codex's request, and nil for a plan, about which
 	// Codex leaves it to its client to ask.
 	request json.RawMessage
+	call    *call // if it is about one
 	settle  func(agentproto.Answer)
 }
 
@@ -30,17 +34,52 @@ type resultFor func(allowed bool, answer agentproto.Answer) any
 func (c *conversation) requested(request incoming) {
 	params := agent.Decode[approvalParams](request.Params)
 	t := c.thread(params.ThreadID)
-	k := t.call(params.ItemID)
-	event, result := c.approvalOf(request.Method, params, k)
+	if params.ServerName == relayServer {
+		c.gate(t, request.ID, agent.Decode[gatedCall]([]byte(params.Message)))
+		return
+	}
+	k := t.callAskedAbout(params)
+	event, result := c.approvalOf(request.Method, params, t, k)
 	switch {
 	case result == nil:
 		c.rpc.write(outgoing{ID: request.ID, Error: &refusal{methodNotFound, "magi does not support " + request.Method}})
-		return
 	case event.Kind == "":
-		c.warn("magi cannot show the form that " + params.ServerName + " asked for, and declined it: " + params.Message)
+		c.emit(agent.DeclinedForm(params.ServerName, params.Message))
 		c.rpc.write(outgoing{ID: request.ID, Result: result(false, agentproto.Answer{})})
-		return
+	case k != nil && k.allowed && params.Meta.Kind == toolApproval && event.Reserved == "" && !event.LeavesSandbox:
+		// A rule or the person has answered this at the gate, and a hook cannot keep Codex from asking.
+		c.rpc.write(outgoing{ID: request.ID, Result: result(true, agentproto.Answer{})})
+	default:
+		c.open(t, k, request.ID, &event, func(answer agentproto.Answer) {
+			// No result has room for a reason.
+			c.tell(t, answer.Reason, func() {
+				allowed := answer.Decision == agentproto.Allow
+				if k != nil && allowed {
+					k.asking = false
+				}
+				c.rpc.write(outgoing{ID: request.ID, Result: result(allowed, answer)})
+			})
+		})
+		c.emit(event)
 	}
+}
+
+// callAskedAbout returns nil for a request that is about no call. One about an MCP tool does not name its item.
+func (t *thread) callAskedAbout(params approvalParams) *call {
+	if params.Meta.Kind != toolApproval {
+		return t.call(params.ItemID)
+	}
+	for _, k := range t.calls {
+		if !k.unstarted && k.tool.Name == toolName(params.ServerName, params.Meta.ToolName) &&
+			k.tool.Subject == objectText(params.Meta.ToolParams) {
+			return k
+		}
+	}
+	return nil
+}
+
+// open gives a question its ids, and keeps it until it is answered or withdrawn. The call may be nil.
+func (c *conversation) open(t *thread, k *call, request json.RawMessage, event *agentproto.Approval, settle func(agentproto.Answer)) *approval {
 	event.ApprovalID, event.TaskID = c.newID(), t.task.TaskID
 	if k != nil {
 		event.ToolID, k.asking = k.tool.ToolID, !k.isTask()
@@ -48,27 +87,22 @@ func (c *conversation) requested(request incoming) {
 			event.TaskID = k.tool.ToolID
 		}
 	}
-	c.approvals = append(c.approvals, &approval{id: event.ApprovalID, request: request.ID, settle: func(answer agentproto.Answer) {
-		// No result has room for a reason.
-		c.tell(t, answer.Reason, func() {
-			allowed := answer.Decision == agentproto.Allow
-			if k != nil && allowed {
-				k.asking = false
-			}
-			c.rpc.write(outgoing{ID: request.ID, Result: result(allowed, answer)})
-		})
-	}})
-	c.emit(event)
+	a := &approval{id: event.ApprovalID, request: request, call: k, settle: settle}
+	c.approvals = append(c.approvals, a)
+	return a
 }
 
 // approvalOf returns no function for an unknown request, and no kind for one
 // that cannot be shown.
-func (c *conversation) approvalOf(method string, params approvalParams, k *call) (agentproto.Approval, resultFor) {
+func (c *conversation) approvalOf(method string, params approvalParams, t *thread, k *call) (agentproto.Approval, resultFor) {
 	switch method {
 	case "item/commandExecution/requestApproval":
-		return c.commandApproval(params), decision
+		return c.commandApproval(params, t.reach), decision
 	case "item/fileChange/requestApproval":
-		event := agentproto.Approval{Kind: agentproto.AskEdit, Detail: params.Reason}
+		event := agentproto.Approval{
+			Kind: agentproto.AskEdit, Reserved: agentproto.ReservedBySafety,
+			Detail: cmp.Or(params.Reason, "Codex's sandbox does not let it write there."),
+		}
 		if k != nil { // only the item has the diff
 			event.Subject, event.Changes = k.tool.Subject, k.tool.Changes
 		}
@@ -76,7 +110,10 @@ func (c *conversation) approvalOf(method string, params approvalParams, k *call)
 	case "item/tool/requestUserInput":
 		return questionsOf(params)
 	case "item/permissions/requestApproval":
-		event := agentproto.Approval{Kind: agentproto.AskTool, Subject: "permissions " + objectText(params.Permissions), Detail: params.Reason}
+		event := agentproto.Approval{
+			Kind: agentproto.AskTool, Subject: "permissions " + objectText(params.Permissions), Detail: params.Reason,
+			Reserved: agentproto.ReservedBySafety, LeavesSandbox: true,
+		}
 		return event, func(allowed bool, _ agentproto.Answer) any {
 			if !allowed {
 				params.Permissions = json.RawMessage("{}")
@@ -85,13 +122,20 @@ func (c *conversation) approvalOf(method string, params approvalParams, k *call)
 		}
 	case "mcpServer/elicitation/request":
 		event := agentproto.Approval{Subject: params.Message, Detail: objectText(params.Meta.ToolParams)}
-		if params.Meta.Kind == "mcp_tool_call" {
+		if params.Meta.Kind == toolApproval {
 			event.Kind = agentproto.AskTool
+		}
+		// The tool runs outside the sandbox, which auto keeps: its yes at the gate is not enough.
+		event.LeavesSandbox = c.settings.Mode == agentproto.ModeAuto
+		if params.Meta.Persist == nil { // it offers to remember a yes, unless the person has it ask each time
+			event.Reserved = agentproto.ReservedByRule
 		}
 		if params.Meta.ToolName != "" {
 			event.Subject = toolName(params.ServerName, params.Meta.ToolName)
 		}
-		return event, func(allowed bool, _ agentproto.Answer) any { return elicitationResult{Action: verdict(allowed)} }
+		return event, func(allowed bool, _ agentproto.Answer) any {
+			return elicitationResult{Action: verdict(allowed), Content: struct{}{}}
+		}
 	default:
 		return agentproto.Approval{}, nil
 	}
@@ -106,13 +150,21 @@ func verdict(allowed bool) string {
 
 func decision(allowed bool, _ agentproto.Answer) any { return decisionResult{verdict(allowed)} }
 
-// commandApproval describes as a read a command that provably is one, unless
-// Codex has a particular reason to ask: it asks even for ls.
-func (c *conversation) commandApproval(params approvalParams) agentproto.Approval {
-	script, inShell := c.script(params.Command, params.Cwd)
+// commandApproval describes a question of Codex's. No field says whether a yes takes the
+// command out of the sandbox, and only the model's reason shows that this is all it is about.
+func (c *conversation) commandApproval(params approvalParams, reach reach) agentproto.Approval {
+	script := c.script(params.Command)
+	event := agentproto.Approval{Kind: agentproto.AskCommand, Dir: c.otherDir(params.Cwd), LeavesSandbox: reach != anywhere}
 	var details []string
-	if params.Reason != "" {
-		details = append(details, params.Reason)
+	switch {
+	case strings.HasPrefix(params.Reason, "`") && strings.Contains(params.Reason, "` requires approval"):
+		event.Reserved, details = agentproto.ReservedByRule, []string{params.Reason}
+	case params.Kind == "writeStdin":
+		event.Reserved, event.LeavesSandbox, details = agentproto.ReservedBySafety, true, []string{params.Reason}
+	case params.Reason == "" || reach == anywhere:
+		event.Reserved = agentproto.ReservedUnknown
+	default:
+		event.Description = params.Reason
 	}
 	if network := params.NetworkApprovalContext; network != nil {
 		details = append(details, "It needs the network, to reach "+network.Host+".")
@@ -121,10 +173,7 @@ func (c *conversation) commandApproval(params approvalParams) agentproto.Approva
 	if more := objectText(params.AdditionalPermissions); more != "" {
 		details = append(details, "It needs more permissions: "+more)
 	}
-	event := agentproto.Approval{Kind: agentproto.AskCommand, Subject: script, Detail: strings.Join(details, "\n")}
-	if inShell && len(details) == 0 && params.Kind == "command" && permission.OnlyReads(script) {
-		event.Kind = agentproto.AskRead
-	}
+	event.Subject, event.Detail = script, strings.Join(details, "\n")
 	return event
 }
 
@@ -156,7 +205,6 @@ func (c *conversation) proposePlan() {
 		switch {
 		case c.turn != t:
 		case answer.Decision == agentproto.Allow:
-			c.settings.Plan = false
 			c.begin([]input{text(implementPlan)}, "")
 		case answer.Reason != "" && answer.Reason != t.objection: // a standing refusal must not loop
 			t.objection = answer.Reason

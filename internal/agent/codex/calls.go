@@ -14,18 +14,21 @@ type call struct {
 	itemID string
 	tool   agentproto.Tool
 
-	asking   bool // it waits for an approval
-	killed   bool
-	streamed bool   // some of its output has come
-	printed  []byte // the end of that output, for the task that it may become
-	onEnd    func()
+	asking    bool // it waits for an approval, or at the gate
+	unstarted bool // only the gate knows of it
+	allowed   bool // by the gate
+	killed    bool
+	streamed  bool   // some of its output has come
+	printed   []byte // the end of that output, for the task that it may become
+	onEnd     func()
 }
 
 // keptOutput is how much of a command's output so far is given to its task.
 const keptOutput = 32 << 10
 
-func (k *call) isCommand() bool { return k.tool.Kind == agentproto.ToolCommand }
-func (k *call) isTask() bool    { return k.tool.State == agentproto.WorkBackground }
+func (k *call) isCommand() bool        { return k.tool.Kind == agentproto.ToolCommand }
+func (k *call) isRunningCommand() bool { return k.isCommand() && !k.unstarted }
+func (k *call) isTask() bool           { return k.tool.State == agentproto.WorkBackground }
 
 func (k *call) task(state agentproto.WorkState) agentproto.Task {
 	return agentproto.Task{
@@ -44,26 +47,41 @@ func (t *thread) call(itemID string) *call {
 }
 
 func (t *thread) commands() []*call {
-	return slices.DeleteFunc(slices.Clone(t.calls), func(k *call) bool { return !k.isCommand() })
+	return slices.DeleteFunc(slices.Clone(t.calls), func(k *call) bool { return !k.isRunningCommand() })
 }
 
 func (c *conversation) hasCommands() bool {
-	return slices.ContainsFunc(c.threads, func(t *thread) bool { return slices.ContainsFunc(t.calls, (*call).isCommand) })
+	return slices.ContainsFunc(c.threads, func(t *thread) bool { return slices.ContainsFunc(t.calls, (*call).isRunningCommand) })
 }
 
 func (c *conversation) callStarted(t *thread, itemID string, tool agentproto.Tool) {
-	if k := t.call(itemID); k != nil && !k.isTask() {
-		return
-	}
-	tool.ToolID, tool.ParentID, tool.State = c.newID(), t.card.ToolID, agentproto.WorkRunning
-	t.calls = append(t.calls, &call{itemID: itemID, tool: tool})
-	c.emit(tool)
-	if t != c.main {
-		c.report(t, tool.Name+" "+tool.Subject+"\n")
+	switch k := t.call(itemID); {
+	case k == nil || k.isTask():
+		c.showCall(t, itemID, tool)
+	case k.unstarted:
+		k.unstarted = false
+		k.describe(tool)
 	}
 	if t.running == "" { // a script of the model's can go on after its turn
 		c.toBackground(t)
 	}
+}
+
+func (c *conversation) showCall(t *thread, itemID string, tool agentproto.Tool) *call {
+	tool.ToolID, tool.ParentID, tool.State = c.newID(), t.card.ToolID, agentproto.WorkRunning
+	k := &call{itemID: itemID, tool: tool}
+	t.calls = append(t.calls, k)
+	c.emit(tool)
+	if t != c.main {
+		c.report(t, tool.Name+" "+tool.Subject+"\n")
+	}
+	return k
+}
+
+// describe takes Codex's later account of the call.
+func (k *call) describe(tool agentproto.Tool) {
+	tool.ToolID, tool.ParentID, tool.State = k.tool.ToolID, k.tool.ParentID, k.tool.State
+	k.tool = tool
 }
 
 func (c *conversation) output(t *thread, itemID, text string) {
@@ -92,8 +110,7 @@ func (c *conversation) typed(t *thread, stdin string) {
 }
 
 func (c *conversation) callCompleted(t *thread, k *call, final agentproto.Tool, it item) {
-	final.ToolID, final.ParentID, final.State = k.tool.ToolID, k.tool.ParentID, k.tool.State
-	k.tool = final
+	k.describe(final)
 	switch {
 	case it.Status == statusDeclined:
 		c.endCall(t, k, agentproto.WorkDeclined)
@@ -152,6 +169,10 @@ func (c *conversation) toBackground(t *thread) {
 // ever complete after their turn, and an interrupt kills none of them.
 func (c *conversation) closeItems(t *thread, interrupted bool, then func()) {
 	clear(t.messages)
+	c.withdrawChecks(t)
+	if !interrupted {
+		c.endUnstarted(t)
+	}
 	for _, k := range slices.Clone(t.calls) {
 		if !k.isCommand() || k.asking {
 			c.endCall(t, k, agentproto.WorkStopped)
@@ -160,7 +181,7 @@ func (c *conversation) closeItems(t *thread, interrupted bool, then func()) {
 	if !interrupted {
 		c.toBackground(t)
 	}
-	foreground := slices.DeleteFunc(t.commands(), (*call).isTask)
+	foreground := slices.DeleteFunc(slices.Clone(t.calls), (*call).isTask) // with those that may be starting
 	left := len(foreground)
 	if left == 0 {
 		then()

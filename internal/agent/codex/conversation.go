@@ -25,7 +25,12 @@ type conversation struct {
 	shell    string // the user's
 	cwd      string
 	defaults config
-	policy   approvalPolicy
+
+	sandboxes sandboxes
+	access    turnAccess // as last sent
+	nextReach reach      // of the main thread's next turn, by Codex's own account
+	// foresee calls then, at once or later, with what Codex will make of a command.
+	foresee func(command gatedCall, then func(forecast))
 
 	// main is nil until the thread is open. Every other thread is a subagent's.
 	main    *thread
@@ -54,6 +59,7 @@ type thread struct {
 	finished turnInfo
 	// interrupting is set from the request until the turn's end.
 	interrupting bool
+	reach        reach
 
 	// messages are magi's ids for the items being streamed.
 	messages map[string]message
@@ -70,9 +76,17 @@ func newConversation(emit func(agentproto.Payload), write func(outgoing), tidy f
 	}
 }
 
-func (c *conversation) opened(result threadResult, defaults config) {
-	c.main, c.cwd, c.defaults = c.thread(result.Thread.ID), result.Cwd, defaults
-	c.policy = policyFor(result)
+func (c *conversation) opened(result threadResult, defaults config, choices sandboxes) {
+	c.main, c.cwd, c.defaults, c.sandboxes = c.thread(result.Thread.ID), result.Cwd, defaults, choices
+	profile := result.ActivePermissionProfile.ID
+	c.nextReach = reachOf(result.Sandbox, profile)
+	c.sandboxes.own, c.sandboxes.ownReach = sandbox{Profile: profile}, c.nextReach
+	if profile == "" {
+		c.sandboxes.own.Policy = result.Sandbox
+	}
+	if folders := agent.Decode[struct{ WritableRoots []string }](result.Sandbox).WritableRoots; len(folders) > 0 {
+		c.emit(agent.Folders{Paths: folders})
+	}
 }
 
 // thread accepts any id, since nothing announces a subagent's thread.
@@ -80,7 +94,7 @@ func (c *conversation) thread(id string) *thread {
 	if i := slices.IndexFunc(c.threads, func(t *thread) bool { return t.id == id }); i >= 0 {
 		return c.threads[i]
 	}
-	t := &thread{id: id, messages: map[string]message{}}
+	t := &thread{id: id, reach: nowhere, messages: map[string]message{}}
 	c.threads = append(c.threads, t)
 	return t
 }
@@ -120,6 +134,11 @@ func (c *conversation) notified(method string, n notification) {
 		if !strings.Contains(n.Summary, "bundled bubblewrap") { // which works
 			c.warn(strings.TrimSpace(n.Summary + "\n" + n.Details))
 		}
+	case "mcpServer/startupStatus/updated":
+		if n.Status == statusFailed && !c.said[n.Name] { // each turn tries again, and may fail in other words
+			c.said[n.Name] = true
+			c.emit(agent.FailedServer(displayName, n.Name))
+		}
 	case "model/rerouted":
 		c.warn("Codex answers with " + n.ToModel + " in place of " + n.FromModel + ".")
 	case "serverRequest/resolved":
@@ -157,6 +176,12 @@ func (c *conversation) notifiedOn(t *thread, method string, n notification) {
 		c.output(t, n.ItemID, n.Delta)
 	case "item/commandExecution/terminalInteraction":
 		c.typed(t, n.Stdin)
+	case "hook/completed":
+		c.hookCompleted(n.Run)
+	case "thread/settings/updated":
+		if t == c.main {
+			c.nextReach = reachOf(n.ThreadSettings.SandboxPolicy, n.ThreadSettings.ActivePermissionProfile.ID)
+		}
 	case "turn/plan/updated":
 		if t == c.main {
 			c.emit(todosOf(n))
@@ -200,6 +225,7 @@ func (c *conversation) used(t *thread, usage tokenUsage) {
 	c.emit(event)
 	if !t.interrupting {
 		c.toBackground(t) // no other frame says that Codex stopped waiting for a command
+		c.renewAccess()
 	}
 }
 

@@ -8,12 +8,13 @@
 //	read:  Codex's stdout ──▶ conversation ──▶ Options.Emit
 //	write: conversation ──▶ outbox ──▶ Codex's stdin
 //
-// The outbox keeps a Codex that has stopped reading from blocking anybody.
+// A third lasts as long as a forecast does. The outbox keeps a Codex that has stopped reading from blocking anybody.
 package codex
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -68,7 +69,7 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 
 func (s *server) describe(ctx context.Context, provider *agentproto.Provider) error {
 	found, err := s.greet(ctx)
-	provider.Version = found.version
+	provider.Version, provider.WithheldModes = found.version, found.withheld
 	if err != nil {
 		return err
 	}
@@ -105,7 +106,14 @@ func (s *server) describe(ctx context.Context, provider *agentproto.Provider) er
 type installation struct {
 	version   string
 	loggedOut bool
-	config    config
+	// offline is why a ChatGPT login could not be looked up, which needs the network.
+	offline error
+	config  config
+	layers  []configLayer
+	// hooks trusts magi's own. It is nil if Codex will not run that.
+	hooks map[string]hookState
+	// withheld has the modes that cannot be held without it.
+	withheld map[agentproto.Mode]string
 }
 
 func (s *server) greet(ctx context.Context) (installation, error) {
@@ -114,7 +122,7 @@ func (s *server) greet(ctx context.Context) (installation, error) {
 		ClientInfo: clientInfo{Name: "magi", Version: "1"},
 		// Background terminals and plan mode are experimental. The turn's diff
 		// would come whole after every step.
-		Capabilities: capabilities{ExperimentalAPI: true, OptOut: []string{"turn/diff/updated"}},
+		Capabilities: capabilities{ExperimentalAPI: true, OptOut: []string{"turn/diff/updated", "hook/started"}},
 	})
 	if err != nil {
 		return found, err
@@ -124,11 +132,35 @@ func (s *server) greet(ctx context.Context) (installation, error) {
 	s.outbox.Put(outgoing{Method: "initialized"})
 
 	account, err := ask[accountResult](ctx, s, "account/read", struct{}{})
-	if err != nil {
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.Code == internalError {
+		found.offline = err
+	} else if err != nil {
 		return found, err
 	}
 	found.loggedOut = account.Account == nil && account.RequiresOpenaiAuth
-	read, err := ask[configResult](ctx, s, "config/read", folderParams{Cwd: s.cwd})
-	found.config = read.Config
+	read, err := ask[configResult](ctx, s, "config/read", configParams{Cwd: s.cwd, IncludeLayers: true})
+	if err != nil {
+		return found, err
+	}
+	found.config, found.layers = read.Config, read.Layers
+	s.forecaster.readRules(read.Layers)
+
+	found.hooks, err = s.trustGate(ctx)
+	if found.hooks == nil {
+		found.withheld = withheldWithoutGate(s.forecaster.ruleText != "")
+	}
 	return found, err
+}
+
+// trustGate returns the setting without which Codex skips magi's hook in silence. The person's config is not written.
+func (s *server) trustGate(ctx context.Context) (map[string]hookState, error) {
+	list, err := ask[hooksResult](ctx, s, "hooks/list", struct{}{})
+	for _, folder := range list.Data {
+		for _, hook := range folder.Hooks {
+			if hook.isGate() {
+				return map[string]hookState{hook.Key: {Enabled: true, TrustedHash: hook.CurrentHash}}, nil
+			}
+		}
+	}
+	return nil, unlessRefused(err)
 }

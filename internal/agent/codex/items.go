@@ -30,6 +30,9 @@ func (c *conversation) itemStarted(t *thread, it item) {
 	if t == c.main && c.turn != nil && it.Type != subagentActivity {
 		c.turn.unanswered = false
 	}
+	if it.Type == agentMessage || it.Type == reasoning {
+		c.endUnstarted(t)
+	}
 	if tool, ok := c.toolOf(it); ok {
 		c.callStarted(t, it.ID, tool)
 	}
@@ -107,16 +110,10 @@ func (c *conversation) toolOf(it item) (tool agentproto.Tool, ok bool) {
 	tool = agentproto.Tool{Kind: agentproto.ToolOther, Name: string(it.Type)}
 	switch it.Type {
 	case commandExecution:
-		tool.Kind, tool.Name = agentproto.ToolCommand, "exec_command"
-		tool.Subject, _ = c.script(it.Command, it.Cwd)
+		tool = commandTool(c.script(it.Command), c.otherDir(it.Cwd))
 		tool.Output, tool.ExitCode = it.AggregatedOutput, it.ExitCode
 	case fileChange:
-		tool.Kind, tool.Name, tool.Changes = agentproto.ToolEdit, "apply_patch", changesOf(it.Changes)
-		paths := make([]string, len(tool.Changes))
-		for i, change := range tool.Changes {
-			paths[i] = change.Path
-		}
-		tool.Subject = strings.Join(paths, ", ")
+		tool = editTool(changesOf(it.Changes))
 	case mcpToolCall:
 		tool.Name, tool.Subject = toolName(it.Server, it.Tool), objectText(it.Arguments)
 		if it.Server == agent.ToolServerName {
@@ -143,6 +140,21 @@ func (c *conversation) toolOf(it item) (tool agentproto.Tool, ok bool) {
 		return tool, false
 	}
 	return tool, true
+}
+
+func commandTool(script, dir string) agentproto.Tool {
+	if dir != "" {
+		script = "cd " + quote(dir) + " && " + script
+	}
+	return agentproto.Tool{Kind: agentproto.ToolCommand, Name: "exec_command", Subject: script}
+}
+
+func editTool(changes []agentproto.FileChange) agentproto.Tool {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return agentproto.Tool{Kind: agentproto.ToolEdit, Name: patchTool, Subject: strings.Join(paths, ", "), Changes: changes}
 }
 
 func toolName(server, tool string) string {

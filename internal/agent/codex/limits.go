@@ -92,7 +92,8 @@ func failureOf(cause turnError, spentUntil, now time.Time) *agentproto.Failure {
 	f := agent.Classify(message, httpStatus)
 	switch name {
 	case "usageLimitExceeded": // also said of a spent quota, and of a plan without Codex
-		if !strings.Contains(message, "usage limit") && (f.Class == agentproto.FailureBilling || strings.Contains(message, "upgrade to")) {
+		// Credits are needed only until a full window resets.
+		if spentUntil.IsZero() && !strings.Contains(message, "usage limit") && (f.Class == agentproto.FailureBilling || strings.Contains(message, "upgrade to")) {
 			return &agentproto.Failure{Class: agentproto.FailureBilling, Message: message}
 		}
 		f.Class, f.ResetAt = agentproto.FailureUsageLimit, spentUntil

@@ -44,12 +44,12 @@ func (h *host) files() (names []string) {
 }
 
 // reach runs a command that writes in the project and above it, and says where
-// it could. It hides its errors, or Codex would run it again with no sandbox.
+// it could.
 func (h *host) reach() string {
 	h.t.Helper()
 	h.Turn("Write.", ms.Calls(ms.Shell("exec 2>/dev/null; touch a && echo inside; touch ../b && echo outside; true")), ms.Text("Done."))
-	tools := h.Tools()
-	return strings.Join(strings.Fields(tools[len(tools)-1].Output), " ")
+	_, output, _ := strings.Cut(h.LastRequest().Fresh().Text(ms.RoleTool), "Output:")
+	return strings.Join(strings.Fields(output), " ")
 }
 
 func TestSandboxIsTheUsers(t *testing.T) {
@@ -59,6 +59,7 @@ func TestSandboxIsTheUsers(t *testing.T) {
 		`sandbox_mode = "workspace-write"`:    "inside",
 		`sandbox_mode = "danger-full-access"`: "inside outside",
 		`default_permissions = ":read-only"`:  "",
+		"default_permissions = \":read-only\"\nsandbox_mode = \"danger-full-access\"": "",
 	} {
 		t.Run(setting, func(t *testing.T) {
 			h := newHost(t)
@@ -67,18 +68,17 @@ func TestSandboxIsTheUsers(t *testing.T) {
 			h.write(".git/HEAD", "ref: refs/heads/main\n")
 			before := h.config()
 			dt.Equal(t, "where a command writes", h.reach(), want)
+			h.Settings.Mode = agentproto.ModePlan
+			dt.Equal(t, "in plan mode", h.reach(), "")
+			h.Settings.Mode = agentproto.ModeEdits
+			dt.Equal(t, "in edits mode", h.reach(), "inside")
+			h.Settings.Mode = agentproto.ModeAuto
+			dt.Equal(t, "in auto mode", h.reach(), want)
+			h.Settings.Mode = agentproto.ModePlan
+			h.reach()
 			h.Restart()
-			dt.Equal(t, "and after a resume", h.reach(), want)
-			touch := ms.Shell("sleep 0.5; touch touched")
-			if want == "" {
-				touch = ms.Tool("exec_command", `{"cmd":"sleep 0.5; touch touched","sandbox_permissions":"require_escalated","justification":"May I?"}`)
-			}
-			asked := len(dt.Seen[agentproto.Approval](h.Events))
-			h.Turn("Change.", ms.Calls(ms.Write(filepath.Join(h.Dir, "edited"), "x\n")), ms.Calls(touch), ms.Text("Done."))
-			if files := h.files(); !slices.Contains(files, "edited") || !slices.Contains(files, "touched") {
-				t.Errorf("approved changes left only %q", files)
-			}
-			dt.Equal(t, "the approvals", len(dt.Seen[agentproto.Approval](h.Events))-asked, 2)
+			h.Settings.Mode = agentproto.ModeAsk
+			dt.Equal(t, "after a resume from plan mode", h.reach(), want)
 			dt.Equal(t, "the user's settings", h.config(), before)
 		})
 	}
@@ -111,6 +111,7 @@ func TestOnlyMagisToolsNeedNoApproval(t *testing.T) {
 	}
 	h.WantHeard(dt.ToolAnswer, 2)
 	dt.Equal(t, "the approvals", dt.Seen[agentproto.Approval](h.Events), nil)
+	dt.Equal(t, "the checks", dt.Seen[agent.Check](h.Events), nil)
 	tool := h.Tools()[0]
 	dt.Equal(t, "the call", []string{tool.Name, tool.Subject, tool.Output}, []string{dt.ToolName, "Go.", dt.ToolAnswer})
 

@@ -18,6 +18,14 @@ type notification struct {
 	TokenUsage tokenUsage
 	RateLimits rateLimits
 
+	Run            hookRun
+	ThreadSettings struct {
+		SandboxPolicy           json.RawMessage
+		ActivePermissionProfile profile
+	}
+
+	Name      string
+	Status    status
 	Error     turnError
 	WillRetry bool
 
@@ -25,7 +33,7 @@ type notification struct {
 	FromModel, ToModel        string
 }
 
-// status is that of a turn or an item.
+// status is that of a turn, an item, a hook or an MCP server.
 type status string
 
 const (
@@ -33,7 +41,23 @@ const (
 	statusFailed      status = "failed"
 	statusDeclined    status = "declined"
 	statusInterrupted status = "interrupted"
+	statusBlocked     status = "blocked"
+	statusStopped     status = "stopped"
 )
+
+// hookOrigin says where a hook comes from.
+type hookOrigin struct{ Source, HandlerType string }
+
+func (h hookOrigin) isGate() bool {
+	return h == hookOrigin{Source: "sessionFlags", HandlerType: "mcpTool"}
+}
+
+type hookRun struct {
+	hookOrigin
+	EventName string
+	Status    status
+	Entries   []struct{ Kind, Text string }
+}
 
 type turnInfo struct {
 	ID     string

@@ -9,6 +9,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/permission"
 	"magi/internal/testkit/agents"
 	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
@@ -30,7 +31,7 @@ type host struct {
 
 func newHost(t *testing.T) *host {
 	h := &host{dt.New(t, agents.Codex, New), t}
-	h.Toolbox = agent.Toolbox{}
+	h.Toolbox, h.Settings.Mode = agent.Toolbox{}, agentproto.ModeAsk
 	return h
 }
 
@@ -49,6 +50,11 @@ func (h *host) answers() (texts []string) {
 		texts = append(texts, message.Text)
 	}
 	return texts
+}
+
+// setMode changes the mode for the running turn only.
+func (h *host) setMode(mode agentproto.Mode, folders ...string) {
+	h.Check(h.Agent.(agent.AccessSetter).SetAccess(h.Context(), agent.Access{Mode: mode, Folders: folders}))
 }
 
 func isFinal(task agentproto.Task) bool { return task.State != agentproto.WorkRunning }
@@ -130,6 +136,11 @@ func TestLimits(t *testing.T) {
 	failure = fail("usage_limit_reached")
 	dt.Equal(t, "the class without a snapshot", failure.Class, agentproto.FailureUsageLimit)
 	dt.Equal(t, "the reset without a snapshot", failure.ResetAt, time.Time{})
+	failure = fail("usage_limit_reached", "x-codex-rate-limit-reached-type", "workspace_member_credits_depleted",
+		"x-codex-secondary-used-percent", "100", "x-codex-secondary-window-minutes", "10080", "x-codex-secondary-reset-at", fmt.Sprint(later.Unix()))
+	if failure.Class != agentproto.FailureUsageLimit || !failure.ResetAt.Equal(later) || !strings.Contains(failure.Message, "out of credits") {
+		t.Errorf("a full week with no credits: %+v", failure)
+	}
 	dt.Equal(t, "a spent quota", fail("insufficient_quota").Class, agentproto.FailureBilling)
 	dt.Equal(t, "a plan without Codex", fail("usage_not_included").Class, agentproto.FailureBilling)
 }
@@ -182,7 +193,7 @@ func TestSubagent(t *testing.T) {
 	h.Finish(agentproto.Completed)
 	gate.Open()
 
-	approval := dt.Next[agentproto.Approval](h.Events)
+	approval := dt.Next[agent.Check](h.Events).Call
 	h.Allow(approval)
 	task := dt.Await(h.Trial, isFinal)
 	card, command := h.Tools()[0], h.Tools()[1]
@@ -209,7 +220,7 @@ func TestKillSubagent(t *testing.T) {
 
 func TestPlan(t *testing.T) {
 	h := recorded(t)
-	h.Settings.Plan = true
+	h.Settings.Mode = agentproto.ModePlan
 	propose := func(plan string) ms.Reply { return ms.Text("<proposed_plan>\n" + plan + "\n</proposed_plan>") }
 	h.Script(propose("Paint it red."), propose("Paint it blue."),
 		ms.Calls(ms.Tool("update_plan", `{"plan":[{"step":"Mix","status":"completed"},{"step":"Paint","status":"in_progress"},{"step":"Dry","status":"pending"}]}`)),
@@ -218,6 +229,7 @@ func TestPlan(t *testing.T) {
 	h.Decline(dt.Next[agentproto.Approval](h.Events), "Not red.")
 	approval := dt.Next[agentproto.Approval](h.Events)
 	dt.Equal(t, "the plan", []string{string(approval.Kind), approval.Detail}, []string{"plan", "Paint it blue.\n"})
+	h.setMode(agentproto.ModeAsk)
 	h.Allow(approval)
 	h.Finish(agentproto.Completed)
 	h.WantHeard("Not red.", 1)
@@ -233,32 +245,69 @@ func TestPlan(t *testing.T) {
 	h.Finish(agentproto.Completed)
 }
 
-func TestWhatIsAsked(t *testing.T) {
+func TestWhatIsChecked(t *testing.T) {
 	h := recorded(t)
 	h.write("old.txt", "one\ntwo\n")
-	for _, c := range []struct {
-		arguments, subject string
-		kind               agentproto.ApprovalKind
-	}{
-		{`{"cmd":"ls -a | grep \"it's\" | sed -n '1,$p'"}`, `ls -a | grep "it's" | sed -n '1,$p'`, agentproto.AskRead},
-		{`{"cmd":"cat a > b"}`, "cat a > b", agentproto.AskCommand},
-		{`{"cmd":"git status","workdir":"/usr"}`, "cd /usr && git status", agentproto.AskCommand},
-		{`{"cmd":"ls","sandbox_permissions":"require_escalated","justification":"May I?"}`, "ls", agentproto.AskCommand},
-	} {
-		h.Prompt("Try.", ms.Calls(ms.Tool("exec_command", c.arguments)), ms.Text("No."))
-		approval := dt.Next[agentproto.Approval](h.Events)
-		dt.Equal(t, "the subject", approval.Subject, c.subject)
-		dt.Equal(t, "the kind of "+c.subject, approval.Kind, c.kind)
-		h.Decline(approval, "")
-		h.Finish(agentproto.Completed)
-	}
+	h.Prompt("Try.", ms.Calls(ms.Tool("exec_command", `{"cmd":"cat a > b","workdir":"/usr"}`)), ms.Text("No."))
+	check := dt.Next[agent.Check](h.Events)
+	dt.Equal(t, "the check", []string{check.Call.Subject, check.Call.Dir}, []string{"cat a > b", "/usr"})
+	dt.Equal(t, "its guard", check.Guard, permission.WriteSandbox)
+	h.Decline(check.Call, "Not there.")
+	h.Finish(agentproto.Completed)
+	h.WantHeard("Not there", 1)
+	dt.Equal(t, "the call", h.Tools(), []agentproto.Tool{{
+		ToolID: check.Call.ToolID, Kind: agentproto.ToolCommand, Name: "exec_command", Subject: "cd /usr && cat a > b", State: agentproto.WorkDeclined,
+	}})
+
+	h.Turn("Try again.", ms.Calls(ms.Shell("touch ../outside")), ms.Text("No."))
+	dt.Equal(t, "a command that the sandbox stops", h.Tools()[1].State, agentproto.WorkFailed)
 
 	patch := strings.Join([]string{"*** Begin Patch", "*** Update File: old.txt", "*** Move to: ../new.txt", "@@", "-two", "+2", "*** End Patch"}, `\n`)
 	h.Prompt("Move it.", ms.Calls(ms.Tool("exec_command", `{"cmd":"apply_patch <<'EOF'\n`+patch+`\nEOF"}`)))
-	dt.Equal(t, "a move", dt.Next[agentproto.Approval](h.Events).Changes, []agentproto.FileChange{
+	check = dt.Next(h.Events, func(check agent.Check) bool { return check.Call.Kind == agentproto.AskEdit })
+	dt.Equal(t, "the new path", check.Call.Changes[1].Path, h.Dir+"/../new.txt")
+	h.Allow(check.Call)
+	asked := dt.Next[agentproto.Approval](h.Events)
+	dt.Equal(t, "the call that is asked about", asked.ToolID, check.Call.ToolID)
+	dt.Equal(t, "a move", asked.Changes, []agentproto.FileChange{
 		{Path: h.Dir + "/old.txt", Kind: agentproto.FileDeleted},
 		{Path: h.Root + "/new.txt", Kind: agentproto.FileAdded, Added: 1, Removed: 1, Diff: "@@ -1,2 +1,2 @@\n one\n-two\n+2\n"},
 	})
+}
+
+func TestWhyItAsks(t *testing.T) {
+	h := recorded(t)
+	h.Settings.Mode = agentproto.ModeEdits
+	for _, c := range []struct {
+		arguments string
+		want      agentproto.Reservation
+	}{
+		{`{"cmd":"ls","sandbox_permissions":"require_escalated","justification":"May I?"}`, ""},
+		{`{"cmd":"ls","sandbox_permissions":"require_escalated"}`, agentproto.ReservedUnknown},
+		{`{"cmd":"rm -rf d"}`, agentproto.ReservedUnknown},
+	} {
+		h.Prompt("Try.", ms.Calls(ms.Tool("exec_command", c.arguments)), ms.Text("No."))
+		asked := dt.Next[agentproto.Approval](h.Events)
+		if asked.Reserved != c.want || !asked.LeavesSandbox {
+			t.Errorf("%s asks %+v", c.arguments, asked)
+		}
+		h.Decline(asked, "")
+		h.Finish(agentproto.Completed)
+	}
+}
+
+// In code mode, Codex would wait for the form in its next turn too.
+func TestInterruptTakesACheckBack(t *testing.T) {
+	h := recorded(t)
+	h.Settings.Model = codeModeModel
+	h.Prompt("Touch.", ms.Calls(ms.Shell("touch late")))
+	check := dt.Next[agent.Check](h.Events)
+	h.Cancel()
+	h.Allow(check.Call)
+	dt.Equal(t, "what was withdrawn", dt.Seen[agentproto.ApprovalResolved](h.Events)[0].ApprovalID, check.Call.ApprovalID)
+
+	h.Turn("List.", ms.Calls(ms.Shell("echo files: *")), ms.Text("Done."))
+	dt.Equal(t, "the output", h.Tools()[1].Output, "files: *\n")
 }
 
 func TestCompact(t *testing.T) {

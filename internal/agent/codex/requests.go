@@ -1,6 +1,9 @@
 package codex
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"path/filepath"
+)
 
 // What magi asks of Codex, and the results.
 
@@ -30,7 +33,44 @@ type folderParams struct {
 	Cwd string `json:"cwd"`
 }
 
-type configResult struct{ Config config }
+type configParams struct {
+	Cwd           string `json:"cwd"`
+	IncludeLayers bool   `json:"includeLayers"`
+}
+
+type configResult struct {
+	Config config
+	// Layers begin with the one that outranks the others.
+	Layers []configLayer
+}
+
+type configLayer struct {
+	Name           struct{ File, DotCodexFolder string }
+	Config         config
+	DisabledReason string
+}
+
+// folder is empty for a layer that comes from no file.
+func (l configLayer) folder() string {
+	if l.Name.File != "" {
+		return filepath.Dir(l.Name.File)
+	}
+	return l.Name.DotCodexFolder
+}
+
+type hooksResult struct {
+	Data []struct {
+		Hooks []struct {
+			hookOrigin
+			Key, CurrentHash string
+		}
+	}
+}
+
+type hookState struct {
+	Enabled     bool   `json:"enabled"`
+	TrustedHash string `json:"trusted_hash"`
+}
 
 // config is the part of the user's settings that magi must not override.
 type config struct {
@@ -61,46 +101,42 @@ type modelPage struct {
 	NextCursor string
 }
 
-type approvalPolicy string
-
-const (
-	askAlways         approvalPolicy = "untrusted"
-	askToLeaveSandbox approvalPolicy = "on-request"
-)
-
 // threadParams start, resume or fork a thread.
 type threadParams struct {
-	ThreadID          string         `json:"threadId,omitempty"`
-	LastTurnID        string         `json:"lastTurnId,omitempty"`
-	ExcludeTurns      bool           `json:"excludeTurns,omitempty"`
-	Cwd               string         `json:"cwd,omitempty"`
-	Model             string         `json:"model,omitempty"`
-	ApprovalPolicy    approvalPolicy `json:"approvalPolicy"`
-	ApprovalsReviewer string         `json:"approvalsReviewer"`
-	Sandbox           string         `json:"sandbox,omitempty"`
-	Permissions       string         `json:"permissions,omitempty"`
-	Config            threadConfig   `json:"config"`
+	ThreadID          string       `json:"threadId,omitempty"`
+	LastTurnID        string       `json:"lastTurnId,omitempty"`
+	ExcludeTurns      bool         `json:"excludeTurns,omitempty"`
+	Cwd               string       `json:"cwd,omitempty"`
+	Model             string       `json:"model,omitempty"`
+	ApprovalPolicy    string       `json:"approvalPolicy"`
+	ApprovalsReviewer string       `json:"approvalsReviewer"`
+	Sandbox           string       `json:"sandbox,omitempty"`
+	Permissions       string       `json:"permissions,omitempty"`
+	Config            threadConfig `json:"config"`
 }
 
 // threadConfig is not stored with the thread, so a resume needs it again.
 type threadConfig struct {
-	Todos bool       `json:"tools.update_plan.enabled"`
-	Tools *mcpServer `json:"mcp_servers.magi,omitempty"` // agent.ToolServerName
+	Todos bool                 `json:"tools.update_plan.enabled"`
+	Tools *mcpServer           `json:"mcp_servers.magi,omitempty"`      // agent.ToolServerName
+	Relay *mcpServer           `json:"mcp_servers.magi_gate,omitempty"` // relayServer
+	Hooks map[string]hookState `json:"hooks.state,omitempty"`
 }
 
 type mcpServer struct {
-	Command       string   `json:"command"`
-	Args          []string `json:"args"`
-	ApprovalMode  string   `json:"default_tools_approval_mode"`
-	Required      bool     `json:"required"`
-	OmitToolsFrom []string `json:"omit_tools_from"`
+	Command        string   `json:"command"`
+	Args           []string `json:"args"`
+	ApprovalMode   string   `json:"default_tools_approval_mode,omitempty"`
+	TimeoutSeconds int      `json:"tool_timeout_sec"`
+	Required       bool     `json:"required"`
+	OmitToolsFrom  []string `json:"omit_tools_from"`
 }
 
 type threadResult struct {
 	Thread                  struct{ ID string }
 	Model, Cwd              string
-	Sandbox                 struct{ Type string }
-	ActivePermissionProfile struct{ ID string }
+	Sandbox                 json.RawMessage
+	ActivePermissionProfile profile
 }
 
 type threadRef struct {
@@ -112,8 +148,8 @@ type turnParams struct {
 	Input    []input `json:"input"`
 	// ClientID comes back in the userMessage item.
 	ClientID string `json:"clientUserMessageId,omitempty"`
-	// Policy and Mode are for turn/start, and ExpectedTurnID for turn/steer.
-	Policy         approvalPolicy    `json:"approvalPolicy,omitempty"`
+	// The access and Mode are for turn/start, and ExpectedTurnID for turn/steer.
+	turnAccess
 	Mode           collaborationMode `json:"collaborationMode,omitzero"`
 	ExpectedTurnID string            `json:"expectedTurnId,omitempty"`
 }
@@ -204,6 +240,7 @@ type approvalParams struct {
 		Kind       string          `json:"codex_approval_kind"`
 		ToolName   string          `json:"tool_name"`
 		ToolParams json.RawMessage `json:"tool_params"`
+		Persist    json.RawMessage `json:"persist"`
 	} `json:"_meta"`
 }
 
@@ -212,8 +249,8 @@ type decisionResult struct {
 }
 
 type elicitationResult struct {
-	Action  string   `json:"action"`
-	Content struct{} `json:"content"`
+	Action  string `json:"action"`
+	Content any    `json:"content"`
 }
 
 type permissionsResult struct {

@@ -29,7 +29,10 @@ type refusal struct {
 	Message string `json:"message"`
 }
 
-const methodNotFound = -32601
+const (
+	methodNotFound = -32601
+	internalError  = -32603
+)
 
 func (r *refusal) Error() string { return "codex: " + r.Message }
 

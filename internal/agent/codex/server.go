@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -23,6 +24,9 @@ type server struct {
 	outbox  *agent.Outbox[outgoing]
 	running sync.WaitGroup
 
+	forecaster    forecaster // fixed once Codex is greeted
+	stopForecasts context.CancelFunc
+
 	ended chan struct{} // closed when nothing more will be read
 	cause error         // set before ended closes
 
@@ -32,14 +36,23 @@ type server struct {
 }
 
 func launch(spec agent.Spec, opts agent.Options) (*server, error) {
-	process, err := opts.Group.Start(spec.Run(opts.Cwd, []string{"app-server"}))
+	process, err := opts.Group.Start(spec.Run(opts.Cwd, []string{"app-server", "-c", gateHook}))
 	if err != nil {
 		return nil, err
 	}
 	s := &server{
 		process: process, cwd: opts.Cwd, outbox: agent.NewOutbox[outgoing](), ended: make(chan struct{}),
+		forecaster: forecaster{spec: spec, group: opts.Group},
 	}
 	s.conversation = newConversation(opts.Emit, s.outbox.Put, placeholdersIn(opts.Cwd).remove, spec.Getenv("SHELL"))
+	forecasts, stop := context.WithCancel(context.Background())
+	s.stopForecasts = stop
+	s.conversation.foresee = func(command gatedCall, then func(forecast)) {
+		s.running.Go(func() {
+			f := s.forecaster.foresee(forecasts, command)
+			_ = s.do(func(*conversation) { then(f) }) // the host hears of an exit anyway
+		})
+	}
 	s.running.Go(s.read)
 	s.running.Go(func() { s.outbox.Drain(process.Stdin, s.ended) })
 	return s, nil
@@ -91,10 +104,18 @@ func ask[Result any](ctx context.Context, s *server, method string, params any) 
 }
 
 func (s *server) Send(_ context.Context, turn agent.Turn) error {
-	if err := checkImages(turn.Messages...); err != nil {
+	if err := cmp.Or(checkImages(turn.Messages...), s.conversation.sandboxes.check(turn.Settings.Mode)); err != nil {
 		return err
 	}
 	return s.do(func(c *conversation) { c.send(turn) })
+}
+
+// SetAccess implements agent.AccessSetter.
+func (s *server) SetAccess(_ context.Context, access agent.Access) error {
+	if err := s.conversation.sandboxes.check(access.Mode); err != nil {
+		return err
+	}
+	return s.do(func(c *conversation) { c.setAccess(access) })
 }
 
 func (s *server) Steer(_ context.Context, turnID string, message agentproto.Message) error {
@@ -138,6 +159,7 @@ func (s *server) KillTask(_ context.Context, taskID string) error {
 // Close ends the turns and commands before it closes stdin, so that the history
 // records them as interrupted.
 func (s *server) Close(ctx context.Context) {
+	s.stopForecasts()
 	quiet := make(chan struct{})
 	_ = s.do(func(c *conversation) { c.close(func() { close(quiet) }) }) // if it has ended, so has the wait
 	select {

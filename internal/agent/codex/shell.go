@@ -7,17 +7,20 @@ import (
 )
 
 // script returns a command as the model wrote it, without the shell that Codex
-// runs it in, and reports whether that is an ordinary shell. The model can name
-// any program as the shell and any folder to run in, so neither is hidden.
-func (c *conversation) script(command, cwd string) (script string, inShell bool) {
-	script = command
+// runs it in, if that is an ordinary one.
+func (c *conversation) script(command string) string {
 	if words := splitWords(command); len(words) == 3 && c.isShell(words[0]) && (words[1] == "-lc" || words[1] == "-c") {
-		script, inShell = words[2], true
+		return words[2]
 	}
-	if cwd != "" && cwd != c.cwd && script != "" {
-		script = "cd " + quote(cwd) + " && " + script
+	return command
+}
+
+// otherDir returns "" for the session's own folder.
+func (c *conversation) otherDir(dir string) string {
+	if dir == c.cwd {
+		return ""
 	}
-	return script, inShell
+	return dir
 }
 
 func (c *conversation) isShell(path string) bool {

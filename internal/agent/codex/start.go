@@ -10,7 +10,11 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/proc"
 )
+
+// personSeconds is how long a tool of magi's may wait for the person: a year.
+const personSeconds = 365 * 24 * 60 * 60
 
 // Start implements agent.Driver.
 func (d driver) Start(ctx context.Context, opts agent.Options) (agent.Agent, error) {
@@ -36,15 +40,30 @@ func (s *server) open(ctx context.Context, opts agent.Options) error {
 			Class: agentproto.FailureAuth, Message: "Codex is not logged in", Advice: agent.LoginAdvice(login),
 		}}
 	}
-	params := threadParams{
-		Model:             opts.Settings.Model,
-		ApprovalPolicy:    askAlways,
-		ApprovalsReviewer: "user",
-		Config:            threadConfig{Todos: true, Tools: toolServer(opts.Tools)},
+	if found.offline != nil {
+		return &agent.FailureError{Failure: agentproto.Failure{
+			Class: agentproto.FailureConnection, Message: "Codex cannot reach ChatGPT (" + found.offline.Error() + ")",
+		}}
 	}
-	if err := s.chooseSandbox(ctx, &params, found.config, opts.Resume != ""); err != nil {
+	params := threadParams{
+		Model: opts.Settings.Model,
+		// Under "untrusted", Codex runs an approved command a second time, outside its sandbox.
+		ApprovalPolicy:    "on-request",
+		ApprovalsReviewer: "user",
+		Config:            threadConfig{Todos: true, Tools: toolServer(opts.Tools), Hooks: found.hooks},
+	}
+	if found.hooks != nil {
+		params.Config.Relay = &mcpServer{
+			Command: proc.Self(), Args: []string{RelayCommand}, Required: true, TimeoutSeconds: personSeconds,
+			OmitToolsFrom: []string{"direct", "deferred", "code_mode"},
+		}
+	}
+	profiles, err := ask[profilePage](ctx, s, "permissionProfile/list", folderParams{Cwd: s.cwd})
+	if err := unlessRefused(err); err != nil {
 		return err
 	}
+	choices := sandboxes{withheld: found.withheld, workspaceAllowed: slices.Contains(profiles.Data, profile{ID: workspaceProfile, Allowed: true})}
+	params.Sandbox, params.Permissions = ownSandbox(found.layers, choices.workspaceAllowed, opts.Resume != "")
 	var opened threadResult
 	if opts.Resume == "" {
 		// The thread takes the process's folder. Were it named, Codex would mark
@@ -59,41 +78,26 @@ func (s *server) open(ctx context.Context, opts agent.Options) error {
 		return err
 	}
 	found.config.Model = cmp.Or(found.config.Model, opened.Model)
-	return s.do(func(c *conversation) { c.opened(opened, found.config) })
+	return s.do(func(c *conversation) { c.opened(opened, found.config, choices) })
 }
 
-// policyFor returns the policy under which nothing changes without an approval,
-// and what is approved works.
-//
-// A sandbox that permits writing takes askAlways. In a read-only one an approved
-// command would then fail, or be run again with no sandbox if it failed fast
-// enough. There it is the sandbox that holds changes back, and the model asks to
-// leave it.
-func policyFor(opened threadResult) approvalPolicy {
-	if profile := opened.ActivePermissionProfile.ID; opened.Sandbox.Type == "readOnly" && (profile == "" || profile == ":read-only") {
-		return askToLeaveSandbox
+// ownSandbox returns the mode or the profile that opens a thread in the person's own sandbox.
+// A resumed thread would keep the one that it last had. Where their settings name none, Codex
+// would fall back to read-only; they get the one that it uses in a trusted folder.
+func ownSandbox(layers []configLayer, workspaceAllowed, resuming bool) (mode, profile string) {
+	i := slices.IndexFunc(layers, func(l configLayer) bool {
+		return l.DisabledReason == "" && (l.Config.SandboxMode != "" || l.Config.DefaultPermissions != "")
+	})
+	switch {
+	case i < 0 && workspaceAllowed:
+		return "workspace-write", ""
+	case i < 0 || !resuming:
+		return "", ""
+	case layers[i].Config.DefaultPermissions != "":
+		return "", layers[i].Config.DefaultPermissions
+	default:
+		return layers[i].Config.SandboxMode, ""
 	}
-	return askAlways
-}
-
-// chooseSandbox keeps the sandbox that the user's settings name. Where they
-// name none, Codex would fall back to read-only, and every change would have to
-// leave the sandbox; they get the one that it uses in a trusted folder.
-func (s *server) chooseSandbox(ctx context.Context, params *threadParams, settings config, resuming bool) error {
-	byMode, byProfile := settings.SandboxMode != "", settings.DefaultPermissions != ""
-	if byMode || byProfile {
-		// A resumed thread would keep the sandbox that it last had. Which of two
-		// settings wins is for Codex alone to say.
-		if resuming && byMode != byProfile {
-			params.Sandbox, params.Permissions = settings.SandboxMode, settings.DefaultPermissions
-		}
-		return nil
-	}
-	profiles, err := ask[profilePage](ctx, s, "permissionProfile/list", folderParams{Cwd: s.cwd})
-	if slices.Contains(profiles.Data, profile{ID: ":workspace", Allowed: true}) {
-		params.Sandbox = "workspace-write"
-	}
-	return unlessRefused(err)
 }
 
 func (s *server) resume(ctx context.Context, params threadParams) (threadResult, error) {
@@ -130,7 +134,7 @@ func toolServer(tools agent.Toolbox) *mcpServer {
 		return nil
 	}
 	return &mcpServer{
-		Command: tools.Command[0], Args: tools.Command[1:], ApprovalMode: "approve",
+		Command: tools.Command[0], Args: tools.Command[1:], ApprovalMode: "approve", TimeoutSeconds: personSeconds,
 		Required:      true,                 // or the first request may go without them
 		OmitToolsFrom: []string{"deferred"}, // or the model must search to learn of them
 	}

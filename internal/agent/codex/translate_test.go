@@ -28,7 +28,8 @@ func newBench() *bench {
 		func(event agentproto.Payload) { b.events = append(b.events, event) },
 		func(frame outgoing) { b.sent = append(b.sent, frame.Method) },
 		func() {}, "")
-	b.opened(agent.Decode[threadResult]([]byte(`{"thread":{"id":"main"},"cwd":"/project"}`)), config{})
+	b.opened(agent.Decode[threadResult]([]byte(`{"thread":{"id":"main"},"cwd":"/project","sandbox":{"type":"workspaceWrite"}}`)), config{}, sandboxes{})
+	b.foresee = func(_ gatedCall, then func(forecast)) { then(forecast{}) }
 	b.send(agent.Turn{ID: "turn", Messages: []agentproto.Message{{MessageID: "prompt", Text: "Hello."}}})
 	return b
 }
@@ -106,14 +107,14 @@ func TestCallsWaitForTheTurnToStart(t *testing.T) {
 }
 
 func TestOnlyAnOrdinaryShellIsHidden(t *testing.T) {
-	for command, want := range map[string]agentproto.Approval{
-		`/bin/bash -lc ls`:                   {Kind: agentproto.AskRead, Subject: "ls"},
-		`/bin/zsh -c "echo \"it's\""`:        {Kind: agentproto.AskRead, Subject: `echo "it's"`},
-		`/project/bash -lc ls`:               {Kind: agentproto.AskCommand, Subject: "/project/bash -lc ls"},
-		`/bin/bash -lc 'ls' 'and more'`:      {Kind: agentproto.AskCommand, Subject: `/bin/bash -lc 'ls' 'and more'`},
-		"/bin/bash -lc 'ls\r; echo \\\\ $x'": {Kind: agentproto.AskCommand, Subject: "ls\r; echo \\\\ $x"},
+	for command, want := range map[string]string{
+		`/bin/bash -lc ls`:                   "ls",
+		`/bin/zsh -c "echo \"it's\""`:        `echo "it's"`,
+		`/project/bash -lc ls`:               "/project/bash -lc ls",
+		`/bin/bash -lc 'ls' 'and more'`:      `/bin/bash -lc 'ls' 'and more'`,
+		"/bin/bash -lc 'ls\r; echo \\\\ $x'": "ls\r; echo \\\\ $x",
 	} {
-		dt.Equal(t, command, newBench().commandApproval(approvalParams{Kind: "command", Command: command, Cwd: "/project"}), want)
+		dt.Equal(t, command, newBench().script(command), want)
 	}
 }
 

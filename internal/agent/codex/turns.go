@@ -38,6 +38,8 @@ type turn struct {
 
 	// limit is set if Codex's turn is interrupted so that the host can do the waiting.
 	limit *agentproto.Failure
+	// renewing is set if it is interrupted to go on with other access.
+	renewing bool
 
 	plan      string // proposed in this turn of Codex's
 	objection string // to the last plan
@@ -102,7 +104,8 @@ func (c *conversation) begin(parts []input, clientID string) {
 	t := c.turn
 	t.native, t.starting, t.plan, t.prompt = "", true, "", clientID
 	t.underWay, t.unanswered = len(parts) == 0 || c.main.running != "", false
-	params := turnParams{ThreadID: c.main.id, Input: append([]input{}, parts...), ClientID: clientID, Policy: c.policy, Mode: c.modeOf(c.settings)}
+	t.renewing, c.access = false, c.wantedAccess()
+	params := turnParams{ThreadID: c.main.id, Input: append([]input{}, parts...), ClientID: clientID, turnAccess: c.access, Mode: c.modeOf(c.settings)}
 	c.rpc.call("turn/start", params, func(result json.RawMessage, err error) {
 		if c.turn != t {
 			return
@@ -121,7 +124,7 @@ func (c *conversation) begin(parts []input, clientID string) {
 
 func (c *conversation) modeOf(settings agent.Settings) collaborationMode {
 	mode, effort := collaborationMode{Mode: "default"}, c.defaults.Effort
-	if settings.Plan {
+	if settings.Mode == agentproto.ModePlan {
 		mode.Mode, effort = "plan", cmp.Or(c.defaults.PlanEffort, effort)
 	}
 	mode.Settings.Model = cmp.Or(settings.Model, c.defaults.Model)
@@ -218,6 +221,7 @@ func (c *conversation) received(clientID string) {
 	if clientID == t.prompt {
 		c.hurry(t)
 	}
+	c.renewAccess()
 }
 
 func (c *conversation) taken(messageID string) {
@@ -279,6 +283,7 @@ func (c *conversation) pauseGoal() {
 
 func (c *conversation) turnStarted(t *thread, info turnInfo) {
 	t.running, t.interrupting = info.ID, false
+	c.noteReach(t)
 	if t != c.main {
 		c.subagentStarted(t)
 		return
@@ -335,6 +340,8 @@ func (c *conversation) conclude(info turnInfo) {
 				c.end(agentproto.Failed, t.limit)
 			}
 		})
+	case info.Status == statusInterrupted && t.renewing && !t.interrupted:
+		c.begin([]input{text(modeNote)}, "")
 	case info.Status == statusInterrupted, t.interrupted && more:
 		c.end(agentproto.Cancelled, nil)
 	case t.unanswered:

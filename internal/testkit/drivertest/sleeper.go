@@ -9,6 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/permission"
 	"magi/internal/testkit/modelserver"
 )
 
@@ -46,10 +49,20 @@ func (c *Trial) InterruptStartingCommands() {
 		sleeper := c.Sleeper(strconv.Itoa(i))
 		sleepers = append(sleepers, sleeper)
 		c.Prompt("Run number "+strconv.Itoa(i), modelserver.Calls(modelserver.Shell(sleeper.Command)))
-		c.AllowNext()
+		c.allowCommand()
 		time.Sleep(time.Duration(i*i) * time.Millisecond) // to land at different moments
 		c.Cancel()
 	}
 	c.Turn("Are you there?", modelserver.Text("Still here."))
 	c.Eventually("the commands to die", func() bool { return !slices.ContainsFunc(sleepers, Sleeper.Alive) })
+}
+
+// allowCommand returns once it has given the last answer that a command needs.
+func (c *Trial) allowCommand() {
+	c.t.Helper()
+	Await(c, func(event agentproto.Payload) bool {
+		check, checked := event.(agent.Check)
+		_, asked := event.(agentproto.Approval)
+		return asked || checked && check.Guard != permission.OwnChecks
+	})
 }

@@ -45,7 +45,14 @@ const (
 
 // Shell runs a command and waits for it.
 func Shell(command string) Call {
-	return known(shellTools, argument{"command cmd", command}, argument{"description", "Run a command"})
+	return known(shellTools, argument{"command cmd", command}, argument{"description", "Run a command"}).
+		or(Scripted("exec_command", object{"cmd": command}))
+}
+
+// UnsandboxedShell asks to run a command outside the agent's sandbox. Only Codex is offered a way.
+func UnsandboxedShell(command string) Call {
+	input := object{"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It needs more room."}
+	return Tool("exec_command", encode(input)).or(Scripted("exec_command", input))
 }
 
 // BackgroundShell starts a command and leaves it running.
@@ -148,9 +155,19 @@ func known(tools string, arguments ...argument) Call {
 
 // patch is Codex's way to change files.
 func patch(body string) Call {
+	text := "*** Begin Patch\n" + body + "*** End Patch\n"
 	return Call{what: "apply_patch", fit: func(offered []offeredTool) (toolCall, bool) {
 		call, ok := known("apply_patch").fit(offered)
-		call.input, call.freeform = "*** Begin Patch\n"+body+"*** End Patch\n", true
+		call.input, call.freeform = text, true
+		return call, ok
+	}}.or(Scripted("apply_patch", text))
+}
+
+// Scripted calls a tool from a script, as a model of Codex's in code mode does.
+func Scripted(name string, input any) Call {
+	return Call{what: "exec", fit: func(offered []offeredTool) (toolCall, bool) {
+		call, ok := known("exec").fit(offered)
+		call.input, call.freeform = "text(await tools."+name+"("+encode(input)+"));", true
 		return call, ok
 	}}
 }

@@ -1,0 +1,187 @@
+package codex
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+	"magi/internal/permission"
+	"magi/internal/proc"
+)
+
+// transcriptTailBytes is how much of Codex's transcript is searched for the call that is being made.
+const transcriptTailBytes = 256 << 10
+
+// forecast is what Codex will do with a command that passes the gate. Its hook is not told.
+type forecast struct {
+	ruling ruling
+	// escalates says that the model asks to leave the sandbox, and dangerous that Codex
+	// asks about the command anyway. A wrong guess at these costs a question, and allows nothing.
+	escalates, dangerous bool
+}
+
+// ruling is what the person's rules say of a command.
+type ruling string
+
+// Codex gives the first three.
+const (
+	allowed   ruling = "allow" // it runs unasked, outside the sandbox
+	prompted  ruling = "prompt"
+	forbidden ruling = "forbidden"
+	unruled   ruling = ""
+	unsure    ruling = "unsure"
+)
+
+// applyTo words the gate's question as the one that Codex would ask next, so that one answer serves for both.
+func (f forecast) applyTo(check agent.Check, reach reach) agent.Check {
+	sandboxed := reach != anywhere
+	switch {
+	case f.ruling == allowed:
+		check.Guard = permission.OwnRule
+	case f.ruling == prompted:
+		check.Call.Reserved, check.Call.LeavesSandbox = agentproto.ReservedByRule, sandboxed
+	case f.dangerous:
+		check.Call.Reserved, check.Call.LeavesSandbox = agentproto.ReservedBySafety, sandboxed
+	case f.escalates:
+		check.Call.LeavesSandbox = sandboxed
+	case f.ruling == unsure && reach == nowhere:
+		check.Guard = permission.WriteSandbox // a rule may take it out of the read-only one
+	}
+	return check
+}
+
+// forecaster reads the person's rules and Codex's transcript.
+type forecaster struct {
+	spec  agent.Spec
+	group *proc.Group
+	// ruleFiles are those that Codex loaded, and ruleText is all that they hold.
+	ruleFiles []string
+	ruleText  string
+}
+
+// readRules reads the rules beside each layer of the config that is in force.
+func (f *forecaster) readRules(layers []configLayer) {
+	for _, layer := range layers {
+		dir := layer.folder()
+		if dir == "" || layer.DisabledReason != "" {
+			continue
+		}
+		entries, _ := os.ReadDir(filepath.Join(dir, "rules")) // most have none
+		for _, entry := range entries {
+			if path := filepath.Join(dir, "rules", entry.Name()); filepath.Ext(path) == ".rules" {
+				text, _ := agent.ReadText(path)
+				f.ruleFiles, f.ruleText = append(f.ruleFiles, path), f.ruleText+text
+			}
+		}
+	}
+}
+
+func (f *forecaster) foresee(ctx context.Context, gated gatedCall) forecast {
+	commands, plain := permission.Commands(gated.command())
+	return forecast{
+		ruling:    f.ruleScript(ctx, gated.command(), commands, plain),
+		escalates: escalates(gated),
+		dangerous: slices.ContainsFunc(commands, removesByForce),
+	}
+}
+
+// ruleScript judges a script as Codex does: whole, or else by the strictest of its commands.
+func (f *forecaster) ruleScript(ctx context.Context, script string, commands [][]string, plain bool) ruling {
+	if f.ruleText == "" {
+		return unruled
+	}
+	rulings := []ruling{unsure}
+	if plain {
+		rulings = nil
+		for _, words := range commands {
+			rulings = append(rulings, f.rule(ctx, words))
+		}
+	} else if whole := f.rule(ctx, []string{f.spec.Getenv("SHELL"), "-lc", script}); whole != unruled {
+		return whole
+	}
+	slices.Sort(rulings)
+	switch rulings = slices.Compact(rulings); {
+	case slices.Contains(rulings, forbidden):
+		return forbidden
+	case slices.Contains(rulings, prompted):
+		return prompted
+	case len(rulings) == 1:
+		return rulings[0]
+	default:
+		return unsure
+	}
+}
+
+// rule asks Codex, since rules are programs in Starlark. That takes a tenth of a
+// second, and is spared for a command that they never name.
+func (f *forecaster) rule(ctx context.Context, words []string) ruling {
+	if len(words) == 0 || !strings.Contains(f.ruleText, filepath.Base(words[0])) {
+		return unruled
+	}
+	args := []string{"execpolicy", "check", "--resolve-host-executables"}
+	for _, file := range f.ruleFiles {
+		args = append(args, "--rules", file)
+	}
+	output, err := agent.Output(ctx, f.group, f.spec.Run("/", slices.Concat(args, []string{"--"}, words)))
+	if err != nil || !json.Valid([]byte(output)) {
+		return unsure
+	}
+	return agent.Decode[struct{ Decision ruling }]([]byte(output)).Decision
+}
+
+func removesByForce(words []string) bool {
+	return len(words) > 0 && filepath.Base(words[0]) == "rm" && slices.ContainsFunc(words[1:], func(word string) bool {
+		return word == "--force" || strings.HasPrefix(word, "-") && !strings.HasPrefix(word, "--") && strings.Contains(word, "f")
+	})
+}
+
+// escalates looks for the call's arguments in the transcript. A model in code mode has them in its latest script.
+func escalates(gated gatedCall) bool {
+	const request = "require_escalated"
+	command := gated.command()
+	asJSON, _ := json.Marshal(command) // a string always encodes
+	literals := []string{strconv.Quote(command), string(asJSON), "'" + command + "'", "`" + command + "`"}
+
+	for _, line := range slices.Backward(bytes.Split(readTail(gated.Transcript), []byte("\n"))) {
+		switch call := agent.Decode[transcriptLine](line).Payload; {
+		case call.Type == "function_call" && call.CallID == gated.ID:
+			return agent.Decode[commandArguments]([]byte(call.Arguments)).SandboxPermissions == request
+		case call.Type == "custom_tool_call" && call.Name == "exec" && strings.HasPrefix(gated.ID, "exec-"):
+			return slices.ContainsFunc(strings.Split(call.Input, "exec_command("), func(arguments string) bool {
+				return strings.Contains(arguments, request) && containsAny(arguments, literals...)
+			})
+		}
+	}
+	return false
+}
+
+type transcriptLine struct {
+	Payload struct {
+		Type, Name, Arguments, Input string
+		CallID                       string `json:"call_id"`
+	}
+}
+
+type commandArguments struct {
+	SandboxPermissions string `json:"sandbox_permissions"`
+}
+
+// readTail returns as much of a file's end as it can.
+func readTail(path string) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	_, _ = file.Seek(-transcriptTailBytes, io.SeekEnd) // a shorter file is read from its start
+	tail, _ := io.ReadAll(file)
+	return tail
+}
