@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 
 	"magi/agentproto"
+	"magi/internal/permission"
 	"magi/session"
 )
 
@@ -99,6 +101,8 @@ func clipApproval(approval agentproto.Approval) agentproto.Approval {
 		}
 		return text
 	}
+	// A plain client knows none of the fields that say why this is asked.
+	approval.Detail = strings.Join(append(permission.Warnings(approval), permission.Details(approval)...), "\n")
 	approval.Subject, approval.Detail, approval.Grant = clip(approval.Subject), clip(approval.Detail), ""
 	approval.Description, approval.Paths, approval.Offer = "", nil, nil
 	room := agentproto.PlainLimits().ContentChunkBytes

@@ -203,6 +203,8 @@ func TestEditsModeStaysInTheFoldersAndOffSettings(t *testing.T) {
 		})
 	place.Cwd = place.Home
 	sorts(t, place, edits, editOne, []string{"notes.txt", "state/worktrees/x/a.go"}, []string{".bashrc", ".config/magi/config.toml", "state/f", ".ssh/config"})
+	place.Cwd = place.Home + "/state/project"
+	sorts(t, place, edits, editOne, []string{"a.go"}, []string{"../f", ".mcp.json"})
 	place.Cwd, edits.Folders = place.Home+"/project", []string{place.Home + "/lib"}
 	sorts(t, place, edits, editOne, []string{"out/file", "../lib/e.go"}, []string{"../lib/.git/config", "../file"})
 }
@@ -219,6 +221,6 @@ func TestReadingCommandsStayInTheFolders(t *testing.T) {
 			"cat /proc/self/environ", "cat /proc/self/cwd/a.go", "wc <links/key", "echo ~/.ssh/*", "ls ..", "ls .*", "cd && ls", "cd - && ls", "cd out && ls",
 			"cd links; cat key", "cd missing; cat ../lib/e.go", "(cd src); cat ../lib/e.go", "cd src | cat ../lib/e.go", "cd src || cat ../lib/e.go",
 			"grep -R x .", "grep -e x links/key", "grep -flinks/key a.go", "grep --reg=x links/key", "grep -- -x links/key", "rg -L x", "rg --files ..", "find -L .",
-			"diff links src", "diff --from-file=links/key a.go", "git diff a.go links/key", "git -C .. log", "wc --files0-from=a.go", "jq -n env", "printenv", "ps e",
+			"diff links src", "diff --from-file=links/key a.go", "git diff a.go links/key", "git -C .. log", "git config --get a.b", "wc --files0-from=a.go", "jq -n env", "printenv", "ps e",
 		})
 }

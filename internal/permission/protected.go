@@ -28,12 +28,17 @@ func (p Place) protects(named, files []string) bool {
 	for name := range strings.FieldsSeq(settingsNames) {
 		settings = append(settings, filepath.Join(p.Cwd, name), filepath.Join(p.Home, name))
 	}
+	cwd := strings.ToLower(p.Disk.Real(p.Cwd))
 	return slices.ContainsFunc(settings, func(path string) bool {
 		path = strings.ToLower(p.Disk.Real(path))
+		// Agents, and magi, keep worktrees beside their settings. A project there is no setting.
+		projects := []string{path + "/worktrees"}
+		if cwd != path && Inside(path, cwd) {
+			projects = append(projects, cwd)
+		}
 		return slices.ContainsFunc(files, func(file string) bool {
-			// Agents, and magi, keep their worktrees beside their settings.
 			file = strings.ToLower(file)
-			return Inside(path, file) && !Inside(path+"/worktrees", file)
+			return Inside(path, file) && !allInside(projects, []string{file})
 		})
 	})
 }

@@ -12,9 +12,9 @@ func reads(words []word) bool {
 		words = rest
 	}
 	program, args := words[0].text, words[1:]
-	// test and printf are absent: bash evaluates the subscript given to -v.
+	// printf is absent: it can set a variable, and so evaluate a subscript.
 	return opensNothing(program) ||
-		oneOf(program, "cat cmp comm cut df diff du egrep fgrep fold grep head jq ls md5sum nl od paste printenv ps "+
+		oneOf(program, "cat cmp column comm cut df diff du egrep fgrep fold grep head jq ls md5sum nl od paste printenv ps "+
 			"readlink realpath rev sha1sum sha256sum stat tac tail wc") ||
 		!slices.ContainsFunc(args, mayBeOption) && readsWith(program, texts(args))
 }
@@ -60,6 +60,8 @@ func readsWith(program string, args []string) bool {
 		return len(args) >= 2 && args[0] == "-n" && printsLines(args[1]) && !slices.ContainsFunc(args[2:], isOption)
 	case "tree":
 		return onlyOptions(args, "adfhiFILPs", "--dirsfirst --gitignore --noreport")
+	case "test": // only of one file: bash evaluates the subscript given to -v
+		return len(args) == 2 && oneOf(args[0], "-d -e -f -L -r -s -w -x")
 	case "file":
 		return onlyOptions(args, "bi", "--mime --mime-type")
 	case "date":
@@ -85,6 +87,8 @@ func gitReads(args []string) bool {
 				"--cached --staged --patch --no-patch --no-color --no-merges --follow --reverse --max-count --since --until --author --grep "+
 				"--date --format --pretty --unified --check --count --others --exclude-standard --untracked-files --line-number "+
 				"--show-toplevel --abbrev-ref --verify --tags --always --word-diff --diff-filter --first-parent --merges --ignored")
+	case "config":
+		return len(rest) == 2 && rest[0] == "--get" && !isOption(rest[1])
 	case "stash", "worktree":
 		return slices.Equal(rest, []string{"list"})
 	case "branch", "tag", "remote": // with an operand, each of them writes
@@ -140,6 +144,8 @@ func readsUnnamedFiles(program string, args []string) bool {
 		return has("X", "")
 	case "find":
 		return slices.Contains(args, "-L")
+	case "git": // the person's own config can hold a token
+		return slices.Contains(args[:min(len(args), 2)], "config")
 	case "wc":
 		return has("", "--files0-from")
 	case "md5sum", "sha1sum", "sha256sum":

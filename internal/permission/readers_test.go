@@ -10,6 +10,7 @@ var onlyRead = []string{
 	`find . -name '*.go' -mtime -2 -size -10k | sort -k2,2 -r | uniq -c | head -5`, `sed -n '10,$p' main.go`,
 	`git status --short; git --no-pager log --oneline -5 -- docs`, `git diff HEAD~1 2>&1`, `git branch -a`,
 	`rg -n --glob='*.go' -A3 TODO`, `(pwd; wc -c <file)`, `echo '$(date)'`, `ls {a,b} # note`,
+	`test -f a && git -C src config --get user.name`, `find . \( -name a -o -name b \)`,
 }
 
 var mayWrite = []string{
@@ -21,7 +22,7 @@ var mayWrite = []string{
 	`find . -delete`, `find . -exec rm {} +`, `find . -fprint x`, `find *`, `find . -de\lete`, `find . -de'le'te`, `find . $'-delete'`,
 	`sort -o x y`, `sort -ro x y`, `sort --out=x y`, `uniq a b`, `uniq - b`, `uniq -- -c -d`, `rg --pre sh a`, `rg -z a`,
 	`sed -i s/a/b/ x`, `sed -n 1p x -i`, `sed -n '1w x' y`, `sed -n '1e touch x;1p' y`,
-	`git commit`, `git -c core.pager=sh log`, `git diff --output=x`, `git diff --ext-diff`, `git grep -Osh a`,
+	`git commit`, `git config a b`, `git config --get -e`, `git stash`, `tree -o x`, `date -s 1`, `git -c core.pager=sh log`, `git diff --output=x`, `git diff --ext-diff`, `git grep -Osh a`,
 	`git branch new`, `git branch -D old`, `git tag v1`, `git remote add a b`,
 	strings.Repeat("(", 100_000),
 }

@@ -72,7 +72,7 @@ func cleanPattern(rule agentproto.Rule) (string, error) {
 
 func cleanCommandPattern(pattern string) (string, error) {
 	if tool, _, found := strings.Cut(pattern, "("); found && tool != "" && madeOf(tool, alphanumerics) && strings.HasSuffix(pattern, ")") {
-		return "", errors.New(`write a command by itself, as in "make test *"; other rules begin with read:, edit: or tool:`)
+		return "", errors.New(`write a command by itself, as in "make test *", or a rule such as "read:docs" or "tool:WebFetch"`)
 	}
 	if strings.HasPrefix(pattern, anyArguments) {
 		return "", errors.New("it must begin with a program; to allow everything, use auto mode")
