@@ -98,7 +98,11 @@ func (m *model) limit(l agentproto.Limit, width int) []string {
 	default:
 		line += countdown("Resuming", l.ResumeAt)
 	}
-	return append(widget.Warning(line, theme.Title, width), "  "+widget.Hints(keys.Typed("/resume", "now"), keys.Typed("/model", "to switch"), keys.Interrupt.To("to cancel")))
+	lines := widget.Warning(line, theme.Title, width)
+	if l.Message != "" {
+		lines = append(lines, theme.Muted.Render(text.Truncate("  "+text.Excerpt(l.Message), width)))
+	}
+	return append(lines, "  "+widget.Hints(keys.Typed("/resume", "now"), keys.Typed("/model", "to switch"), keys.Interrupt.To("to cancel")))
 }
 
 func (m *model) queue(width int) (lines []string) {

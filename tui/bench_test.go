@@ -7,6 +7,7 @@ import (
 
 	"magi/internal/testkit/agents"
 	"magi/internal/testkit/magitest"
+	ms "magi/internal/testkit/modelserver"
 	"magi/internal/testkit/terminal"
 )
 
@@ -34,4 +35,31 @@ func BenchmarkLaunchUntilAKeyIsDrawn(b *testing.B) {
 		w.Close()
 	}
 	reportTimes(b, times)
+}
+
+// BenchmarkOpenADiff is from Enter on /diff until the first line of code is drawn, with git's work.
+func BenchmarkOpenADiff(b *testing.B) {
+	for name, script := range map[string]string{
+		"5MB":       `seq -f 'line %030.0f of a long file' 100000 >f1`,
+		"1000files": `for i in $(seq 1000); do seq -f 'line %.0f' 20 >f$i; done`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			m := magitest.New(b, agents.Builtin)
+			m.Git("init")
+			m.Model.Script(ms.Calls(ms.Shell(script)), ms.Text("Made."))
+			w := terminal.Start(b, m.Command("--mode", "auto", "go"), 120, 40)
+			w.See("Changed 1")
+			var times []time.Duration
+			for b.Loop() {
+				w.Type("/diff")
+				w.See("│ › /diff")
+				start := time.Now()
+				w.Type(enter)
+				w.See("1 + line")
+				times = append(times, time.Since(start))
+				w.Type(esc)
+			}
+			reportTimes(b, times)
+		})
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/client"
 	"magi/tui/internal/composer"
+	"magi/tui/internal/keys"
 )
 
 // command is a slash command of magi's own.
@@ -135,7 +136,7 @@ func (m *model) runCommand(text string) (dealt bool) {
 		return false
 	default:
 		m.doubted = text
-		m.session.Report(fmt.Errorf("there is no command /%.40s; / lists them, and enter again sends this as a prompt", name))
+		m.session.Report(fmt.Errorf("there is no command /%.40s; / lists them, and %s again sends this as a prompt", name, keys.Send.Name()))
 	}
 	return true
 }

@@ -11,6 +11,7 @@ import (
 	"magi/internal/attach"
 	"magi/internal/client"
 	"magi/tui/internal/editor"
+	"magi/tui/internal/keys"
 	"magi/tui/internal/remote"
 )
 
@@ -30,7 +31,7 @@ func (s *Session) Check(prompt string) error {
 	case s.Outage != nil && s.Outage.Attempts > 1:
 		return errors.New("not sent, as there is no connection; your draft is kept until there is")
 	case s.Plain() && s.InTurn() && !s.stopping:
-		return errors.New("this backend takes one prompt at a time; wait for the answer, or stop it with ctrl+c")
+		return errors.New("this backend takes one prompt at a time; wait for the answer, or stop it with " + keys.Stop.Name())
 	}
 	return client.CheckSize(s.Info, prompt)
 }

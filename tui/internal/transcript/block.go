@@ -1,7 +1,6 @@
 package transcript
 
 import (
-	"slices"
 	"time"
 
 	"magi/internal/names"
@@ -74,6 +73,7 @@ type block struct {
 	parent *block // the subagent whose call this is
 
 	repeated bool    // another block says the same
+	pinned   bool    // it is shown below the transcript for now
 	series   *series // that it is part of
 
 	cache
@@ -161,11 +161,8 @@ func (t *Transcript) folded(b *block) *series {
 
 func (t *Transcript) shows(b *block) bool {
 	t.tidy()
-	if list, ok := b.item.(*todos); ok && !t.expanded && slices.ContainsFunc(list.items, isOpen) {
-		return false
-	}
 	s := t.folded(b)
-	return !b.hidden() && !b.repeated && (s == nil || s.blocks[0] == b)
+	return !b.hidden() && !b.repeated && (!b.pinned || t.expanded) && (s == nil || s.blocks[0] == b)
 }
 
 // head returns the rows above a block's document.

@@ -222,6 +222,19 @@ It reads twice.
 ○ test
 
 ? Which?
+  › red, blue`,
+		open: `
+✓ Ran make               allowed for the session
+✗ Run rm -r x                           declined
+  keep it
+
+✗ Declined a.go
+
+✓ Allowed the plan
+
+○ test
+
+? Which?
   › red, blue
 
 ? Run curl                       waiting for you`,
@@ -476,4 +489,31 @@ func TestDiffForApproval(t *testing.T) {
 	if diff := cmp.Diff(want, text.Unstyled(strings.Join(got, "\n"))); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestOpenTodosKeepTheActiveOneInSight(t *testing.T) {
+	items := []p.Todo{{Text: "a", State: p.TodoDone}, {Text: "skipped"}, {Text: "b", State: p.TodoActive}, {Text: "c"}, {Text: "d"}}
+	got := text.Unstyled(strings.Join(OpenTodos(items, 44, 2), "\n"))
+	if want := "● b                     1 of 5 done · ctrl+o\n○ c"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if rows := OpenTodos(items[:1], 44, 2); rows != nil {
+		t.Errorf("a finished list is pinned: %q", rows)
+	}
+}
+
+func TestOnlyCommandsThatLookShareARow(t *testing.T) {
+	expect(t, live(60, 5, logged(
+		command("1", "sed -n 1,9p a.go", p.WorkCompleted), command("2", "rg x | head", p.WorkCompleted),
+		command("3", "sed -i d a.go", p.WorkCompleted), command("4", "cat a >b", p.WorkCompleted),
+	)), `
+✓ Read 1 file, searched once sed -n 1,9p a.go, rg…  ctrl+o
+✓ Ran sed -i d a.go
+✓ Ran cat a >b`)
+}
+
+func TestFindOpensARunOfReads(t *testing.T) {
+	tr := live(40, 9, logged(read("1", "a.go"), with(read("2", "b.go"), func(c *p.Tool) { c.Output = "a needle" })))
+	tr.Find("needle")
+	expect(t, tr, "✓ Read a.go\n✓ Read b.go\n  │ a needle")
 }

@@ -29,6 +29,7 @@ type note struct {
 	status  string // at the right of a title on one line
 	detail  string // dim, under the title
 	advice  string // what to do next
+	limit   bool   // it tells of one
 
 	files []agentproto.FileChange // named in the title, and listed when open
 	brief *markdown.Doc           // shown when open
@@ -177,7 +178,7 @@ func limitNote(limit agentproto.Limit, at time.Time) *note {
 	if !limit.ResetAt.IsZero() {
 		title += theme.Separator + "resets " + text.Clock(limit.ResetAt, at)
 	}
-	n := &note{mark: theme.Warning.Render(theme.Attention), detail: limit.Message}
+	n := &note{mark: theme.Warning.Render(theme.Attention), detail: limit.Message, limit: true}
 	return n.naming(func(c names.Catalog) string { return c.Provider(limit.Provider) + title })
 }
 

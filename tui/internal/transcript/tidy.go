@@ -14,7 +14,7 @@ import (
 	"magi/tui/internal/theme"
 )
 
-// tidy settles how blocks bear on their neighbours: which repeat another, and which share a row.
+// tidy settles how blocks bear on their neighbours: which repeat something, and which share a row.
 // It works on the whole list, so the result does not depend on where pages of history were cut.
 func (t *Transcript) tidy() {
 	if !t.untidy {
@@ -22,12 +22,20 @@ func (t *Transcript) tidy() {
 	}
 	t.untidy = false
 	for i, b := range t.blocks {
-		b.repeated, b.series = false, nil
-		if a, ok := b.item.(*approval); ok {
-			a.markRepeats(t.blocks[:i])
-		}
-		if p, ok := b.item.(*prompt); ok && strings.HasPrefix(p.Text, buildOpening) {
-			markReplaced(t.blocks[:i])
+		b.repeated, b.pinned, b.series = false, false, nil
+		switch it := b.item.(type) {
+		case *approval:
+			it.markRepeats(t.blocks[:i])
+		case *prompt:
+			if strings.HasPrefix(it.Text, buildOpening) {
+				markReplaced(t.blocks[:i])
+			}
+		case *todos:
+			b.pinned = slices.ContainsFunc(it.items, isOpen)
+		case *tool:
+			b.pinned = it.waiting()
+		case *note:
+			b.pinned = it.limit && i == len(t.blocks)-1
 		}
 	}
 	var open []*block

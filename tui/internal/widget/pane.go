@@ -127,7 +127,22 @@ func Field(e *editor.Editor, mark, placeholder string, width, height int) Pane {
 }
 
 // Hints draws keys and what they do.
-func Hints(hints ...keys.Hint) string { return hinter().ShortHelpView(hints) }
+func Hints(hints ...keys.Hint) string {
+	var name string
+	for _, hint := range hints {
+		name += hint.Help().Key + "\n" + hint.Help().Desc + "\n"
+	}
+	drawn, ok := drawnHints.Load(name)
+	if !ok {
+		drawn = hinter().ShortHelpView(hints)
+		drawnHints.Store(name, drawn)
+	}
+	line, _ := drawn.(string)
+	return line
+}
+
+// drawnHints keeps Lip Gloss out of each key's frame. There are only some dozens.
+var drawnHints sync.Map
 
 // HintsWithin leaves out the last hints if they do not all fit.
 func HintsWithin(width int, hints ...keys.Hint) string {
