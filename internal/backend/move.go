@@ -9,6 +9,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/link"
+	"magi/internal/realpath"
 )
 
 // move brings the sessions of another folder, and of those below it, to the backend's.
@@ -61,7 +62,7 @@ func within(dir, path string) (rest string, ok bool) {
 // link to its new place.
 func formerName(path string) string {
 	parent, name := filepath.Dir(path), filepath.Base(path)
-	if resolved, err := filepath.EvalSymlinks(parent); err == nil {
+	if resolved, err := realpath.Existing(parent); err == nil {
 		return filepath.Join(resolved, name)
 	}
 	return filepath.Join(formerName(parent), name)

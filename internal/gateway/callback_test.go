@@ -354,7 +354,7 @@ func TestAFailedAttemptNamesItsCause(t *testing.T) {
 
 // The clock is a fake one, and the receiver a pipe that never answers.
 func TestAnAttemptHasATimeLimit(t *testing.T) {
-	defer func(real *http.Transport) { callbackTransport = real }(callbackTransport)
+	defer func(usual *http.Transport) { callbackTransport = usual }(callbackTransport)
 	synctest.Test(t, func(t *testing.T) {
 		ours, theirs := net.Pipe()
 		defer theirs.Close()

@@ -34,10 +34,11 @@ func TestDocumentedExamples(t *testing.T) {
 	equal(t, result.Code, 0)
 	equal(t, d.ReadFile("done"), "")
 
+	printed := strings.ReplaceAll(result.Stdout, `,"inexact":true`, "") // as on macOS
 	// What the page shows as output is there too, but for ids and times.
 	loosen := strings.NewReplacer("…", `[^"]+`, "7", `\d+`, "412", `\d+`, "\n ", "")
 	for _, block := range regexp.MustCompile("(?s)\n\n```(?:json)?\n(.*?)\n```").FindAllSubmatch(page, -1) {
-		if !regexp.MustCompile(loosen.Replace(regexp.QuoteMeta(string(block[1])))).MatchString(result.Stdout) {
+		if !regexp.MustCompile(loosen.Replace(regexp.QuoteMeta(string(block[1])))).MatchString(printed) {
 			t.Errorf("the examples did not print\n%s\nbut\n%s", block[1], result.Stdout)
 		}
 	}

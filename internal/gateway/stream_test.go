@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"magi/agentproto"
+	"magi/internal/proc"
 	ms "magi/internal/testkit/modelserver"
 )
 
@@ -218,7 +219,11 @@ func TestDeleteEndsTasksAfterTheRun(t *testing.T) {
 	d.Model.Script(ms.Calls(ms.BackgroundShell("sleep 600")), ms.Text("Started."))
 	post := d.post(`{"prompt":"go","mode":"auto"}`)
 	_, body := d.result(post.path())
-	equal(t, d.request(http.MethodDelete, post.path(), "").text(), `{"stopped":["sleep 600"],"survivors":[]}`)
+	want := `{"stopped":["sleep 600"],"survivors":[]}`
+	if proc.Tracing {
+		want = `{"stopped":["sleep 600"],"survivors":[],"inexact":true}`
+	}
+	equal(t, d.request(http.MethodDelete, post.path(), "").text(), want)
 	equal(t, d.get(post.path()+"/result").text(), body)
 }
 

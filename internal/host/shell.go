@@ -112,7 +112,9 @@ func (s *shell) await(killed context.Context, process *proc.Process, tool agentp
 			task.State = agentproto.WorkRunning
 			s.emit(task)
 		case <-killed.Done():
-			process.Kill()
+			if !s.worker.closing() { // or else its whole group is being stopped
+				process.Kill()
+			}
 			tool.State = agentproto.WorkStopped
 		case <-screen.Stuck():
 			process.Kill()

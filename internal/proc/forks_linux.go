@@ -42,7 +42,7 @@ func (w *forkWatch) happened(seen, newest int) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	before := len(w.pids)
-	maps.DeleteFunc(w.pids, func(pid int, _ bool) bool { return syscall.Kill(pid, 0) == syscall.ESRCH }) //nolint:errorlint // a bare errno
+	maps.DeleteFunc(w.pids, func(pid int, _ bool) bool { return syscall.Kill(pid, 0) == syscall.ESRCH })
 	if len(w.pids) < before || newest < seen {
 		return true
 	}

@@ -126,8 +126,7 @@ func (l *lineage) trace(t *table) []entry {
 			l.Sessions[session] = now
 		}
 	}
-	// Only the keeper's own zombies hold it up. Init reaps the others in its own time.
-	return slices.DeleteFunc(members, func(e entry) bool { return e.identity == l.Keeper || e.zombie && e.parent != l.Keeper.Pid })
+	return slices.DeleteFunc(members, func(e entry) bool { return e.identity == l.Keeper || e.othersZombie(l.Keeper.Pid) })
 }
 
 func startsOf(entries []entry) map[int]int64 {

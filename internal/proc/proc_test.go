@@ -90,7 +90,8 @@ func runDaemon() {
 }
 
 func recordDir(tb testing.TB) string {
-	dir, err := os.MkdirTemp(testDir, "owner")
+	tb.Helper()
+	dir, err := os.MkdirTemp(testDir, "owner") //nolint:usetesting // where setsid looks
 	if err != nil {
 		tb.Fatal(err)
 	}

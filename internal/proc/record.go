@@ -150,7 +150,7 @@ func (s *strays) end() []Info {
 func (s *strays) clear() []Info {
 	survivors := s.end()
 	if len(survivors) == 0 && s.path != "" {
-		go os.Remove(s.path) //nolint:errcheck // one that stays costs the next owner a scan
+		go os.Remove(s.path) // one that stays costs the next owner a scan
 	}
 	return survivors
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -114,7 +115,9 @@ func follow(roots []entry) func() targets {
 	find := func() targets {
 		var still []entry
 		for _, e := range known {
-			if now, ok := lookup(e.Pid); ok && now.identity == e.identity {
+			now, ok := lookup(e.Pid)
+			ended := !ok || now.identity != e.identity || Tracing && now.othersZombie(os.Getpid())
+			if !ended {
 				still = append(still, now)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// PlatformVariable, set to "darwin", lets tests hold Linux to what macOS offers.
+// PlatformVariable is set to "darwin" by tests that hold Linux to what macOS offers.
 const PlatformVariable = "MAGI_TEST_PLATFORM"
 
 // Tracing is true where there is no subreaper, so that keepers must trace their descendants, and

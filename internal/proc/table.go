@@ -44,6 +44,10 @@ type entry struct {
 	ignoresTerm bool
 }
 
+// othersZombie reports whether the process has ended, and is for another than the keeper to reap.
+// Without a subreaper that may be init, which takes its own time.
+func (e entry) othersZombie(keeper int) bool { return e.zombie && e.parent != keeper }
+
 func (e entry) info() Info {
 	command := strings.Join(arguments(e.Pid), " ")
 	if command == "" {

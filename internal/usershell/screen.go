@@ -2,6 +2,7 @@ package usershell
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 	"time"
 )
@@ -32,7 +33,7 @@ func NewScreenWatch() *ScreenWatch {
 func (w *ScreenWatch) Stuck() <-chan struct{} { return w.stuck }
 
 func (w *ScreenWatch) Write(p []byte) (int, error) {
-	text := append(w.tail, p...) //nolint:gocritic // the tail is set anew below
+	text := slices.Concat(w.tail, p)
 	entered, left := bytes.LastIndex(text, enterScreen), bytes.LastIndex(text, leaveScreen)
 	switch {
 	case entered > left && w.timer == nil:
@@ -41,6 +42,6 @@ func (w *ScreenWatch) Write(p []byte) (int, error) {
 		w.timer.Stop()
 		w.timer = nil
 	}
-	w.tail = append(text[:0], text[max(0, len(text)-len(enterScreen)+1):]...)
+	w.tail = text[max(0, len(text)-len(enterScreen)+1):]
 	return len(p), nil
 }

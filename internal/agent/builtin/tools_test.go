@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,6 +17,7 @@ import (
 	"magi/internal/agent"
 	"magi/internal/clip"
 	dt "magi/internal/testkit/drivertest"
+	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 )
 
@@ -59,7 +61,7 @@ func TestInterruptWithdrawsAnApproval(t *testing.T) {
 
 func alive(pidText string) bool {
 	pid, err := strconv.Atoi(strings.TrimSpace(pidText))
-	return err == nil && syscall.Kill(pid, 0) == nil
+	return err == nil && slices.ContainsFunc(magitest.Processes(), func(p magitest.Process) bool { return p.Pid == pid })
 }
 
 func TestInterruptKillsTheForegroundAndSparesTasks(t *testing.T) {

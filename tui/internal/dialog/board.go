@@ -191,6 +191,8 @@ func (b *board) stopped(row agentproto.SearchHit, result agentproto.TurnCancelRe
 		s.Report(err)
 	case result.Host != nil && len(result.Host.Survivors) > 0:
 		s.Say(result.Host.Survivors[0].Command + " would not stop. Open the session to see its process id.")
+	case result.Host != nil && result.Host.Inexact:
+		s.Say("Stopped all that magi could trace of " + title(row.Title) + ".")
 	default:
 		s.Say("Stopped " + title(row.Title) + ".")
 	}
