@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"magi/agentproto"
 	"magi/internal/testkit/agents"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
@@ -58,7 +59,7 @@ func BenchmarkMemoryAfterAHugeLine(b *testing.B) {
 	for b.Loop() {
 		m, idle := magitest.New(b), newSleeper()
 		line := m.WriteFile("line", `{"type":"user","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":"t","content":"`+
-			strings.Repeat("x", lineBytes)+"\"}]}}\n")
+			strings.Repeat("x", lineBytes)+"\"}]}}"+strings.Repeat("\n", 1<<20)) // cat ends only once the line is dealt with
 		program := filepath.Join(m.Root, "loud")
 		writeScript(b, program, fmt.Sprintf(`[ "$PWD" = %q ] && cat %q && exec %s`, m.Dir, line, idle))
 		m.WriteConfig(fmt.Sprintf("[providers.loud]\ntype = 'claude'\ncommand = %q\n", program))
@@ -67,6 +68,7 @@ func BenchmarkMemoryAfterAHugeLine(b *testing.B) {
 		selectUnchecked(b, m, s.ID, "loud")
 		s.Prompt("print it")
 		awaitAlive(m, idle)
+		magitest.Call(s, agentproto.SessionRename, agentproto.RenameParams{SessionID: s.ID, Title: "as the line's own event would"})
 		time.Sleep(settled)
 		_, memory := hostCost(b, m)
 		b.ReportMetric(memory, "host-MB")

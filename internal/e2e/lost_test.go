@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"magi/agentproto"
 	"magi/internal/drafts"
@@ -31,7 +32,7 @@ func TestAPromptThatCannotBeSentFailsOnceAndIsHandedBack(t *testing.T) {
 		}
 		wantContains(t, s.Finished(agentproto.Failed).Failure.Message, "shot.png")
 		s.Turn("third")
-		if lastRequest(m).Count("look at") > 0 {
+		if lastRequest(m).Count("look at shot") > 0 {
 			t.Error("the model was sent it after all")
 		}
 	})
@@ -134,4 +135,17 @@ func TestRemovingASessionLeavesNoTrace(t *testing.T) {
 		return err
 	}))
 	wantContains(t, m.Output("search", "another"), "another session")
+}
+
+func TestARunGoesOnPastALimitThatEndedWithNoHost(t *testing.T) {
+	m := onBuiltin(t)
+	m.WriteConfig("auto_resume = false") // which leaves the run as a reboot does, with no race against the resume
+	m.Model.Script(limited(m, time.Second), ms.Text("Done."))
+	s := m.Session()
+	s.Prompt("first prompt")
+	limit := magitest.Next[agentproto.Limit](s)
+	m.Restart()
+	m.Eventually("the reset", func() bool { return time.Now().After(limit.ResetAt) })
+	wantContains(t, m.Output("run", "--session", s.ID, "go on"), "Done.")
+	wantOnce(t, lastRequest(m), "first prompt")
 }

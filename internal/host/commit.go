@@ -8,36 +8,21 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"slices"
 	"time"
 
 	"magi/agentproto"
 	"magi/session"
 )
 
-const (
-	// commitInterval gathers the pieces of a fast stream into one commit. It is
-	// half a frame, so nobody can see the wait.
-	commitInterval = 8 * time.Millisecond
-	// storeRetryInterval is how often a full disk is tried again.
-	storeRetryInterval = time.Second
-	// checkInterval is how often, at most, the host looks whether its files are still there.
-	checkInterval = time.Second
-)
-
-func (h *host) untilCommit() time.Duration {
-	if h.storeErr != nil {
-		return storeRetryInterval - time.Since(h.committedAt)
-	}
-	return commitInterval - time.Since(h.committedAt)
-}
+// checkInterval is how often, at most, the host looks whether its files are still there.
+const checkInterval = time.Second
 
 // commit stores what the machine has decided, then publishes it and acts on it.
 // If the disk is full, the events wait in memory and the work goes on. After an
 // error that will not pass, the work could never be seen, so the host ends.
 func (h *host) commit(ctx context.Context) {
 	events, effects := h.machine.Drain()
-	if len(events)+len(h.unsaved) > 0 && !h.deleted && h.lost == nil {
+	if (len(events) > 0 || h.log.behind()) && !h.deleted && h.lost == nil {
 		events = h.saveLastWords(ctx, events)
 		if err := h.save(ctx, events); err != nil {
 			h.keepUnsaved(events, err)
@@ -59,10 +44,10 @@ func (h *host) keepUnsaved(events []agentproto.Event, err error) {
 	switch {
 	case !session.MayPass(err):
 		h.lost = err
-	case h.storeErr == nil:
+	case h.log.err == nil:
 		h.audience.warn(err.Error() + ". The work goes on, and will show once it can be saved.")
 	}
-	h.unsaved, h.storeErr = append(h.unsaved, events...), err
+	h.log.keep(events, err)
 }
 
 // saveLastWords publishes the last delta of a message ahead of its whole text,
@@ -73,25 +58,22 @@ func (h *host) saveLastWords(ctx context.Context, events []agentproto.Event) []a
 	}
 	_, delta := events[0].Data.(agentproto.MessageDelta)
 	_, whole := events[1].Data.(agentproto.MessageReconcile)
-	if !delta || !whole || h.storeErr != nil || h.save(ctx, events[:1]) != nil {
+	if !delta || !whole || h.log.err != nil || h.save(ctx, events[:1]) != nil {
 		return events
 	}
 	runtime.Gosched() // for the nudges to be sent: a host has one thread
 	return events[1:]
 }
 
-// save appends the unsaved events and these, all or none.
+// save stores events, all or none, and publishes them.
 func (h *host) save(ctx context.Context, events []agentproto.Event) error {
 	h.publishGlance()
-	h.committedAt = time.Now()
-	events = append(slices.Clip(h.unsaved), events...)
-	if err := h.log.Append(ctx, events); err != nil {
-		slog.Error("append to the log", "error", err)
+	events, err := h.log.save(ctx, events)
+	if err != nil {
 		return err
 	}
-	h.unsaved, h.storeErr = nil, nil
 	h.audience.nudge()
-	h.memory.soon()
+	h.trim.Reset(trimDelay)
 	for _, event := range events {
 		h.observe(event)
 	}

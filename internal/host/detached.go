@@ -14,13 +14,16 @@ const (
 	// scanInterval is how often keepers are looked into while work goes on.
 	// Nothing tells a process that it has adopted an orphan.
 	scanInterval = time.Second
+	// scanPause, for each running task, lies between two looks. A look costs time
+	// for each too, so many tasks that start together would cost their square.
+	scanPause = 20 * time.Millisecond
 	// settleTime keeps the orphans that shells leave for a moment out of the list.
 	settleTime = 300 * time.Millisecond
 )
 
 func (h *host) scanSoon() {
 	if !h.crew.empty() || len(h.own.groups) > 0 {
-		h.scanAt = now()
+		h.scanAt = now().Add(max(0, time.Until(h.nextScan)))
 	}
 }
 
@@ -37,11 +40,15 @@ func (h *host) scanDetached() {
 			young = h.listDetached(w, w.group.Detached()) || young
 		}
 	}
-	switch state := h.machine.State(); {
+	state := h.machine.State()
+	running := len(state.RunningTasks())
+	pause := time.Duration(running) * scanPause
+	h.nextScan = time.Now().Add(pause)
+	switch {
 	case young:
 		h.scanAt = now().Add(settleTime)
-	case state.Activity() == agentproto.Running || len(state.RunningTasks()) > 0:
-		h.scanAt = now().Add(scanInterval)
+	case state.Activity() == agentproto.Running || running > 0:
+		h.scanAt = now().Add(max(scanInterval, pause))
 	default:
 		h.scanAt = time.Time{}
 	}

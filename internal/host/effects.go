@@ -75,7 +75,7 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 }
 
 func (h *host) send(w *worker, send machine.Send, todos []agentproto.Todo) {
-	if err := h.checkFolder(); err != nil {
+	if err := h.checkFolder(w); err != nil {
 		h.emit(w, agent.Exited{Err: err})
 		return
 	}

@@ -69,7 +69,7 @@ type host struct {
 	inbox     *inbox
 	audience  audience
 	crew      *crew
-	memory    trimmer
+	trim      *time.Timer // calls trimMemory
 	glance    atomic.Pointer[glance]
 	// catalog sets openCatalog at its first call. Most hosts never need it.
 	catalog     func() *catalog.Catalog
@@ -81,11 +81,7 @@ type host struct {
 
 	// The rest belongs to the loop.
 	machine *machine.Machine
-	log     *session.Log
-	// unsaved are events that the disk has not taken yet, and storeErr is why.
-	unsaved     []agentproto.Event
-	storeErr    error
-	committedAt time.Time
+	log     journal
 	// lost is why nothing can be stored any more. It ends the host.
 	lost      error
 	checkedAt time.Time
@@ -100,6 +96,7 @@ type host struct {
 	tools       net.Listener
 	own         *own
 	scanAt      time.Time // when to look for detached processes; zero for never
+	nextScan    time.Time // the soonest that the next look may be
 	checkpoints serial
 	recorder    checkpoint.Recorder
 }
@@ -117,8 +114,10 @@ func run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer store.Close()
-	h := &host{Options: opts, store: store, inbox: newInbox(), crew: crew}
-	if h.log, err = store.Log(ctx, opts.SessionID); err != nil {
+	h := &host{Options: opts, store: store, inbox: newInbox(), crew: crew, trim: time.AfterFunc(trimDelay, trimMemory)}
+	defer h.trim.Stop()
+	h.log.Log, err = store.Log(ctx, opts.SessionID)
+	if err != nil {
 		return err
 	}
 	h.origin = h.log.State().Origin
@@ -176,8 +175,8 @@ func (h *host) updateIndex(ctx context.Context) {
 // open stores what was recovered from the last host, and begins to serve. Clients
 // expect the recovery to be in the log, but a Stop cannot wait for a locked database.
 func (h *host) open(ctx context.Context) {
-	var effects []machine.Effect
-	h.unsaved, effects = h.machine.Drain()
+	events, effects := h.machine.Drain()
+	h.log.keep(events, nil)
 	h.publishGlance()
 	for _, effect := range effects { // they watch delegated sessions, which a Stop must find
 		h.perform(ctx, effect)
@@ -275,7 +274,7 @@ func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 		h.checkFiles()
 		h.machine.Tick()
 		h.scanDetached()
-		if _, urgent := h.machine.Pending(); urgent || len(h.replies) > 0 || h.untilCommit() <= 0 {
+		if _, urgent := h.machine.Pending(); urgent || len(h.replies) > 0 || h.log.untilDue() <= 0 {
 			h.commit(ctx)
 		}
 	}
@@ -284,14 +283,14 @@ func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 // unneeded reports whether the host may exit. If so, no client can join any more.
 func (h *host) unneeded() bool {
 	unstored, _ := h.machine.Pending()
-	return !h.machine.Busy() && h.scanAt.IsZero() && !unstored && len(h.unsaved) == 0 && h.audience.closeIfDeserted()
+	return !h.machine.Busy() && h.scanAt.IsZero() && !unstored && !h.log.behind() && h.audience.closeIfDeserted()
 }
 
 // nextWake returns how long the loop may sleep. With nothing pending, for ever.
 func (h *host) nextWake() (time.Duration, bool) {
 	var waits []time.Duration
-	if unstored, _ := h.machine.Pending(); unstored || len(h.unsaved) > 0 {
-		waits = append(waits, h.untilCommit())
+	if unstored, _ := h.machine.Pending(); unstored || h.log.behind() {
+		waits = append(waits, h.log.untilDue())
 	}
 	for _, at := range []time.Time{h.machine.NextTick(), h.scanAt} {
 		if !at.IsZero() {

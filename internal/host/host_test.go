@@ -1,8 +1,10 @@
 package host
 
 import (
+	"net"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -67,4 +69,29 @@ func TestAHostEndsWithItsLastClientAndLeavesNoGoroutine(t *testing.T) {
 	}
 	joined.Close()
 	check(t, <-ended)
+}
+
+func TestAnErrorDoesNotEndTheAccepting(t *testing.T) {
+	errs, served := []error{syscall.EMFILE, nil, net.ErrClosed}, make(chan net.Conn)
+	acceptAll(func() (conn net.Conn, err error) {
+		err, errs = errs[0], errs[1:]
+		return nil, err
+	}, func(conn net.Conn) { served <- conn })
+	if len(errs) > 0 {
+		t.Fatal("it gave up")
+	}
+	<-served
+}
+
+func TestAChildWhoseParentCannotBeReadIsHeldToPlan(t *testing.T) {
+	store, err := session.Open(t.Context(), filepath.Join(t.TempDir(), "sessions.db"))
+	check(t, err)
+	h := &host{store: store, origin: agentproto.SessionCreated{ParentID: "parent"}}
+	if mode := h.loosestMode(t.Context()); mode != agentproto.ModeAuto {
+		t.Errorf("with its parent deleted, it is held to %s", mode)
+	}
+	check(t, store.Close())
+	if mode := h.loosestMode(t.Context()); mode != agentproto.ModePlan {
+		t.Errorf("it is held to %s", mode)
+	}
 }

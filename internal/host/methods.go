@@ -84,13 +84,13 @@ func (h *host) selectModel(p agentproto.SelectionChanged) (agentproto.Empty, err
 		return nil
 	})
 	if err == nil {
-		err = h.tell(func() error { return h.storeErr })
+		err = h.tell(func() error { return h.log.err })
 	}
 	return agentproto.Empty{}, err
 }
 
 func (h *host) prompt(ctx context.Context, c *client, p agentproto.TurnStartParams) (agentproto.TurnStartResult, error) {
-	if err := h.checkFolder(); err != nil {
+	if _, err := h.folder(); err != nil {
 		return agentproto.TurnStartResult{}, err
 	}
 	opts := *cmp.Or(p.Host, &agentproto.TurnOptions{})

@@ -37,6 +37,7 @@ type worker struct {
 	provider string
 	group    *proc.Group
 	calls    serial
+	folder   os.FileInfo        // that its agent started in; its calls'
 	detached map[string]*orphan // the loop's, by process id
 
 	ctx    context.Context //nolint:containedctx // it is the worker's lifetime
@@ -161,7 +162,9 @@ func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 }
 
 func (h *host) startAgent(w *worker, opts agent.Options) error {
-	if err := h.checkFolder(); err != nil {
+	var err error
+	w.folder, err = h.folder()
+	if err != nil {
 		return err
 	}
 	driver, err := h.providers.Driver(w.provider, h.origin)
