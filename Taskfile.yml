@@ -19,8 +19,8 @@ tasks:
     cmd: go test ./... {{.CLI_ARGS}}
 
   test:agents:
-    desc: Run the tests on the real agents, against a scripted model (needs npm and redis-server)
-    deps: [agents]
+    desc: Run the tests on the real agents, against a scripted model (needs npm, micromamba and redis-server)
+    deps: [agents, servers]
     # One package at a time, as each already runs as many agents as there are cores.
     cmd: go test -tags agents -timeout 60m -p 1 ./... {{.CLI_ARGS}}
 
@@ -37,6 +37,10 @@ tasks:
     desc: Install the pinned agents into the user's cache folder
     run: once
     cmd: go run ./tools/installagents
+
+  servers:
+    desc: Install the pinned llama.cpp and Ollama into the user's cache folder
+    cmd: go run ./tools/installagents -servers
 
   lint:
     desc: Run go vet and golangci-lint

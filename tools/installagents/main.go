@@ -1,8 +1,10 @@
-// Command installagents installs the pinned agents and model servers that `go test -tags agents` runs, and prints where the agents are.
+// Command installagents installs the pinned agents that `go test -tags agents` runs, and prints where they are.
+// With -servers it installs the pinned model servers instead.
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -13,6 +15,14 @@ import (
 
 func main() {
 	log.SetFlags(0)
+	servers := flag.Bool("servers", false, "install llama.cpp and Ollama")
+	flag.Parse()
+	if *servers {
+		if err := localmodel.Install(context.Background(), os.Stderr); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	for _, a := range append(agents.All(), agents.OpenCode1) {
 		if a.Program == "" {
 			continue
@@ -25,8 +35,5 @@ func main() {
 			log.Fatal(err)
 		}
 		fmt.Println(path)
-	}
-	if err := localmodel.Install(context.Background(), os.Stderr); err != nil {
-		log.Fatal(err)
 	}
 }

@@ -32,7 +32,7 @@ func (p pin) path() (string, error) {
 	}
 	path := filepath.Join(prefix, "bin", p.program)
 	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("%s is not installed: run `go run ./tools/installagents`: %w", p.pkg, err)
+		return "", fmt.Errorf("%s is not installed: run `go run ./tools/installagents -servers`: %w", p.pkg, err)
 	}
 	return path, nil
 }
