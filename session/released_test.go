@@ -80,7 +80,7 @@ func TestEveryReleasedDatabaseOpensWhole(t *testing.T) {
 		if err := json.Unmarshal(must(os.ReadFile(strings.TrimSuffix(name, "db")+"json")), &old); err != nil {
 			t.Fatal(err)
 		}
-		if version == 1 { // its snapshot kept an agent that its log's rewind had dropped
+		if name == "testdata/v1.db" { // its snapshot kept an agent that its log's rewind had dropped
 			delete(old.(map[string]any)["state"].(map[string]any), "last_agent")
 		}
 		if lost := missing(old, now, name); lost != "" {

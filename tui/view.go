@@ -22,7 +22,7 @@ const (
 	// Below the transcript it takes this many rows, unless it has the keys.
 	panelRows = 4
 	// todoRows is the most that the open to-dos take.
-	todoRows = 5
+	todoRows = 7
 
 	// Under these sizes the parts are laid out as if at them, and cut off.
 	narrowest, lowest = 16, 3
@@ -103,7 +103,7 @@ func (m *model) todos(width, rows int) []string {
 	if m.dialogs.Open() || m.asker.Open() {
 		return nil
 	}
-	return margin(transcript.OpenTodos(m.session.State.Todos, width-2, min(todoRows, rows/todoRows)))
+	return margin(transcript.OpenTodos(m.session.State.Todos, width-2, min(todoRows, rows/4)))
 }
 
 // look is how the composer appears, which says what Enter would do.

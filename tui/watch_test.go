@@ -1,10 +1,14 @@
 package tui_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"magi/agentproto"
 	ms "magi/internal/testkit/modelserver"
+	"magi/session"
 )
 
 func TestOtherSessionsCallAndOneKeyGoesThere(t *testing.T) {
@@ -43,4 +47,27 @@ func TestOtherSessionsCallAndOneKeyGoesThere(t *testing.T) {
 	w.See("Resuming in")
 	w.Type(ctrl('c'))
 	w.See("Stopped")
+}
+
+func TestThePickerShowsUsageWindowsWithTheirAge(t *testing.T) {
+	m := install(t)
+	store, err := session.Open(t.Context(), filepath.Join(m.Connect().Info().Host.StateDir, "sessions.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	log, err := store.Create(t.Context(), "earlier", agentproto.SessionCreated{}, agentproto.AgentSynced{Provider: "openai"})
+	if err == nil {
+		err = log.Append(t.Context(), []agentproto.Event{{Pos: 3, At: time.Now().Add(-2 * time.Hour), Data: agentproto.Usage{Windows: []agentproto.UsageWindow{
+			{Name: "7d", UsedPercent: 40}, {Name: "past", UsedPercent: 99, ResetAt: time.Now().Add(-time.Hour)},
+		}}}})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := open(t, m)
+	w.Type("\x1bp")
+	if s := w.See("7d 40%, 2h ago", "7d ━━━━──────  40%", "seen 2h ago"); s.Has("past") {
+		t.Errorf("a window that has begun anew is shown:\n%s", s.Text)
+	}
 }

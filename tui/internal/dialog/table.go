@@ -14,6 +14,8 @@ import (
 const (
 	// tableWidth holds the longest entry of the help but a few, which wrap.
 	tableWidth = 56
+	// nameWidth keeps a few long names, which get a row of their own, from squeezing every meaning.
+	nameWidth = 20
 	// namedKeys is how many of a binding's keys are named.
 	namedKeys = 2
 )
@@ -41,7 +43,7 @@ func KeyTable(group keys.Group, plain bool) Table {
 func (t Table) Draw(width int) (lines []string) {
 	indent := 0
 	for _, row := range t.Rows {
-		indent = min(max(indent, text.Width(row[0])+2), width/2)
+		indent = min(max(indent, text.Width(row[0])+2), width/2, nameWidth)
 	}
 	if t.Title != "" {
 		lines = append(lines, theme.Title.Render(t.Title))

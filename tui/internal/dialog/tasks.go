@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"magi/agentproto"
@@ -104,10 +103,7 @@ func (s *Stack) TaskPanel(width, height int, beside bool) []string {
 	if len(list) > fit {
 		hint = fmt.Sprintf("%d more%s%s", len(list)-fit, theme.Separator, hint)
 	}
-	if !beside { // where no bar parts it from the transcript
-		hint = strings.Repeat(theme.Rule, max(0, width-text.Width("Tasks  "+hint))) + " " + hint
-	}
-	lines := []string{theme.Title.Render("Tasks") + text.Spaces(width-text.Width("Tasks"+hint)) + theme.Muted.Render(hint)}
+	lines := []string{text.Heading("Tasks", hint, width)}
 	for i := first; i < min(len(list), first+fit); i++ {
 		glyph, state := s.taskState(list[i])
 		name, last := text.Excerpt(list[i].Command), text.Excerpt(list[i].LastLine)

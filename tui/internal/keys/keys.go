@@ -98,7 +98,7 @@ var (
 	Mode       = bindHost(Working, "next mode", "shift+tab")
 	Tasks      = bindHost(Working, "tasks", "ctrl+t")
 	Sessions   = bind(Working, "sessions", "ctrl+s")
-	Attend     = bindHost(Working, "go to the session that needs you", "ctrl+q")
+	Attend     = bindHost(Working, "go to the session that needs you", "ctrl+q", "alt+n")
 	Background = bindHost(Working, "send the command to the background", "ctrl+b")
 	Review     = bindHost(Working, "review the changes", "ctrl+x")
 	Suspend    = bind(Working, "suspend", "ctrl+z")

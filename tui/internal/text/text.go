@@ -136,6 +136,12 @@ func Spread(left, right string, width int) string {
 	return Pad(Truncate(left, width-w-gap), width-w) + right
 }
 
+// Heading joins a title and a note with a rule, to part a panel from what is above it.
+func Heading(title, note string, width int) string {
+	rule := strings.Repeat(theme.Rule, max(0, width-Width(title+"  "+note)))
+	return Truncate(theme.Title.Render(title)+" "+theme.Muted.Render(rule+" "+note), width)
+}
+
 // Spaces returns n spaces, and none if n is negative.
 func Spaces(n int) string { return strings.Repeat(" ", max(0, n)) }
 

@@ -493,8 +493,8 @@ func TestDiffForApproval(t *testing.T) {
 
 func TestOpenTodosKeepTheActiveOneInSight(t *testing.T) {
 	items := []p.Todo{{Text: "a", State: p.TodoDone}, {Text: "skipped"}, {Text: "b", State: p.TodoActive}, {Text: "c"}, {Text: "d"}}
-	got := text.Unstyled(strings.Join(OpenTodos(items, 44, 2), "\n"))
-	if want := "● b                     1 of 5 done · ctrl+o\n○ c"; got != want {
+	got := text.Unstyled(strings.Join(OpenTodos(items, 30, 3), "\n"))
+	if want := "To do ─── 1 of 5 done · ctrl+o\n● b\n○ c"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if rows := OpenTodos(items[:1], 44, 2); rows != nil {

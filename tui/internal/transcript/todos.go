@@ -42,20 +42,22 @@ func todoLook(todo agentproto.Todo) (mark string, style theme.Style) {
 func isOpen(todo agentproto.Todo) bool { return todo.State != agentproto.TodoDone }
 
 // OpenTodos draws what is left of a checklist in at most height rows, or nothing if all is done.
-func OpenTodos(items []agentproto.Todo, width, height int) (rows []string) {
+func OpenTodos(items []agentproto.Todo, width, height int) []string {
 	left := slices.DeleteFunc(slices.Clone(items), func(todo agentproto.Todo) bool { return !isOpen(todo) })
-	shown := min(len(left), height)
-	first := min(max(0, slices.IndexFunc(left, func(todo agentproto.Todo) bool { return todo.State == agentproto.TodoActive })), len(left)-shown)
-	for i, todo := range left[first : first+shown] {
-		var note string
-		if i == 0 {
-			note = fmt.Sprintf("%d of %d done", len(items)-len(left), len(items))
-		}
-		if i == 0 && shown < len(left) {
-			note += theme.Separator + keys.Expand.Name()
-		}
+	shown := min(len(left), height-1)
+	if shown <= 0 {
+		return nil
+	}
+	note := fmt.Sprintf("%d of %d done", len(items)-len(left), len(items))
+	if shown < len(left) {
+		note += theme.Separator + keys.Expand.Name()
+	}
+	rows := []string{text.Heading("To do", note, width)}
+	active := slices.IndexFunc(left, func(todo agentproto.Todo) bool { return todo.State == agentproto.TodoActive })
+	first := max(0, min(active, len(left)-shown))
+	for _, todo := range left[first : first+shown] {
 		mark, style := todoLook(todo)
-		rows = append(rows, text.Spread(mark+" "+style.Render(text.Excerpt(todo.Text)), theme.Muted.Render(note), width))
+		rows = append(rows, text.Truncate(mark+" "+style.Render(text.Excerpt(todo.Text)), width))
 	}
 	return rows
 }
