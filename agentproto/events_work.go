@@ -59,6 +59,9 @@ func (t Tool) Reports() bool {
 	return t.Kind == ToolSubagent || t.Kind == ToolOther || t.Kind == ToolFetch
 }
 
+// SetupTool is the Name of the person's command that sets up a new worktree.
+const SetupTool = "setup"
+
 // ToolKind is what a tool does.
 type ToolKind string
 

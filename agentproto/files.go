@@ -1,11 +1,15 @@
 package agentproto
 
+import "fmt"
+
 // Diff is a change to the working tree. Patch is a unified diff.
 type Diff struct {
 	Files []FileChange `json:"files"`
 	Patch string       `json:"patch"`
 	// Inexact, if set, says how Patch falls short, and gives the command for the exact one.
 	Inexact string `json:"inexact,omitempty"`
+	// Notes say which changes were not recorded.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // RewindParams goes back to before RunID; without it, to before the last run.
@@ -89,4 +93,12 @@ type Worktree struct {
 	Files   int    `json:"files"`
 	Added   int    `json:"added"`
 	Removed int    `json:"removed"`
+}
+
+// String gives the name and the size, as in "fix +12 −3".
+func (w Worktree) String() string {
+	if w.Files == 0 {
+		return w.Name
+	}
+	return fmt.Sprintf("%s +%d −%d", w.Name, w.Added, w.Removed)
 }

@@ -98,35 +98,41 @@ func TestALongDiffIsWhole(t *testing.T) {
 }
 
 func TestDiffRewindAndUndo(t *testing.T) {
-	m := install(t, ms.Calls(ms.Read("notes.txt"), ms.Write("notes.txt", "by the agent\n")), ms.Text("Rewritten."))
+	m := install(t, ms.Calls(ms.Read("notes.txt"), ms.Write("notes.txt", "by the agent\n.\n"), ms.Write("wanted.txt", "1\n")), ms.Text("Rewritten."))
 	m.Git("init")
-	m.WriteFile("notes.txt", "original\n")
+	m.WriteFile("notes.txt", "original\n.\n")
 	w := open(t, m, "--mode", "edits")
 	w.turn("rewrite the notes", "Rewritten.")
-	w.See("Changed 1 file")
+	w.See("Changed 2 files")
 	w.Type("/diff", enter)
 	w.See("Changes in this session", "original", "by the agent")
 	w.Type(terminal.Left)
 	w.See("Changes for: rewrite the notes", "by the agent")
 
-	m.WriteFile("notes.txt", "by hand\n")
+	m.WriteFile("notes.txt", "by the agent\n.\nby hand\n")
 	w.Type(esc, "/rewind", enter)
 	w.See("before which prompt?", "│ › rewrite the notes")
 	w.Type(enter)
-	if w.See("notes.txt", "edited since", "Rewind files and conversation"); m.ReadFile("notes.txt") != "by hand\n" {
+	if w.See("notes.txt", "later edits are kept", "Rewind files and conversation"); m.ReadFile("notes.txt") != "by the agent\n.\nby hand\n" {
 		t.Fatal("the preview changed the file")
 	}
+	w.Type(down, down, down, enter)
+	w.See("Rewind which files?")
+	w.Type(down, " ")
+	w.See("[x] restore  notes.txt", "[ ] remove   wanted.txt")
+	w.Type(enter)
+	w.See("leave    wanted.txt")
 	w.Type(enter)
 	w.See("/rewind undo")
 	w.draft("rewrite the notes")
-	if w.Gone("Rewritten."); m.ReadFile("notes.txt") != "original\n" {
+	if w.Gone("Rewritten."); m.ReadFile("notes.txt")+m.ReadFile("wanted.txt") != "original\n.\nby hand\n1\n" {
 		t.Errorf("after the rewind the file holds %q", m.ReadFile("notes.txt"))
 	}
 
 	w.Type(ctrl('u'), "/rewind undo", enter)
 	w.See("Undo it")
 	w.Type(enter)
-	if w.See("Rewritten."); m.ReadFile("notes.txt") != "by hand\n" {
+	if w.See("Rewritten."); m.ReadFile("notes.txt") != "by the agent\n.\nby hand\n" {
 		t.Errorf("after the undo the file holds %q", m.ReadFile("notes.txt"))
 	}
 }

@@ -206,7 +206,7 @@ func TestAnInexactPatchFails(t *testing.T) {
 	m.Model.Script(ms.Calls(ms.Shell(`printf '[a]\ncaf\351\n' >menu`)), ms.Text("Done."))
 	m.Output("run", "--mode", "auto", "go")
 	if diff := m.Run("diff", onlySession(m)); diff.Code != 1 || !strings.HasSuffix(diff.Stdout, "+[a]\n+caf\uFFFD\n") ||
-		!strings.Contains(diff.Stderr, "For the exact patch, run: git diff") {
+		!strings.Contains(diff.Stderr, "For the exact patch, run: GIT_DIR=") {
 		t.Errorf("%+v", diff)
 	}
 }

@@ -116,16 +116,17 @@ func shortID(id string) string { return line(id[:min(len(id), 8)]) }
 
 // sessionLine is a line of `magi ls --json`. Its keys are a contract.
 type sessionLine struct {
-	SessionID string              `json:"session_id"`
-	Title     string              `json:"title"`
-	Cwd       string              `json:"cwd"`
-	Provider  string              `json:"provider"`
-	Model     string              `json:"model"`
-	State     agentproto.Activity `json:"state"`
-	Tasks     int                 `json:"tasks"`
-	ResetAt   *time.Time          `json:"reset_at"`
-	UpdatedAt *time.Time          `json:"updated_at"`
-	ParentID  string              `json:"parent_id,omitempty"`
+	SessionID string               `json:"session_id"`
+	Title     string               `json:"title"`
+	Cwd       string               `json:"cwd"`
+	Provider  string               `json:"provider"`
+	Model     string               `json:"model"`
+	State     agentproto.Activity  `json:"state"`
+	Tasks     int                  `json:"tasks"`
+	ResetAt   *time.Time           `json:"reset_at"`
+	UpdatedAt *time.Time           `json:"updated_at"`
+	ParentID  string               `json:"parent_id,omitempty"`
+	Worktree  *agentproto.Worktree `json:"worktree,omitempty"`
 	// Unarmed marks a limited session that will not resume until it is opened.
 	Unarmed bool `json:"unarmed,omitempty"`
 }
@@ -139,7 +140,7 @@ func sessionLineOf(entry agentproto.SessionEntry) sessionLine {
 	}
 	summary := cmp.Or(entry.Host, &agentproto.Summary{State: agentproto.Idle})
 	return sessionLine{
-		SessionID: entry.SessionID, Title: entry.Title, Cwd: summary.Cwd, Provider: summary.Provider, Model: summary.Model,
+		SessionID: entry.SessionID, Title: entry.Title, Cwd: summary.Cwd, Worktree: summary.Worktree, Provider: summary.Provider, Model: summary.Model,
 		State: summary.State, Tasks: summary.Tasks, ResetAt: seconds(summary.ResetAt), UpdatedAt: seconds(summary.UpdatedAt),
 		ParentID: summary.ParentID, Unarmed: summary.State == agentproto.Limited && !summary.Live,
 	}
@@ -162,6 +163,11 @@ func writeSessions(t *table, entries []agentproto.SessionEntry, withFolder bool)
 		session := sessionLineOf(entry)
 		if session.ParentID != "" {
 			session.Title = "↳ " + session.Title
+		}
+		if tree := session.Worktree; tree != nil && withFolder {
+			session.Cwd = "worktree " + tree.String()
+		} else if tree != nil {
+			session.Title = "[" + tree.String() + "] " + session.Title
 		}
 		row(shortID(session.SessionID), session.describe(now), strings.Trim(session.Provider+"/"+session.Model, "/"),
 			ago(session.UpdatedAt, now), session.Cwd, session.Title)

@@ -48,7 +48,7 @@ Without a terminal, magi acts as "magi run".`,
 
 	root.AddCommand(
 		a.runCommand(), a.listCommand(), a.attachCommand(), a.resumeCommand(), a.resultCommand(), a.stopCommand(), a.removeCommand(),
-		a.searchCommand(), a.exportCommand(), a.diffCommand(), a.rewindCommand(),
+		a.searchCommand(), a.exportCommand(), a.diffCommand(), a.rewindCommand(), a.mergeCommand(),
 		a.moveCommand(), a.permissionsCommand(), a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,

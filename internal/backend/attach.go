@@ -2,18 +2,12 @@ package backend
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
-	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"magi/agentproto"
 	"magi/internal/link"
-	"magi/internal/workspace"
 	"magi/session"
 )
 
@@ -118,7 +112,10 @@ func (b *backend) create(ctx context.Context, p agentproto.SessionCreateParams) 
 	if err := b.refuseIfBusy(ctx); err != nil {
 		return nil, err
 	}
-	origin := agentproto.SessionCreated{Folder: b.Folder, Cwd: b.Folder}
+	origin, notices, err := b.newOrigin(ctx, p.Host)
+	if err != nil {
+		return nil, err
+	}
 	var permissions agentproto.PermissionsChanged
 	if p.Host != nil && p.Host.Beside && b.attached.id != "" {
 		state, err := b.state(ctx)
@@ -127,39 +124,17 @@ func (b *backend) create(ctx context.Context, p agentproto.SessionCreateParams) 
 		}
 		origin, permissions.Folders = state.Origin, state.Folders
 		origin.ParentID, origin.Depth = "", 0
-	} else if p.Host != nil && p.Host.Worktree != "" {
-		var err error
-		origin.Worktree = p.Host.Worktree
-		if origin.Cwd, err = b.worktree(ctx, origin.Worktree); err != nil {
-			return nil, err
-		}
 	}
 	b.providers.AdoptTrust(ctx, origin)
 	b.detach(ctx)
 	b.renewRevision()
 	b.attach(attachment{id: uuid.NewString(), draft: &draft{origin: origin, mode: b.Config.Mode, permissions: permissions}})
 	state, err := b.state(ctx)
-	return b.attachedAs(state), err
-}
-
-// worktree returns the folder in the named worktree that answers to ours.
-func (b *backend) worktree(ctx context.Context, name string) (string, error) {
-	repo, err := workspace.Open(ctx, b.Folder)
-	if errors.Is(err, workspace.ErrNoRepo) {
-		return "", fmt.Errorf("a worktree needs a git repository, and %s is not in one", b.Folder)
+	answer := b.attachedAs(state)
+	for _, text := range notices {
+		answer.events = append(answer.events, agentproto.Event{SessionID: state.SessionID, Data: agentproto.Notice{Text: text, Warning: true}})
 	}
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.Sum256([]byte(repo.Root()))
-	root, err := repo.Worktree(ctx, name, filepath.Join(b.Home.WorktreeDir(), fmt.Sprintf("%s-%x", filepath.Base(repo.Root()), sum[:3])))
-	if err != nil {
-		return "", err
-	}
-	if dir, err := filepath.EvalSymlinks(root + strings.TrimPrefix(b.Folder, repo.Root())); err == nil {
-		return dir, nil
-	}
-	return filepath.EvalSymlinks(root) // our folder has nothing committed
+	return answer, err
 }
 
 func (b *backend) open(ctx context.Context, p agentproto.SessionOpenParams) (any, error) {
@@ -189,13 +164,18 @@ func (b *backend) open(ctx context.Context, p agentproto.SessionOpenParams) (any
 	return b.attachedAs(state), nil
 }
 
-// resolve returns the whole id of a stored session. Only magi.host may shorten one.
+// resolve returns the whole id of a stored session. Only magi.host may shorten one, or name a worktree.
 func (b *backend) resolve(ctx context.Context, id string) (string, error) {
 	if id == "" {
 		return "", agentproto.Errorf(agentproto.CodeInvalidParams, "session_id is missing")
 	}
 	if !b.extended && uuid.Validate(id) != nil {
 		return "", agentproto.Errorf(agentproto.CodeUnknownSession, "%q is not a session's id", id)
+	}
+	if uuid.Validate(id) != nil { // a whole name comes before the start of an id
+		if found, err := b.sessionInWorktree(ctx, id); found != "" || err != nil {
+			return found, err
+		}
 	}
 	return b.store.Resolve(ctx, id)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"magi/agentproto"
-	"magi/internal/checkpoint"
 	"magi/internal/link"
 	"magi/internal/plaintext"
 	"magi/internal/ringfile"
@@ -64,10 +63,11 @@ func (b *backend) list(ctx context.Context, p agentproto.SessionListParams) (res
 	return agentproto.SessionListResult{Entries: append([]agentproto.SessionEntry{}, entries...), NextCursor: orNull(next), Complete: next == ""}, err
 }
 
-// correct makes a summary true if its host has died since it was written. Only
-// a limit outlasts a host.
+// correct adds its worktree to a summary, and makes it true if its host has died since
+// it was written. Only a limit outlasts a host.
 func (b *backend) correct(ctx context.Context, entry agentproto.SessionEntry) {
 	summary := entry.Host
+	summary.Worktree = b.worktreeAt(summary.Cwd)
 	if summary.State == agentproto.Idle && summary.Tasks == 0 {
 		return
 	}
@@ -172,11 +172,6 @@ func (b *backend) readRun(ctx context.Context, p agentproto.RunParams) (result a
 		run = runs[i]
 	}
 	return b.store.Result(ctx, run)
-}
-
-func (b *backend) diff(ctx context.Context, p agentproto.RunParams) (any, error) {
-	state, err := b.stored(ctx, p.SessionID)
-	return later(func(ctx context.Context) (any, error) { return checkpoint.Diff(ctx, b.store, state, p.RunID) }), err
 }
 
 func (b *backend) readTask(ctx context.Context, p agentproto.TaskReadParams) (agentproto.TaskReadResult, error) {

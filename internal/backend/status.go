@@ -57,7 +57,8 @@ func (b *backend) status(ctx context.Context, _ agentproto.Empty) (agentproto.St
 		status.State = agentproto.Running
 	}
 	if b.extended {
-		status.Host = &agentproto.HostStatus{Branch: workspace.Branch(cmp.Or(state.Origin.Cwd, b.Folder))}
+		cwd := cmp.Or(state.Origin.Cwd, b.Folder)
+		status.Host = &agentproto.HostStatus{Branch: workspace.Branch(cwd), Worktree: b.worktreeAt(cwd)}
 	}
 	return status, err
 }

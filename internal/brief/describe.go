@@ -48,7 +48,7 @@ func (r Request) describe(event agentproto.Event) (entry string, spoken bool) {
 func aside(data agentproto.Payload) string {
 	switch data := data.(type) {
 	case agentproto.Tool:
-		if data.ByPerson {
+		if data.ByPerson && (data.Name != agentproto.SetupTool || data.State != agentproto.WorkCompleted) {
 			return "The user ran " + describeCommand(data, ownOutputBytes)
 		}
 	case agentproto.StopFinished:
@@ -94,7 +94,7 @@ func (r Request) describeOutcome(event agentproto.Event) string {
 
 func describeTool(tool agentproto.Tool) string {
 	switch {
-	case tool.ParentID != "":
+	case tool.ParentID != "", tool.ByPerson:
 		return ""
 	case tool.Kind == agentproto.ToolCommand:
 		return "Ran " + describeCommand(tool, outputBytes)

@@ -1,151 +1,147 @@
-// Package checkpoint ties a session's runs to records of its working tree:
-// taking them, showing what changed, and going back.
+// Package checkpoint ties a session to records of its files: what each run changed,
+// which of that is the run's own, and rewinding or merging it.
+//
+// A run has a group in the project's store, named by the snapshot taken before it:
+//
+//	before   that snapshot
+//	held     the files outside it, as they were before an edit tool changed them
+//	change   the run's own changes, from which diffs and rewinds are made
+//
+// A rewind or a merge has a group too, named by its record. That is its change.
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"magi/agentproto"
 	"magi/internal/config"
+	"magi/internal/link"
+	"magi/internal/snapshot"
 	"magi/internal/workspace"
+	"magi/internal/worktree"
 	"magi/session"
 )
 
 // maxListedFiles keeps an event small when a run unpacks an archive.
 const maxListedFiles = 1000
 
-// A run's two checkpoints are named by its id and these.
-const beforeSuffix, afterSuffix = "-before", "-after"
+const beforeName, heldName, changeName = "before", "held", "change"
 
-// Recorder takes one session's checkpoints, one at a time.
-type Recorder struct {
-	SessionID, Cwd string
-
-	// repo and before are of the run last begun.
-	repo   *workspace.Repo
-	before string
+// Session is a stored session, for the sake of its files.
+type Session struct {
+	Log    *session.Store
+	Home   config.Home
+	ID     string
+	Origin agentproto.SessionCreated
 }
 
-// Before records the files at the start of a run. Outside a repository it
-// returns nil.
-func (r *Recorder) Before(ctx context.Context, runID string) (*agentproto.Checkpoint, error) {
-	r.repo, r.before = nil, ""
-	repo, err := workspace.Open(ctx, r.Cwd)
-	if err == nil {
-		err = spareHome(repo)
-	}
-	if err != nil {
-		return nil, ignoreNoRepo(err)
-	}
-	taken, err := repo.Checkpoint(ctx, r.SessionID, runID+beforeSuffix)
-	if err != nil {
-		return nil, err
-	}
-	r.repo, r.before = repo, taken.Commit
-	return &agentproto.Checkpoint{Before: taken.Commit}, nil
+// record is a change to the files, by a run, a rewind or a merge.
+type record struct {
+	// Folder is the session's, below the top of the working tree that the paths are in.
+	Folder  string            `json:"folder"`
+	Changes []snapshot.Change `json:"changes"`
+	// Partial is set if commands ran whose changes were not recorded.
+	Partial bool `json:"partial,omitempty"`
+	// Landing is the rest of a merge.
+	Landing *worktree.Landing `json:"landing,omitempty"`
 }
 
-// After records the files at the end of a run. Before is the checkpoint of its
-// start, if an earlier host took that. Without one it returns nil.
-func (r *Recorder) After(ctx context.Context, runID, before string) (_ *agentproto.Checkpoint, err error) {
-	repo, before := r.repo, cmp.Or(before, r.before)
-	if r.repo, r.before = nil, ""; before == "" {
-		return nil, nil //nolint:nilnil // nothing to record is no error
+func (s Session) root(folder string) string {
+	return snapshot.Snapshot{Folder: folder}.Root(s.Origin.Cwd)
+}
+
+func (s Session) ref(group, name string) snapshot.Ref {
+	return snapshot.Ref{Owner: s.ID, Group: group, Name: name}
+}
+
+// openStore opens the session's store. A session keeps to its first one, so that its
+// checkpoints are found whatever becomes of the repository. Repo may be nil.
+func (s Session) openStore(ctx context.Context, repo *workspace.Repo) (*snapshot.Store, error) {
+	dir := s.Home.CheckpointDir()
+	if found := snapshot.Find(dir, s.ID); len(found) > 0 {
+		return found[0].Open(ctx)
 	}
 	if repo == nil {
-		if repo, err = openAt(ctx, r.Cwd, before); err != nil {
-			return nil, err
-		}
+		return snapshot.LocatePlain(dir, s.Origin.Cwd).Open(ctx)
 	}
-	taken, err := repo.Checkpoint(ctx, r.SessionID, runID+afterSuffix)
-	if err != nil {
-		return nil, err
-	}
-	files, err := repo.Changes(ctx, before, taken.Commit)
-	return &agentproto.Checkpoint{Before: before, After: taken.Commit, Files: first(files), Skipped: first(taken.Skipped)}, err
+	return snapshot.Locate(dir, repo).Open(ctx)
 }
 
-func first[T any](list []T) []T { return list[:min(len(list), maxListedFiles)] }
-
-func ignoreNoRepo(err error) error {
-	if errors.Is(err, workspace.ErrNoRepo) {
-		return nil
-	}
-	return err
-}
-
-// spareHome keeps a rewind away from files that running programs depend on: magi's own
-// database, if that is in the working tree, and a whole home folder, which is a repository
-// for the sake of a few dotfiles and counts as none.
-func spareHome(repo *workspace.Repo) error {
-	home, _ := config.FindHome(os.Getenv) // no session runs without one
-	if repo.Holds(os.Getenv("HOME")) || !repo.Spare(home.StateDir) {
-		return workspace.ErrNoRepo
-	}
-	return nil
-}
-
-// openAt opens the working tree in which a checkpoint was taken.
-func openAt(ctx context.Context, cwd, commit string) (*workspace.Repo, error) {
-	repo, err := workspace.OpenAt(ctx, cwd, commit)
-	if err == nil {
-		err = spareHome(repo)
-	}
-	if errors.Is(err, workspace.ErrNoRepo) {
-		err = agentproto.Errorf(agentproto.CodeNotFound,
-			"the repository that held the checkpoints of %s is gone or has moved; put it back, or rewind only the conversation", cwd)
+// openRepo opens the working tree that the session works in. A home folder, which is a
+// repository for the sake of a few dotfiles, counts as none.
+func (s Session) openRepo(ctx context.Context) (*workspace.Repo, error) {
+	repo, err := workspace.Open(ctx, s.Origin.Cwd)
+	if err == nil && (within(repo, os.Getenv("HOME")) != "" || s.spared(repo) == ".") {
+		return nil, workspace.ErrNoRepo
 	}
 	return repo, err
 }
 
-var errNone = &agentproto.Error{
-	Code:    agentproto.CodeNotFound,
-	Message: "there is no checkpoint of that; files are recorded only in a git repository other than the home folder",
-}
+// spared returns the path of magi's own state folder, if that is in the working tree.
+func (s Session) spared(repo *workspace.Repo) string { return within(repo, s.Home.StateDir) }
 
-// Diff returns what a run changed or, if ref is empty, all the session's runs.
-// A run without an end is compared with what came next: a later run, or the
-// files as they are.
-func Diff(ctx context.Context, store *session.Store, state agentproto.State, ref string) (diff agentproto.Diff, err error) {
-	runs, err := store.Runs(ctx, state.SessionID)
-	if err != nil {
-		return diff, err
-	}
-	last, err := session.FindRun(runs, ref)
-	if err != nil {
-		return diff, err
-	}
-	from, to := runs[last].Before, runs[last].After
-	if ref == "" {
-		from = firstBefore(runs)
-	}
-	if from == "" {
-		return diff, errNone
-	}
-	repo, err := openAt(ctx, state.Origin.Cwd, from)
-	if err != nil {
-		return diff, err
-	}
-	if to == "" {
-		to = firstBefore(runs[last+1:])
-	}
-	if to == "" {
-		now, err := repo.Checkpoint(ctx, state.SessionID, "now")
-		if err != nil {
-			return diff, err
-		}
-		to = now.Commit
-	}
-	return repo.Diff(ctx, from, to)
-}
-
-func firstBefore(runs []session.Run) string {
-	if i := slices.IndexFunc(runs, func(run session.Run) bool { return run.Before != "" }); i >= 0 {
-		return runs[i].Before
+// within returns the path of a folder in a working tree, or "" if it is not there.
+func within(repo *workspace.Repo, dir string) string {
+	dir, err := filepath.EvalSymlinks(dir)
+	if below, ok := workspace.Below(repo.Root, dir); err == nil && ok {
+		return below
 	}
 	return ""
 }
+
+// Share lets a copy of the session diff and rewind the runs that it was given. Their
+// checkpoints then last until both are deleted.
+func (s Session) Share(ctx context.Context, copyID string) error {
+	if err := s.Adopt(ctx, false); err != nil {
+		return err
+	}
+	if len(snapshot.Find(s.Home.CheckpointDir(), s.ID)) == 0 {
+		return nil
+	}
+	store, err := s.openStore(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	return store.Share(s.ID, copyID)
+}
+
+// Neighbours returns the other sessions whose agents are at work in the session's working
+// tree, less those that it delegated to or was delegated by.
+func (s Session) Neighbours(ctx context.Context) ([]agentproto.SessionEntry, error) {
+	working, err := s.Log.Working(ctx)
+	working = slices.DeleteFunc(working, func(other agentproto.SessionEntry) bool {
+		return other.SessionID == s.ID || s.Origin.ParentID != "" || other.Host.ParentID == s.ID
+	})
+	if err != nil || len(working) == 0 {
+		return nil, err
+	}
+	repo, err := s.openRepo(ctx)
+	if errors.Is(err, workspace.ErrNoRepo) {
+		working = slices.DeleteFunc(working, func(other agentproto.SessionEntry) bool { return other.Host.Cwd != s.Origin.Cwd })
+		return s.atWorkIn(ctx, s.Origin.Cwd, working), nil
+	} else if err != nil {
+		return nil, err
+	}
+	return s.atWorkIn(ctx, repo.Root, working), nil
+}
+
+// atWorkIn keeps the sessions, other than this one, that are live in the working tree at root.
+func (s Session) atWorkIn(ctx context.Context, root string, working []agentproto.SessionEntry) []agentproto.SessionEntry {
+	return slices.DeleteFunc(slices.Clone(working), func(other agentproto.SessionEntry) bool {
+		if _, below := workspace.Below(root, other.Host.Cwd); !below || other.SessionID == s.ID {
+			return true
+		}
+		// It may be in another worktree that lies inside this one.
+		if repo, err := workspace.OpenNearest(ctx, other.Host.Cwd); err == nil && repo.Root != root && repo.GitDir != repo.CommonDir {
+			return true
+		}
+		return !link.Live(ctx, s.Home, other.SessionID)
+	})
+}
+
+func first[T any](list []T) []T { return list[:min(len(list), maxListedFiles)] }

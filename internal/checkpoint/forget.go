@@ -3,47 +3,58 @@ package checkpoint
 import (
 	"context"
 	"errors"
-	"path/filepath"
 
-	"magi/agentproto"
-	"magi/internal/workspace"
-	"magi/session"
+	"magi/internal/snapshot"
+	"magi/internal/worktree"
 )
 
-// Forget removes a session's checkpoints and its own worktree.
-func Forget(ctx context.Context, store *session.Store, id string, origin agentproto.SessionCreated, force bool) error {
-	repo, err := workspace.OpenNearest(ctx, origin.Folder)
-	if err != nil {
-		return nil // the repository is gone, and the checkpoints with it
+// ownWorktree returns the session's worktree, if it has one in which no other session works.
+func (s Session) ownWorktree(ctx context.Context) (worktree.Worktree, bool, error) {
+	tree, ok := worktree.At(s.Home, s.Origin.Cwd)
+	if !ok || s.Origin.Worktree == "" {
+		return tree, false, nil
 	}
-	err = inOwnWorktree(ctx, store, id, origin, func(tree *workspace.Repo) error { return repo.RemoveWorktree(ctx, tree.Root(), force) })
-	if err != nil {
+	shared, err := s.Log.SharesCwd(ctx, s.ID, tree.Root)
+	return tree, !shared && err == nil, err
+}
+
+// CheckForgettable says, changing nothing, whether Forget would lose work in the session's worktree.
+func (s Session) CheckForgettable(ctx context.Context) error {
+	if _, own, err := s.ownWorktree(ctx); !own {
 		return err
 	}
-	return repo.DeleteRefs(ctx, id)
-}
-
-// CheckClean says, changing nothing, whether Forget would refuse without force.
-func CheckClean(ctx context.Context, store *session.Store, id string, origin agentproto.SessionCreated) error {
-	return inOwnWorktree(ctx, store, id, origin, func(tree *workspace.Repo) error { return tree.CheckClean(ctx) })
-}
-
-// inOwnWorktree calls do if the session has a worktree in which no other works.
-func inOwnWorktree(ctx context.Context, store *session.Store, id string, origin agentproto.SessionCreated, do func(*workspace.Repo) error) error {
-	if origin.Worktree == "" {
+	tree, err := s.Worktree(ctx)
+	if errors.Is(err, worktree.ErrGone) {
 		return nil
-	}
-	tree, err := workspace.OpenNearest(ctx, origin.Cwd)
-	if err != nil || filepath.Base(tree.Root()) != origin.Worktree {
-		return nil // it was removed by hand
-	}
-	shared, err := store.SharesCwd(ctx, id, tree.Root())
-	if err != nil || shared {
+	} else if err != nil {
 		return err
 	}
-	err = do(tree)
-	if dirty, ok := errors.AsType[*workspace.DirtyError](err); ok {
-		return agentproto.Errorf(agentproto.CodeUncommittedWork, "%v", dirty)
+	defer tree.Close()
+	return tree.CheckRemovable(ctx)
+}
+
+// Forget removes a session's own worktree, and frees the space of its checkpoints.
+func (s Session) Forget(ctx context.Context) error {
+	owners := []string{s.ID}
+	tree, own, err := s.ownWorktree(ctx)
+	if own {
+		err = tree.Remove(ctx, s.Origin.Folder)
+		owners = append(owners, tree.Owner())
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.forgetReleased(ctx); err != nil {
+		return err
+	}
+	stores := map[snapshot.Location]bool{}
+	for _, owner := range owners {
+		for _, at := range snapshot.Find(s.Home.CheckpointDir(), owner) {
+			stores[at] = true
+		}
+	}
+	for at := range stores {
+		err = errors.Join(err, at.Forget(ctx, owners...))
 	}
 	return err
 }

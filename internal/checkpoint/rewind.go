@@ -2,98 +2,110 @@ package checkpoint
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
-	"time"
+	"strings"
 
 	"magi/agentproto"
-	"magi/internal/workspace"
+	"magi/internal/snapshot"
+	"magi/internal/worktree"
 	"magi/session"
 )
 
-// Rewind does or previews a rewind of a session that has no run open. It
-// returns the event that records it; nil if nothing was touched. If some files
-// could not be restored there is both an event and an error, so that what was
-// done can be undone.
-func Rewind(ctx context.Context, store *session.Store, state agentproto.State, params agentproto.RewindParams) (agentproto.RewindResult, *agentproto.Rewound, error) {
-	r := rewinder{store: store, state: state}
-	var err error
-	if r.runs, err = store.Runs(ctx, state.SessionID); err != nil {
-		return r.result, nil, err
-	}
-	last, _, err := store.LastRewind(ctx, state.SessionID)
+// Rewind does or previews a rewind of a session that has no run open, and whose log ends at pos.
+// It returns the event that records it; nil if nothing was done. Until that is in the log,
+// [Session.Recover] takes the rewind back.
+func (s Session) Rewind(ctx context.Context, pos int64, params agentproto.RewindParams) (agentproto.RewindResult, *agentproto.Rewound, error) {
+	r := rewinder{Session: s, pos: pos, params: params}
+	return r.rewind(ctx)
+}
+
+// RewindAndMerge is Rewind followed by the merge of another session's worktree into this one's
+// folder, as one step that one undo takes back. If the merge has Conflicts, nothing is done.
+// If the checkout has new commits, which stay, the worktree's work arrives uncommitted.
+func (s Session) RewindAndMerge(ctx context.Context, pos int64, params agentproto.RewindParams, from Session) (agentproto.RewindResult, agentproto.MergeResult, *agentproto.Rewound, error) {
+	tree, err := from.openToMerge(ctx, s.ID)
 	if err != nil {
-		return r.result, nil, err
+		return agentproto.RewindResult{}, agentproto.MergeResult{}, nil, err
 	}
-	r.cuts = last.Cuts
-	if params.Undo {
-		err = r.aimAtUndo(ctx)
-	} else {
-		err = r.aimAtRun(ctx, params)
+	defer tree.Close()
+	r := rewinder{Session: s, pos: pos, params: params, merging: tree}
+	result, event, err := r.rewind(ctx)
+	if event != nil {
+		from.Measure(ctx)
 	}
-	if err == nil && r.target != "" {
-		err = r.planFiles(ctx, params.Preview)
-	}
-	if err != nil || params.Preview {
-		return r.result, nil, err
-	}
-	if r.target != "" {
-		err = r.repo.Restore(ctx, r.event.Saved, r.target, r.past...)
-	}
-	if err != nil { // the run must stay, for the next try to find it
-		r.event.Conversation, r.event.Cuts = false, r.cuts
-		if params.Undo { // and so must the rewind
-			return r.result, nil, err
-		}
-	}
-	return r.result, &r.event, err
+	return result, r.merged, event, err
 }
 
 type rewinder struct {
-	store *session.Store
-	state agentproto.State
-	runs  []session.Run
-	cuts  []agentproto.Span // in force
+	Session
+	pos     int64
+	params  agentproto.RewindParams
+	merging *worktree.Open
 
-	repo   *workspace.Repo
-	target string   // the checkpoint to restore, if any
-	past   []string // the checkpoints of every run, rewound or not
-	// pauses are the times between runs, as pairs of checkpoints. The last is
-	// open: it lasts until now.
-	pauses [][2]string
-
+	steps  []step // to reverse
 	result agentproto.RewindResult
+	merged agentproto.MergeResult
 	event  agentproto.Rewound
 }
 
-func (r *rewinder) aimAtRun(ctx context.Context, params agentproto.RewindParams) error {
-	if !params.Files && !params.Conversation {
+func (r *rewinder) rewind(ctx context.Context) (agentproto.RewindResult, *agentproto.Rewound, error) {
+	t, err := r.timeline(ctx)
+	if err != nil {
+		return r.result, nil, err
+	}
+	last, _, err := r.Log.LastRewind(ctx, r.ID)
+	if err != nil {
+		return r.result, nil, err
+	}
+	r.event.Cuts = last.Cuts
+	if r.params.Undo {
+		err = r.aimAtUndo(t)
+	} else {
+		err = r.aimAtRun(ctx, t)
+	}
+	if err == nil && (len(checkpointsOf(r.steps)) > 0 || r.merging != nil) {
+		err = r.rewindFiles(ctx)
+	}
+	if err != nil || r.params.Preview || len(r.merged.Conflicts) > 0 {
+		return r.result, nil, err
+	}
+	if r.event.Saved != "" {
+		r.Measure(ctx)
+	}
+	return r.result, &r.event, nil
+}
+
+func (r *rewinder) aimAtRun(ctx context.Context, t timeline) error {
+	if !r.params.Files && !r.params.Conversation {
 		return agentproto.Errorf(agentproto.CodeInvalidParams, "say what to rewind: the files, the conversation or both")
 	}
-	i, err := session.FindRun(r.runs, params.RunID)
+	runs, err := r.Log.Runs(ctx, r.ID)
 	if err != nil {
 		return err
 	}
-	run := r.runs[i]
-	r.result = agentproto.RewindResult{RunID: run.ID, Runs: len(r.runs) - i}
-	r.event = agentproto.Rewound{ToRunID: run.ID, Conversation: params.Conversation, Cuts: r.cuts}
-	if params.Conversation {
-		r.event.Cuts = append(slices.Clip(r.cuts), agentproto.Span{From: run.First, To: r.state.Pos + 1})
+	i, err := session.FindRun(runs, r.params.RunID)
+	if err != nil {
+		return err
 	}
-	if params.Files {
-		if r.target = run.Before; r.target == "" && !params.Conversation {
-			return errNone
-		}
-		r.result.Unrecorded = r.target == ""
-		for j, later := range r.runs[i:] {
-			// In a run that waited or crashed, the person's edits cannot be told from the agent's.
-			if later.Waited || later.After == "" {
-				later.After = later.Before
-			}
-			r.pauses = append(r.pauses, [2]string{later.After, firstBefore(r.runs[i+j+1:])})
-		}
+	run := runs[i]
+	r.result = agentproto.RewindResult{RunID: run.ID, Runs: len(runs) - i}
+	r.event.ToRunID, r.event.Conversation = run.ID, r.params.Conversation
+	if r.params.Conversation {
+		r.event.Cuts = append(slices.Clip(r.event.Cuts), agentproto.Span{From: run.First, To: r.pos + 1})
+	}
+	switch {
+	case !r.params.Files:
+	case run.Before != "":
+		r.steps = t.since(run.First)
+	case r.params.Conversation:
+		r.result.Unrecorded = true
+	default:
+		return r.errUnrecorded(ctx)
 	}
 
-	events, _, err := r.store.History(ctx, r.state.SessionID, session.HistoryQuery{After: run.First, Limit: 1})
+	events, _, err := r.Log.History(ctx, r.ID, session.HistoryQuery{After: run.First, Limit: 1})
 	for _, event := range events {
 		if prompt, ok := event.Data.(agentproto.InputPersisted); ok && prompt.TaskID == "" {
 			r.result.Prompt = prompt.Text
@@ -102,89 +114,121 @@ func (r *rewinder) aimAtRun(ctx context.Context, params agentproto.RewindParams)
 	return err
 }
 
-func (r *rewinder) aimAtUndo(ctx context.Context) error {
-	standing, err := r.standing(ctx)
+func (r *rewinder) aimAtUndo(t timeline) error {
+	if len(t.standing) == 0 {
+		return agentproto.Errorf(agentproto.CodeNotFound, "there is no rewind to undo")
+	}
+	last := t.standing[len(t.standing)-1]
+	r.steps, r.result.RunID = []step{last}, last.rewind.ToRunID
+	r.event.ToRunID, r.event.Undone = last.rewind.ToRunID, true
+	switch {
+	case !last.rewind.Conversation:
+	case slices.ContainsFunc(t.since(last.pos), func(later step) bool { return later.run != nil }):
+		r.result.Notes = []string{"The conversation has gone on since that rewind, so only its files come back."}
+	default:
+		r.event.Conversation, r.event.Cuts = true, r.event.Cuts[:len(r.event.Cuts)-1]
+	}
+	return nil
+}
+
+func (r *rewinder) rewindFiles(ctx context.Context) error {
+	store, err := r.openFor(ctx, checkpointsOf(r.steps)...)
 	if err != nil {
 		return err
 	}
-	if len(standing) == 0 {
-		return agentproto.Errorf(agentproto.CodeNotFound, "there is no rewind to undo; one can be undone until the next run starts")
+	defer store.Close()
+	h, err := r.history(ctx, store, r.steps)
+	if err != nil {
+		return err
 	}
-	last := standing[len(standing)-1]
-	r.result = agentproto.RewindResult{RunID: last.ToRunID}
-	r.event = agentproto.Rewound{ToRunID: last.ToRunID, Conversation: last.Conversation, Cuts: r.cuts, Undone: true}
-	if last.Conversation {
-		r.event.Cuts = r.cuts[:len(r.cuts)-1]
+	if len(h.dropped) > 0 {
+		return r.errDropped(ctx, h.dropped[len(h.dropped)-1])
 	}
-	r.target = last.Saved
-	run, err := r.store.Run(ctx, last.ToRunID)
-	r.pauses = [][2]string{{run.Before, ""}}
+	if _, err := os.Stat(h.root); err != nil {
+		return agentproto.Errorf(agentproto.CodeNotFound, "%s is gone or has moved; put it back, or rewind only the conversation", h.root)
+	}
+	unlock, err := store.LockFolder(ctx, h.root)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	draft := store.Draft(h.root)
+	if err := draft.Add(ctx, snapshot.Reverse(h.changes)); err != nil {
+		return err
+	}
+	if unknown := draft.Omit(r.params.Keep); len(unknown) > 0 {
+		return agentproto.Errorf(agentproto.CodeInvalidParams, "the rewind does not change %s; name a file to keep as the preview does", strings.Join(unknown, ", "))
+	}
+	rec := record{Folder: h.folder}
+	if rec.Landing, err = r.planMerge(ctx, store, h, draft); err != nil {
+		return err
+	}
+	var left []snapshot.Change
+	rec.Changes, left = draft.Result()
+	if err := r.describe(ctx, store, draft, rec.Changes, left); err != nil {
+		return err
+	}
+	r.result.Notes = append(r.result.Notes, h.notes()...)
+	if r.params.Preview || len(r.merged.Conflicts) > 0 || len(rec.Changes) == 0 && rec.Landing == nil {
+		return nil
+	}
+	r.event.Files = first(r.result.Files)
+	r.event.Saved, err = r.carryOut(ctx, store, h.root, rec)
 	return err
 }
 
-// standing returns the rewinds since the latest run that have not been undone, oldest first.
-func (r *rewinder) standing(ctx context.Context) (rewinds []agentproto.Rewound, err error) {
-	if r.state.LastRun == nil {
-		return nil, nil
+// planMerge adds the merge that goes with the rewind, or takes back the one that went with it.
+func (r *rewinder) planMerge(ctx context.Context, store *snapshot.Store, h history, draft *snapshot.Draft) (*worktree.Landing, error) {
+	if r.params.Undo && h.landing != nil {
+		landing := h.landing.Reverse()
+		return &landing, landing.Check(ctx)
 	}
-	run, err := r.store.Run(ctx, r.state.LastRun.RunID)
-	for pos, more := run.Last, true; more && err == nil; {
-		var events []agentproto.Event
-		events, more, err = r.store.Events(ctx, r.state.SessionID, pos)
-		for _, event := range events {
-			pos = event.Pos
-			if rewound, ok := event.Data.(agentproto.Rewound); ok && rewound.Undone {
-				rewinds = rewinds[:max(0, len(rewinds)-1)]
-			} else if ok {
-				rewinds = append(rewinds, rewound)
-			}
-		}
+	if r.merging == nil {
+		return nil, nil //nolint:nilnil // most rewinds have none
 	}
-	return rewinds, err
+	if r.merging.Checkout() != h.root || r.merging.Store.Location != store.Location {
+		return nil, fmt.Errorf("the worktree %s did not come from %s", r.merging.Name(), h.root)
+	}
+	behind, err := r.merging.Behind(ctx)
+	if err != nil {
+		return nil, err
+	}
+	merge, err := r.merging.Plan(ctx, draft, len(behind) > 0)
+	if len(behind) > 0 {
+		r.result.Notes = append(r.result.Notes, "These commits stay: "+strings.Join(first(behind), "; "))
+	}
+	r.merged = merge.Result
+	return &merge.Landing, err
 }
 
-func (r *rewinder) planFiles(ctx context.Context, preview bool) (err error) {
-	if r.repo, err = openAt(ctx, r.state.Origin.Cwd, r.target); err != nil {
-		return err
+func (r *rewinder) describe(ctx context.Context, store *snapshot.Store, draft *snapshot.Draft, changes, left []snapshot.Change) (err error) {
+	for _, c := range changes {
+		if draft.Merged(c.Path) {
+			r.result.EditedSince = append(r.result.EditedSince, c.Path)
+		}
 	}
-	name := "rewind-" + time.Now().UTC().Format("20060102T150405.000Z")
-	if preview {
-		name = "now"
+	r.result.LeftAlone, r.result.Reasons = snapshot.Paths(left), map[string]string{}
+	for _, c := range left {
+		r.result.Reasons[c.Path] = c.Obstacle
 	}
-	now, err := r.repo.Checkpoint(ctx, r.state.SessionID, name)
-	if err != nil {
-		return err
-	}
-	if r.past, err = r.repo.Checkpoints(ctx, r.state.SessionID, "*"+beforeSuffix, "*"+afterSuffix); err != nil {
-		return err
-	}
-	plan, err := r.repo.Plan(ctx, now.Commit, r.target, r.past...)
-	if err != nil {
-		return err
-	}
-	r.result.Files, r.result.LeftAlone = plan.Changes, plan.Kept
-	r.event.Files, r.event.Saved = first(plan.Changes), now.Commit
+	r.result.Files, err = store.Files(ctx, changes)
+	r.merged.Files = r.result.Files
+	return err
+}
 
-	edited := map[string]bool{}
-	for _, pause := range r.pauses {
-		if pause[0] == "" {
-			continue
-		}
-		if pause[1] == "" {
-			pause[1] = now.Commit
-		}
-		changes, err := r.repo.Changes(ctx, pause[0], pause[1])
-		if err != nil {
-			return err
-		}
-		for _, change := range changes {
-			edited[change.Path] = true
-		}
+// errDropped says how far a rewind can still reach, given the latest step that is no longer stored.
+func (r *rewinder) errDropped(ctx context.Context, latest step) error {
+	runs, err := r.Log.Runs(ctx, r.ID)
+	if err != nil {
+		return err
 	}
-	for _, change := range plan.Changes {
-		if edited[change.Path] {
-			r.result.EditedSince = append(r.result.EditedSince, change.Path)
-		}
+	advice := "rewind only the conversation"
+	if i := slices.IndexFunc(runs, func(run session.Run) bool { return run.First > latest.pos }); i >= 0 {
+		advice = fmt.Sprintf("go back to run %d or a later one, or %s", i+1, advice)
 	}
-	return nil
+	if r.params.Undo {
+		return agentproto.Errorf(agentproto.CodeNotFound, "that rewind can no longer be undone: %s", overBudget())
+	}
+	return agentproto.Errorf(agentproto.CodeNotFound, "a rewind can no longer reach that far: %s; %s", overBudget(), advice)
 }

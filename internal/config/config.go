@@ -44,6 +44,7 @@ type Config struct {
 	Spare         []string            `toml:"spare"`
 	Mouse         bool                `toml:"mouse"`
 	Providers     map[string]Provider `toml:"providers"`
+	Projects      map[string]Project  `toml:"projects"`
 }
 
 // Provider is a table under [providers]. After Load, Type is always set.
@@ -132,6 +133,9 @@ func (c *Config) check() error {
 		if _, err := permission.ParseRule(text); err != nil {
 			return mistakef("allow", "%v", err)
 		}
+	}
+	if err := c.checkProjects(); err != nil {
+		return err
 	}
 	c.Mode = mode
 	if value, err := time.ParseDuration(string(c.FallbackAfter)); err != nil || value < 0 {

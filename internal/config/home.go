@@ -47,6 +47,9 @@ func (h Home) WorktreeDir() string { return filepath.Join(h.StateDir, "worktrees
 // DroppedDir holds the images that were dropped into a draft.
 func (h Home) DroppedDir() string { return filepath.Join(h.StateDir, "dropped") }
 
+// CheckpointDir holds each project's store of checkpoints.
+func (h Home) CheckpointDir() string { return filepath.Join(h.StateDir, "checkpoints") }
+
 // LogFile is where MAGI_LOG writes.
 func (h Home) LogFile() string { return filepath.Join(h.StateDir, "magi.log") }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -37,18 +38,19 @@ func TestDiffRewindAndUndo(t *testing.T) {
 			t.Errorf("the first run's diff:\n%s", diff)
 		}
 
-		m.WriteFile("notes.txt", "my own edit\n")
+		const edited = "my own edit\noriginal\nfirst\nsecond\n"
+		m.WriteFile("notes.txt", edited)
 		preview := m.Run("rewind", s.ID)
-		wantContains(t, preview.Stdout, "request beta", "notes.txt  (you edited it since)", "delete   new.txt")
-		if preview.Code == 0 || m.ReadFile("notes.txt") != "my own edit\n" {
+		wantContains(t, preview.Stdout, "request beta", "(later edits are kept)", "delete   new.txt  (not certainly the agent's)")
+		if preview.Code == 0 || m.ReadFile("notes.txt") != edited {
 			t.Fatalf("without --yes: %+v", preview)
 		}
 		m.Output("rewind", s.ID, "--yes")
-		if _, err := os.Stat(m.Path("new.txt")); err == nil || m.ReadFile("notes.txt") != "original\nfirst\n" || m.ReadFile("ignored.txt") != "kept\n" {
+		if _, err := os.Stat(m.Path("new.txt")); err == nil || m.ReadFile("notes.txt") != "my own edit\noriginal\nfirst\n" || m.ReadFile("ignored.txt") != "kept\n" {
 			t.Errorf("after the rewind, notes.txt is %q", m.ReadFile("notes.txt"))
 		}
 		m.Output("rewind", s.ID, "--undo", "--yes")
-		if m.ReadFile("notes.txt") != "my own edit\n" || m.Output("result", s.ID) != "Answer beta.\n" {
+		if m.ReadFile("notes.txt") != edited || m.Output("result", s.ID) != "Answer beta.\n" {
 			t.Error("the undo did not bring everything back")
 		}
 
@@ -61,10 +63,14 @@ func TestDiffRewindAndUndo(t *testing.T) {
 			t.Error("the rewound run is still in the conversation, or its files are gone")
 		}
 
+		if refs := m.Git("for-each-ref", "--format=%(refname)") + m.Git("fsck", "--unreachable"); refs != "refs/heads/main\n" {
+			t.Errorf("the repository has:\n%s", refs)
+		}
+
 		m.Output("rm", s.ID)
 		magitest.Next[agentproto.SessionDeleted](s)
-		if refs := m.Git("for-each-ref", "refs/magi"); refs != "" || len(list(t, m)) > 0 {
-			t.Errorf("after rm:\n%s", refs)
+		if left, _ := filepath.Glob(m.State + "/checkpoints/*/*"); len(left)+len(list(t, m)) > 0 {
+			t.Errorf("after rm: %q", left)
 		}
 	})
 }
@@ -76,15 +82,15 @@ func TestRewindAndUndoKeepFilesThatNoRunHasSeen(t *testing.T) {
 	s := autoSession(m)
 	s.Turn("go")
 	m.WriteFile("mine.txt", "mine\n")
-	wantContains(t, m.Output("rewind", s.ID, "--yes"), "delete   moved.txt", "keep     mine.txt")
+	wantContains(t, m.Output("rewind", s.ID, "--yes"), "delete   moved.txt")
 	m.WriteFile("later.txt", "later\n")
-	wantContains(t, m.Output("rewind", s.ID, "--yes", "--undo"), "delete   notes.txt", "keep     later.txt")
+	wantContains(t, m.Output("rewind", s.ID, "--yes", "--undo"), "delete   notes.txt")
 	if status := m.Git("status", "--porcelain"); status != " D notes.txt\n?? later.txt\n?? mine.txt\n?? moved.txt\n" {
 		t.Errorf("after the undo:\n%s", status)
 	}
 }
 
-func TestRewindPointsOutEditsMadeDuringALimit(t *testing.T) {
+func TestRewindKeepsEditsMadeDuringALimit(t *testing.T) {
 	m := onBuiltin(t)
 	initRepo(m)
 	m.Model.Script(limited(m, time.Hour), ms.Text("Done."))
@@ -94,17 +100,18 @@ func TestRewindPointsOutEditsMadeDuringALimit(t *testing.T) {
 	m.WriteFile("notes.txt", "my own edit\n")
 	resume(s)
 	s.Completed()
-	wantContains(t, m.Run("rewind", s.ID).Stdout, "notes.txt  (you edited it since)")
+	wantContains(t, m.Run("rewind", s.ID).Stdout, "No file changes.")
 }
 
 func TestATurnRunsWhenGitFails(t *testing.T) {
 	m := onBuiltin(t)
 	initRepo(m)
-	m.WriteFile(".git/refs/magi", "a file where a folder must go")
+	m.WriteFile(".git/config", "[broken")
 	m.Model.Script(ms.Text("Done."))
 	if result := run(m, "go"); result.Code != 0 || !strings.Contains(result.Stderr, "were not recorded") {
 		t.Errorf("%+v", result)
 	}
+	wantContains(t, m.Run("diff").Stderr, "no checkpoint", "bad config line")
 }
 
 func TestWorktree(t *testing.T) {
@@ -140,10 +147,9 @@ func TestRewindsAreUndoneOneByOne(t *testing.T) {
 	s := autoSession(m)
 	s.Turn("first")
 	s.Turn("second")
-	m.WriteFile("notes.txt", "my own edit\n")
 	for _, step := range [][2]string{
 		{"--files", "one\n"}, {"--files", "one\n"}, {"--to=2", "one\n"}, {"--to=1", "original\n"},
-		{"--undo", "one\n"}, {"--undo", "one\n"}, {"--undo", "one\n"}, {"--undo", "my own edit\n"},
+		{"--undo", "one\n"}, {"--undo", "one\n"}, {"--undo", "one\n"}, {"--undo", "two\n"},
 	} {
 		if m.Output("rewind", s.ID, "--yes", step[0]); m.ReadFile("notes.txt") != step[1] {
 			t.Fatalf("after %q the file is %q", step, m.ReadFile("notes.txt"))
@@ -169,16 +175,28 @@ func TestRewindBringsBackTheSessionsOwnFolder(t *testing.T) {
 func TestCheckpointsSpareHomes(t *testing.T) {
 	m := onBuiltin(t)
 	initRepo(m)
-	m.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("Done.") })
+	m.Model.Script(ms.Calls(ms.Shell("touch one")), ms.Text("Done."), ms.Calls(ms.Shell("touch two")), ms.Text("Done."))
 	m.State = m.Path("state")
 	m.Setenv("MAGI_HOME", m.State)
-	m.Output("run", "go")
-	refs := m.Git("for-each-ref", "--format=%(refname)", "refs/magi")
-	if held := m.Git("ls-tree", "--name-only", strings.Fields(refs)[0]); held != ".gitignore\nnotes.txt\n" {
-		t.Errorf("with magi's own files in the project, a checkpoint holds %q", held)
-	}
+	m.Output("run", "--mode", "auto", "go")
+	wantContains(t, m.Output("diff", "--stat"), "one", "1 file ")
 	m.Setenv("HOME", m.Dir)
-	if m.Output("run", "go"); m.Git("for-each-ref", "--format=%(refname)", "refs/magi") != refs {
-		t.Error("the home folder was recorded")
-	}
+	m.Output("run", "--mode", "auto", "go")
+	wantContains(t, m.Output("diff", "--stat"), "0 files")
+}
+
+func TestAnIgnoredFileThatAnEditToolOverwritesIsRestored(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		initRepo(m)
+		ignored := m.WriteFile("ignored.txt", "old secret\n")
+		m.Model.Script(ms.Calls(ms.Read(ignored)), ms.Calls(ms.Edit(ignored, "old secret", "new secret")), ms.Text("Done."))
+		s := autoSession(m)
+		s.Turn("go")
+		if diff := m.Output("diff", s.ID); diff != "# modified, but ignored, so not shown: ignored.txt\n" || m.ReadFile("ignored.txt") != "new secret\n" {
+			t.Errorf("the diff is\n%s", diff)
+		}
+		if out := m.Output("rewind", s.ID, "--yes"); m.ReadFile("ignored.txt") != "old secret\n" {
+			t.Errorf("it was not restored:\n%s", out)
+		}
+	})
 }

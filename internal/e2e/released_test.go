@@ -62,6 +62,42 @@ func TestReleasedCheckpointsRewind(t *testing.T) {
 	}
 }
 
+func TestReleasedCheckpointsLeaveTheRepository(t *testing.T) {
+	r := openReleased(t)
+	const foreign = "refs/magi/of-another-state-folder/run-before"
+	r.Git("update-ref", foreign, "HEAD")
+	refs := func() string { return r.Git("for-each-ref", "--format=%(refname)", "refs/magi") }
+	r.Reopen(r.id("claude"))
+	r.Eventually("the move", func() bool { return refs() == foreign+"\n" })
+	if _, err := os.Stat(r.Path(".git/magi")); err != nil {
+		t.Errorf("the cache went before the last ref: %v", err)
+	}
+
+	r.Git("reflog", "expire", "--expire=now", "--all")
+	r.Git("gc", "--prune=now")
+	for _, session := range []string{"builtin", "claude", "worktree"} {
+		if got, want := r.Output("diff", r.id(session)), r.read(session+".diff"); got != want {
+			t.Errorf("the diff of %s is\n%s\nwant\n%s", session, got, want)
+		}
+	}
+	r.Output("rewind", r.id("claude"), "--yes")
+	if _, err := os.Stat(r.Path("claude.txt")); err == nil {
+		t.Error("claude.txt is still there")
+	}
+	r.Output("merge", "side", "--yes")
+	wantContains(t, r.ReadFile("side.txt"), "four")
+}
+
+func TestReleasedCachesGoWithTheLastRef(t *testing.T) {
+	r := openReleased(t)
+	r.Output("diff", r.id("builtin"))
+	for _, pattern := range []string{".git/magi", ".git/worktrees/*/magi", ".git/refs/magi"} {
+		if left, _ := filepath.Glob(r.Path(pattern)); len(left) > 0 {
+			t.Errorf("%q is left", left)
+		}
+	}
+}
+
 func TestReleasedWorktreeKeepsItsWork(t *testing.T) {
 	r := openReleased(t)
 	for _, flags := range [][]string{{"--session", r.id("worktree")}, {"--worktree", "side", "-m", "openai"}} {

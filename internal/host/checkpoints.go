@@ -1,27 +1,75 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/checkpoint"
 	"magi/internal/host/machine"
 )
 
 const (
-	// checkpointTimeout lets a turn go on without a checkpoint if git hangs.
-	checkpointTimeout = 30 * time.Second
+	// checkpointTimeout lets a turn go on without a checkpoint if git hangs. It leaves
+	// time for the first one of a very large repository.
+	checkpointTimeout = 2 * time.Minute
 	// cancelledTimeout is shorter, because the person's next prompt is waiting.
 	cancelledTimeout = 5 * time.Second
 	// lastCheckpointGrace lets a Stop spare a run's last checkpoint that is nearly done.
 	lastCheckpointGrace = recordTimeout / 2
+	// openingTimeout lets a host exit if git hangs while old checkpoints are moved.
+	openingTimeout = 10 * time.Minute
+	// slowCheckpoint is when a wait for one is explained.
+	slowCheckpoint = 2 * time.Second
 )
 
 var (
 	errGitStopped = errors.New("git was stopped")
 	errGitSlow    = errors.New("git took too long")
 )
+
+// files is the host's part in recording the session's files.
+type files struct {
+	checkpoint.Recorder
+	// checkpoints are taken in order. Only they touch neighbours, the sessions that the person was told of.
+	checkpoints serial
+	neighbours  map[string]bool
+	// cancelLatest ends the checkpoint last asked for. It belongs to the loop.
+	cancelLatest context.CancelCauseFunc
+	// edits has the files of each edit that awaits its answer, by the approval's id.
+	edits sync.Map
+	// settled is closed when what openFiles began is over. cancelOpening cuts that short.
+	settled       chan struct{}
+	cancelOpening context.CancelFunc
+}
+
+// openFiles takes back a rewind or a merge that the last host left half done. In the background,
+// it then moves the checkpoints of magi's first release into the store.
+func (h *host) openFiles(ctx context.Context) {
+	h.files.Session = checkpoint.Session{Log: h.store, Home: h.Home, ID: h.SessionID, Origin: h.origin}
+	h.files.neighbours, h.files.settled = map[string]bool{}, make(chan struct{})
+	switch recovered, err := h.files.Recover(ctx); {
+	case err != nil:
+		h.machine.Warn("A rewind or a merge was cut short by a crash, and could not all be taken back: " + err.Error())
+	case recovered:
+		h.machine.Warn("A rewind or a merge was cut short by a crash, so it was taken back. The files are as they were before it.")
+	}
+	ctx, h.files.cancelOpening = context.WithTimeout(h.crew.untilStop(), openingTimeout)
+	h.background.Go(func() {
+		defer h.files.cancelOpening()
+		h.files.Measure(ctx)
+		if err := h.files.Adopt(ctx, true); err != nil {
+			slog.Warn("move old checkpoints into the store", "error", err) // the next host tries again
+		}
+		close(h.files.settled)
+		h.inbox.post(func() {}) // the loop may be waiting for this to exit
+	})
+}
 
 // checkpoint takes a checkpoint in the background. A Stop cancels it.
 func (h *host) checkpoint(take machine.TakeCheckpoint) {
@@ -30,14 +78,19 @@ func (h *host) checkpoint(take machine.TakeCheckpoint) {
 	if take.Cancelled {
 		timeout = cancelledTimeout
 	}
+	if take.Cancelled && h.files.cancelLatest != nil {
+		h.files.cancelLatest(errGitStopped) // the run may still be waiting to begin
+	}
 	if take.After {
 		grace = lastCheckpointGrace
 	}
-	h.checkpoints.then(func() {
-		ctx, cancel := context.WithCancelCause(context.Background())
+	ctx, cancel := context.WithCancelCause(context.Background())
+	h.files.cancelLatest = cancel
+	h.files.checkpoints.then(func() {
 		defer cancel(nil)
 		defer time.AfterFunc(timeout, func() { cancel(errGitSlow) }).Stop()
 		defer context.AfterFunc(untilStop, func() { time.AfterFunc(grace, func() { cancel(errGitStopped) }) })()
+		defer time.AfterFunc(slowCheckpoint, func() { h.inbox.post(func() { h.machine.CheckpointIsSlow(take) }) }).Stop()
 
 		taken, err := h.record(ctx, take)
 		if err != nil && ctx.Err() != nil {
@@ -51,11 +104,69 @@ func (h *host) checkpoint(take machine.TakeCheckpoint) {
 }
 
 func (h *host) record(ctx context.Context, take machine.TakeCheckpoint) (*agentproto.Checkpoint, error) {
-	switch {
-	case take.After:
-		return h.recorder.After(ctx, take.RunID, take.Before)
-	case h.Config.Checkpoints:
-		return h.recorder.Before(ctx, take.RunID)
+	if take.After {
+		return h.files.After(ctx, take.RunID)
 	}
-	return nil, nil //nolint:nilnil // checkpoints are off
+	h.warnOfNeighbours(ctx)
+	if !h.Config.Checkpoints {
+		return nil, nil //nolint:nilnil // checkpoints are off
+	}
+	return h.files.Before(ctx)
+}
+
+func (h *host) warnOfNeighbours(ctx context.Context) {
+	others, err := h.files.Neighbours(ctx)
+	if err != nil {
+		slog.Warn("look for other sessions in the folder", "error", err)
+	}
+	for _, other := range others {
+		if !h.files.neighbours[other.SessionID] {
+			h.files.neighbours[other.SessionID] = true
+			text := fmt.Sprintf("Another session is working in this folder: %.8s (%s). --worktree gives each its own files.", other.SessionID, other.Title)
+			h.inbox.post(func() { h.machine.Warn(text) })
+		}
+	}
+}
+
+// noteEdit remembers what a call would change, for holdEdit.
+func (h *host) noteEdit(w *worker, request machine.Request) {
+	if request.Kind == agentproto.AskEdit && w.id != machine.Delegates {
+		h.files.edits.Store(machine.Qualify(w.id, request.ApprovalID), request.Files)
+	}
+}
+
+// holdEdit records the files that an answer lets an edit tool change, if the checkpoint before the run lacks them.
+func (h *host) holdEdit(w *worker, e machine.Answer, run *agentproto.Run) {
+	paths, isEdit := h.files.edits.LoadAndDelete(machine.Qualify(w.id, e.ApprovalID))
+	if !isEdit || e.Answer.Decision == agentproto.Decline || run == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(w.ctx, cancelledTimeout)
+	defer cancel()
+	if err := h.files.Hold(ctx, run.Before, paths.([]string)); err != nil {
+		slog.Warn("record a file before an edit", "error", err) // a rewind names it as not restored
+	}
+}
+
+func (h *host) rewind(ctx context.Context, p agentproto.RewindParams) (agentproto.RewindResult, error) {
+	state, err := ask(h, func() (agentproto.State, error) { return h.machine.State(), h.machine.BeginRewind() })
+	if err != nil {
+		return agentproto.RewindResult{}, err
+	}
+	result, rewound, err := h.files.Rewind(ctx, state.Pos, p)
+	if rewound != nil && rewound.Conversation {
+		var err error
+		if rewound.Agents, rewound.LastAgent, err = h.store.Forks(ctx, h.SessionID, rewound.Cuts); err != nil {
+			slog.Warn("find where the agents can fork", "error", err) // a brief will serve
+		}
+	}
+	return result, cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), err)
+}
+
+func (h *host) merge(ctx context.Context, p agentproto.MergeParams) (agentproto.MergeResult, error) {
+	if err := h.tell(h.machine.BeginRewind); err != nil {
+		return agentproto.MergeResult{}, err
+	}
+	result, merged, err := h.files.Merge(ctx, p)
+	return result, cmp.Or(h.tell(func() error { h.machine.EndMerge(merged); return nil }), err)
 }

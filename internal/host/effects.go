@@ -55,7 +55,9 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 			h.closeWorker(w)
 		}
 	case machine.RunShell:
-		h.call(machine.Shell, func(w *worker) error { w.shell.run(e.Command); return nil })
+		h.call(machine.Shell, func(w *worker) error { w.shell.run(e); return nil })
+	case machine.SetupSucceeded:
+		h.setupSucceeded()
 	case machine.WatchChild:
 		if w := h.crew.find(machine.Delegates); w != nil {
 			w.children.Watch(e.Task, e.Prompt)

@@ -29,7 +29,6 @@ import (
 
 	"magi/agentproto"
 	"magi/catalog"
-	"magi/internal/checkpoint"
 	"magi/internal/config"
 	"magi/internal/host/machine"
 	"magi/internal/proc"
@@ -93,12 +92,11 @@ type host struct {
 	takeBacks      []takeBackWaiter
 	deleted, moved bool
 
-	tools       net.Listener
-	own         *own
-	scanAt      time.Time // when to look for detached processes; zero for never
-	nextScan    time.Time // the soonest that the next look may be
-	checkpoints serial
-	recorder    checkpoint.Recorder
+	tools    net.Listener
+	own      *own
+	scanAt   time.Time // when to look for detached processes; zero for never
+	nextScan time.Time // the soonest that the next look may be
+	files    files
 }
 
 // Run hosts a session until nothing needs it or ctx ends.
@@ -121,7 +119,6 @@ func run(ctx context.Context, opts Options) error {
 		return err
 	}
 	h.origin = h.log.State().Origin
-	h.recorder = checkpoint.Recorder{SessionID: h.SessionID, Cwd: h.origin.Cwd}
 	h.providers = providers.New(opts.Home, opts.Config, h.environ())
 	h.providers.AdoptTrust(ctx, h.origin)
 	h.catalog = sync.OnceValue(func() *catalog.Catalog {
@@ -141,6 +138,7 @@ func run(ctx context.Context, opts Options) error {
 		Forks:         func() map[string]agentproto.Binding { return h.latestForks(ctx) },
 		FallbackAfter: opts.Config.FallbackAfter.Value(),
 		InexactStop:   proc.Tracing,
+		Setup:         h.pendingSetup(),
 		LoosestMode:   func() agentproto.Mode { return h.loosestMode(ctx) },
 	}, h.log.State(), recent)
 
@@ -149,6 +147,7 @@ func run(ctx context.Context, opts Options) error {
 	opened := h.log.State().Pos
 	h.own = h.newOwn(working)
 	h.scanSoon()
+	h.openFiles(working)
 	h.open(working)
 	h.loop(working, ctx.Done())
 	if h.lost != nil {
@@ -283,7 +282,7 @@ func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 // unneeded reports whether the host may exit. If so, no client can join any more.
 func (h *host) unneeded() bool {
 	unstored, _ := h.machine.Pending()
-	return !h.machine.Busy() && h.scanAt.IsZero() && !unstored && !h.log.behind() && h.audience.closeIfDeserted()
+	return !h.machine.Busy() && h.scanAt.IsZero() && !unstored && !h.log.behind() && isReady(h.files.settled) && h.audience.closeIfDeserted()
 }
 
 // nextWake returns how long the loop may sleep. With nothing pending, for ever.

@@ -14,7 +14,6 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/attach"
-	"magi/internal/checkpoint"
 	"magi/internal/drafts"
 	"magi/internal/host/machine"
 	"magi/internal/link"
@@ -41,6 +40,8 @@ func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (an
 		return with(r, h.takeBack)
 	case string(agentproto.SessionRewind):
 		return with(r, func(p agentproto.RewindParams) (agentproto.RewindResult, error) { return h.rewind(ctx, p) })
+	case string(agentproto.SessionMerge):
+		return with(r, func(p agentproto.MergeParams) (agentproto.MergeResult, error) { return h.merge(ctx, p) })
 	case string(agentproto.SessionDelete):
 		return with(r, func(p agentproto.DeleteParams) (agentproto.Empty, error) { return agentproto.Empty{}, h.delete(ctx, p) })
 	case string(agentproto.ReviewStart):
@@ -159,18 +160,6 @@ func (h *host) tookBack(answer machine.TookBack) {
 	h.takeBacks = slices.Delete(h.takeBacks, i, i+1)
 }
 
-func (h *host) rewind(ctx context.Context, p agentproto.RewindParams) (agentproto.RewindResult, error) {
-	state, err := ask(h, func() (agentproto.State, error) { return h.machine.State(), h.machine.BeginRewind() })
-	if err != nil {
-		return agentproto.RewindResult{}, err
-	}
-	result, rewound, err := checkpoint.Rewind(ctx, h.store, state, p)
-	if rewound != nil && rewound.Conversation {
-		rewound.Agents, rewound.LastAgent = h.forks(ctx, rewound.Cuts)
-	}
-	return result, cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), err)
-}
-
 func (h *host) forks(ctx context.Context, cuts []agentproto.Span) (forks map[string]agentproto.Binding, last string) {
 	forks, last, err := h.store.Forks(ctx, h.SessionID, cuts)
 	if err != nil {
@@ -192,7 +181,7 @@ func (h *host) latestForks(ctx context.Context) map[string]agentproto.Binding {
 
 func (h *host) delete(ctx context.Context, p agentproto.DeleteParams) error {
 	if !p.Force { // a refusal must not have stopped the run
-		if err := checkpoint.CheckClean(ctx, h.store, h.SessionID, h.origin); err != nil {
+		if err := h.files.CheckForgettable(ctx); err != nil {
 			return err
 		}
 	}
@@ -202,8 +191,10 @@ func (h *host) delete(ctx context.Context, p agentproto.DeleteParams) error {
 		case <-h.inbox.done:
 		}
 	}
+	h.files.cancelOpening()
+	<-h.files.settled
 	return h.tell(func() error {
-		if err := checkpoint.Forget(ctx, h.store, h.SessionID, h.origin, p.Force); err != nil {
+		if err := h.files.Forget(ctx); err != nil {
 			return err
 		}
 		typed, typedErr := h.store.Typed(ctx, h.SessionID) // a damaged session can still be deleted

@@ -34,6 +34,7 @@ func (h *host) inspect(w *worker, call agentproto.Approval, guard permission.Gua
 	}
 	place := permission.Place{Cwd: h.origin.Cwd, Home: os.Getenv("HOME"), Disk: disk{ctx, h}}
 	request := machine.Request{Request: place.Inspect(call, guard)}
+	h.noteEdit(w, request)
 	if w.id == machine.Delegates {
 		request.Approval = call // as the child worded it
 	}
@@ -107,7 +108,11 @@ func (h *host) passAnswer(e machine.Answer) {
 		waiter.(chan agentproto.Answer) <- e.Answer
 		return
 	}
-	h.call(e.Agent, func(w *worker) error { return w.owner().Answer(w.ctx, e.ApprovalID, e.Answer) })
+	run := h.machine.State().Run
+	h.call(e.Agent, func(w *worker) error {
+		h.holdEdit(w, e, run)
+		return w.owner().Answer(w.ctx, e.ApprovalID, e.Answer)
+	})
 }
 
 // approveDelegation puts to the gate a task that an agent would hand to another provider.

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -63,8 +64,10 @@ func (h *host) newShell(w *worker, emit func(agentproto.Payload)) *shell {
 	return &shell{worker: w, commands: commands, user: h.own.shell, dir: h.origin.Cwd, emit: emit, running: map[string]context.CancelFunc{}}
 }
 
-func (s *shell) run(line string) {
-	tool := agentproto.Tool{ToolID: uuid.NewString(), Kind: agentproto.ToolCommand, Subject: line, State: agentproto.WorkRunning, ByPerson: true}
+func (s *shell) run(e machine.RunShell) {
+	tool := agentproto.Tool{
+		ToolID: cmp.Or(e.ToolID, uuid.NewString()), Kind: agentproto.ToolCommand, Name: e.Name, Subject: e.Command, State: agentproto.WorkRunning, ByPerson: true,
+	}
 	s.emit(tool)
 	killed, kill := context.WithCancel(s.worker.ctx)
 	s.mu.Lock()
@@ -72,7 +75,7 @@ func (s *shell) run(line string) {
 	s.mu.Unlock()
 	go func() {
 		defer s.kill(func(id string) bool { return id == tool.ToolID }) // only to forget it
-		process, err := s.start(killed, line)
+		process, err := s.start(killed, cmp.Or(e.Dir, s.dir), e.Command)
 		switch {
 		case err == nil:
 			s.await(killed, process, tool)
@@ -86,8 +89,8 @@ func (s *shell) run(line string) {
 	}()
 }
 
-func (s *shell) start(killed context.Context, line string) (*proc.Process, error) {
-	command, warning := s.user.Command(killed, s.worker.group, s.dir, line)
+func (s *shell) start(killed context.Context, dir, line string) (*proc.Process, error) {
+	command, warning := s.user.Command(killed, s.worker.group, dir, line)
 	if warning != nil {
 		s.emit(agentproto.Notice{Text: warning.Error(), Warning: true})
 	}

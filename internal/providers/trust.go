@@ -26,7 +26,7 @@ func (s *Set) grant(ctx context.Context, origin agentproto.SessionCreated, to []
 	if err != nil {
 		return err
 	}
-	return trust.Load(s.home, origin.Folder).Grant(append(scan(origin.Cwd, to), gitItems(programs)...))
+	return trust.Load(s.home, origin.Folder).Grant(append(scan(origin.Cwd, to), trust.GitItems(programs)...))
 }
 
 // AdoptTrust has a folder that an earlier release trusted by its path trusted for what it holds now.
@@ -68,7 +68,7 @@ func (s *Set) checkTrust(p provider, origin agentproto.SessionCreated) error {
 func (s *Set) UntrustedGitPrograms(ctx context.Context, origin agentproto.SessionCreated, dir string) ([]string, error) {
 	programs, err := workspace.GitPrograms(ctx, dir)
 	record := trust.Load(s.home, origin.Folder)
-	return record.Untrusted(gitItems(programs)), err
+	return record.Untrusted(trust.GitItems(programs)), err
 }
 
 // SettingsDirs returns the folders to which variables have moved the agents' settings.
@@ -96,13 +96,6 @@ func scan(cwd string, providers []provider) []trust.Item {
 	}
 	slices.Sort(files)
 	return trust.Scan(cwd, slices.Compact(files))
-}
-
-func gitItems(programs []string) (items []trust.Item) {
-	for _, program := range programs {
-		items = append(items, trust.NewItem(program, "git"))
-	}
-	return items
 }
 
 func listNames(names []string) string {

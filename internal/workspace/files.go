@@ -102,9 +102,9 @@ func (f *Files) listing(ctx context.Context) ([]file, error) {
 func listFiles(ctx context.Context, dir string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, listTime)
 	defer cancel()
-	g := git{dir: dir}
-	tracked, _ := g.list(ctx, "ls-files", "-z", "--cached", "--recurse-submodules")
-	untracked, _ := g.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	g := Git{Dir: dir}
+	tracked, _ := g.List(ctx, "ls-files", "-z", "--cached", "--recurse-submodules")
+	untracked, _ := g.List(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 	// Nothing at all means no repository, no git, or a folder that is ignored whole.
 	if len(tracked)+len(untracked) == 0 {
 		return walk(dir)

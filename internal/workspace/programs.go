@@ -27,7 +27,7 @@ func GitPrograms(ctx context.Context, dir string) ([]string, error) {
 }
 
 func gitPrograms(ctx context.Context, dir string, depth int) (programs []string) {
-	settings := gitSettings(ctx, dir)
+	settings, _ := gitSettings(ctx, dir) // with a broken config, git runs nothing
 	// A partial clone fetches what it lacks, by whatever means the config gives.
 	fetches := slices.ContainsFunc(settings, func(s setting) bool {
 		return s.key == "extensions.partialclone" || strings.HasSuffix(s.key, ".promisor")
@@ -49,26 +49,24 @@ func gitPrograms(ctx context.Context, dir string, depth int) (programs []string)
 	if depth == 0 {
 		return append(programs, "what its submodules name")
 	}
-	entries, _ := git{dir: repo.root}.list(ctx, "ls-files", "--stage", "-z") // git status fails on such an index too
-	for _, entry := range entries {
-		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000 ") {
-			if _, err := os.Lstat(filepath.Join(repo.root, path, ".git")); err == nil {
-				programs = append(programs, gitPrograms(ctx, filepath.Join(repo.root, path), depth-1)...)
-			}
+	submodules, _ := repo.Submodules(ctx) // git status fails on such an index too
+	for path := range submodules {
+		if _, err := os.Lstat(repo.Path(path + "/.git")); err == nil {
+			programs = append(programs, gitPrograms(ctx, repo.Path(path), depth-1)...)
 		}
 	}
 	return programs
 }
 
-func gitSettings(ctx context.Context, dir string) (settings []setting) {
-	fields, _ := git{dir: dir}.list(ctx, "config", "--list", "--show-scope", "-z") // with a broken config, git runs nothing
+func gitSettings(ctx context.Context, dir string) (settings []setting, err error) {
+	fields, err := Git{Dir: dir}.List(ctx, "config", "--list", "--show-scope", "-z")
 	for i := 0; i+1 < len(fields); i += 2 {
 		key, value, _ := strings.Cut(fields[i+1], "\n")
 		if scope := fields[i]; scope != "command" {
 			settings = append(settings, setting{key: key, value: value, own: scope != "global" && scope != "system"})
 		}
 	}
-	return settings
+	return settings, err
 }
 
 // name leaves out the subsection, so filter.lfs.clean gives filter.clean.
@@ -103,7 +101,8 @@ func HooksDir(ctx context.Context, dir string) string {
 	if err != nil {
 		return ""
 	}
-	hooks, _ := repo.hooksDir(gitSettings(ctx, dir))
+	settings, _ := gitSettings(ctx, dir) // as in gitPrograms
+	hooks, _ := repo.hooksDir(settings)
 	return hooks
 }
 
@@ -117,8 +116,8 @@ func (r *Repo) hooksDir(settings []setting) (dir string, own bool) {
 		case filepath.IsAbs(s.value):
 			return s.value, s.own
 		default:
-			return filepath.Join(r.root, s.value), true
+			return filepath.Join(r.Root, s.value), true
 		}
 	}
-	return filepath.Join(r.commonDir, "hooks"), true
+	return filepath.Join(r.CommonDir, "hooks"), true
 }

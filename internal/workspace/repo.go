@@ -1,9 +1,8 @@
-// Package workspace works on the folder that a session runs in: checkpoints of its
-// files, worktrees, and a search of its file names. It uses the git program, and
-// leaves the person's index, HEAD, stash, reflogs and hooks alone.
+// Package workspace looks at the folder that a session runs in: its git repository,
+// and the names of its files. It is the one place that starts the git program, and
+// sees to it that git runs nothing which a stranger's repository asks for.
 //
 // Paths in and out of a Repo are relative to its Root, with forward slashes.
-// Goroutines only run several git commands at once, and end before their call returns.
 package workspace
 
 import (
@@ -11,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -20,29 +20,53 @@ var ErrNoRepo = errors.New("not in a git repository")
 
 // Repo is one working tree of a git repository. It is safe for concurrent use.
 type Repo struct {
-	root      string // the top of the working tree
-	prefix    string // the opened folder below root: "" or "a/b/"
-	gitDir    string // this working tree's own git directory
-	commonDir string // the git directory that all working trees share
-	format    string // the object format: sha1 or sha256
-	spared    string // a folder that checkpoints leave out: "" or "a/b"
+	Root      string // the top of the working tree
+	Prefix    string // the opened folder below Root: "" or "a/b/"
+	GitDir    string // this working tree's own git directory
+	CommonDir string // the git directory that all working trees share
+	Format    string // the object format: sha1 or sha256
+	// Withheld are the keys of its own config that name programs, if [Repo.Guarded] turned them off.
+	Withheld []string
+
+	git   Git
+	trust Trust
 }
 
-// Open finds the working tree that holds dir.
+// Open finds the working tree that holds dir. If git refuses one, as it does
+// another user's, the error gives git's reason and is not [ErrNoRepo].
 func Open(ctx context.Context, dir string) (*Repo, error) {
-	out, err := git{dir: dir}.run(ctx, "rev-parse", "--path-format=absolute",
+	out, err := Git{Dir: dir}.Run(ctx, "rev-parse", "--path-format=absolute",
 		"--show-toplevel", "--show-prefix", "--git-dir", "--git-common-dir", "--show-object-format")
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	if meansNoRepo(err) {
+		return nil, fmt.Errorf("%w: %w", ErrNoRepo, err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNoRepo, err)
+		return nil, err
 	}
 	lines := strings.Split(out, "\n")
 	if len(lines) != 5 {
-		return nil, fmt.Errorf("%w that magi can use: it needs git 2.32 or later, and no line break in the path %q", ErrNoRepo, dir)
+		return nil, fmt.Errorf("magi needs git 2.32 or later, and no line break in the path %q", dir)
 	}
-	return &Repo{root: lines[0], prefix: lines[1], gitDir: lines[2], commonDir: lines[3], format: lines[4]}, nil
+	return &Repo{Root: lines[0], Prefix: lines[1], GitDir: lines[2], CommonDir: lines[3], Format: lines[4], git: Git{Dir: lines[0]}}, nil
+}
+
+func meansNoRepo(err error) bool {
+	if failure, ok := errors.AsType[*GitError](err); ok {
+		return strings.Contains(failure.Said, "not a git repository") || strings.Contains(failure.Said, "must be run in a work tree")
+	}
+	return errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist)
+}
+
+// OpenTop is Open for a folder that must be the top of its working tree.
+func OpenTop(ctx context.Context, dir string) (*Repo, error) {
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+		return nil, ErrNoRepo
+	}
+	repo, err := Open(ctx, dir)
+	if err == nil && repo.Root != dir {
+		return nil, ErrNoRepo
+	}
+	return repo, err
 }
 
 // OpenNearest is Open for a folder that may have been deleted.
@@ -52,59 +76,22 @@ func OpenNearest(ctx context.Context, dir string) (*Repo, error) {
 	}
 	repo, err := OpenNearest(ctx, filepath.Dir(dir))
 	if err == nil {
-		repo.prefix += filepath.Base(dir) + "/"
+		repo.Prefix += filepath.Base(dir) + "/"
 	}
 	return repo, err
 }
 
-// OpenAt finds the working tree in which a checkpoint was taken from dir. That is not
-// always the one that holds dir now: a run can delete its own folder, or make a
-// repository of it.
-func OpenAt(ctx context.Context, dir, checkpoint string) (*Repo, error) {
-	for at, below := dir, ""; ; {
-		repo, err := OpenNearest(ctx, at)
-		if err != nil {
-			return nil, err
-		}
-		repo.prefix += below
-		if notes, err := repo.readNotes(ctx, checkpoint); err == nil && notes.folder == repo.prefix {
-			return repo, nil
-		}
-		if at, below = filepath.Dir(repo.root), filepath.Base(repo.root)+"/"+repo.prefix; at == repo.root {
-			return nil, ErrNoRepo
-		}
-	}
+// Git runs git at the top of the working tree.
+func (r *Repo) Git() Git { return r.git }
+
+// Path returns the absolute path of a file in the working tree.
+func (r *Repo) Path(name string) string { return filepath.Join(r.Root, name) }
+
+// Below returns the path of one absolute path from another, and whether it is that folder or in it.
+func Below(dir, path string) (string, bool) {
+	relative, err := filepath.Rel(dir, path)
+	return relative, err == nil && filepath.IsLocal(relative)
 }
-
-// Holds reports whether dir is the top of the working tree, or in it.
-func (r *Repo) Holds(dir string) bool { return r.relative(dir) != "" }
-
-// Spare keeps dir out of checkpoints, and so out of a Restore's reach, if it is below the
-// top of the working tree. It reports false if dir is that top. Call it before the Repo is shared.
-func (r *Repo) Spare(dir string) bool {
-	r.spared = r.relative(dir)
-	return r.spared != "."
-}
-
-// relative returns the path of dir in the working tree, or "" if it is not there.
-func (r *Repo) relative(dir string) string {
-	if !filepath.IsAbs(dir) {
-		return ""
-	}
-	dir, err := filepath.EvalSymlinks(dir)
-	if err == nil {
-		dir, err = filepath.Rel(r.root, dir)
-	}
-	if err != nil || !filepath.IsLocal(dir) {
-		return ""
-	}
-	return dir
-}
-
-// Root is the top folder of the working tree.
-func (r *Repo) Root() string { return r.root }
-
-func (r *Repo) git() git { return git{dir: r.root} }
 
 // Branch names the branch that is checked out in dir, or returns "" if there is none.
 // It reads two small files and starts no process.
@@ -133,20 +120,4 @@ func Branch(dir string) string {
 		}
 		dir = filepath.Dir(dir)
 	}
-}
-
-// maxNameBytes keeps a name well inside the limit on a file's name.
-const maxNameBytes = 100
-
-// checkName admits what is safe as one part of a ref, a file name and an argument.
-func checkName(kind, name string) error {
-	unsafe := func(r rune) bool {
-		return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.", r)
-	}
-	if name == "" || len(name) > maxNameBytes || strings.ContainsFunc(name, unsafe) || strings.ContainsAny(name[:1], "-.") ||
-		strings.Contains(name, "..") || strings.HasSuffix(name, ".") || strings.HasSuffix(name, ".lock") {
-		return fmt.Errorf("%q cannot name a %s: use up to %d ASCII letters and digits, with dashes, underscores or single dots between them",
-			name, kind, maxNameBytes)
-	}
-	return nil
 }

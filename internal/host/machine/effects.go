@@ -86,7 +86,11 @@ type KillTask struct {
 type CloseAgent struct{ Agent AgentID }
 
 // RunShell runs a command of the person's.
-type RunShell struct{ Command string }
+type RunShell struct {
+	Command string
+	// The rest may be empty. Dir is where, if not in the session's folder. ToolID and Name are those of its call.
+	Dir, ToolID, Name string
+}
 
 // WatchChild follows a delegated session until its work ends. Prompt starts
 // that work, and is empty for a child that an earlier host started.
@@ -108,10 +112,8 @@ type SetAccess struct {
 // Checkpoints are taken in order.
 type TakeCheckpoint struct {
 	RunID string
-	// After is set at the end of the run. Before is then the checkpoint of its
-	// start, if that had been reported by then.
-	After  bool
-	Before string
+	// After is set at the end of the run.
+	After bool
 	// Cancelled is set at the end of a run that somebody cut short, and is waiting on.
 	Cancelled bool
 }

@@ -35,6 +35,8 @@ type Config struct {
 	InexactStop bool
 	// LoosestMode returns the loosest mode allowed: a delegated session's parent's.
 	LoosestMode func() agentproto.Mode
+	// Setup, if it has a Command, must succeed before the first turn.
+	Setup RunShell
 }
 
 // phase is how far the open run has come.
@@ -42,7 +44,7 @@ type phase int
 
 const (
 	idle      phase = iota
-	preparing       // the checkpoint before it is being taken
+	preparing       // the setup runs, or the checkpoint before it is being taken
 	working         // an agent has a turn
 	waiting         // for a limit to pass
 	finishing       // the checkpoint after it is being taken
@@ -60,6 +62,8 @@ type Machine struct {
 	end   agentproto.RunFinished // while finishing
 	limit streak
 	wakes wakes
+	// setupTool is the call that runs Setup, while preparing.
+	setupTool string
 
 	// agents are those that run, oldest first, and current has the conversation.
 	agents  []instance
@@ -215,10 +219,10 @@ func (m *Machine) Select(selection agentproto.Selection) {
 // BeginRewind keeps any run from starting until EndRewind.
 func (m *Machine) BeginRewind() error {
 	if m.phase != idle || m.state.Stopping || m.rewinding {
-		return agentproto.Errorf(agentproto.CodeBusy, "a run is open; wait for it or stop it, then rewind")
+		return agentproto.Errorf(agentproto.CodeBusy, "a run is open; wait for it or stop it, then try again")
 	}
 	if slices.ContainsFunc(m.state.RunningTasks(), agentproto.Task.IsAgent) {
-		return agentproto.Errorf(agentproto.CodeBusy, "another agent is at work on these files; wait for its task or kill it, then rewind")
+		return agentproto.Errorf(agentproto.CodeBusy, "another agent is at work on these files; wait for its task or kill it, then try again")
 	}
 	m.rewinding = true
 	return nil

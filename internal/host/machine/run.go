@@ -40,7 +40,7 @@ func (m *Machine) startRun(run agentproto.RunStarted, messages ...agentproto.Mes
 		m.emit(agentproto.InputPersisted{Message: message})
 	}
 	m.phase, m.limit = preparing, streak{}
-	m.do(TakeCheckpoint{RunID: m.state.Run.RunID})
+	m.prepare()
 }
 
 // Checkpointed reports a TakeCheckpoint. The checkpoint is nil outside a
@@ -179,6 +179,8 @@ func adviceFor(class agentproto.FailureClass) string {
 	switch class {
 	case agentproto.FailureAuth:
 		return "Log in or mend the key; `magi doctor` says how. " + kept + "."
+	case agentproto.FailureSetup:
+		return "The prompt is kept. Fix that with a ! command, or leave it to the agent: /retry sends the prompt without the setup."
 	case agentproto.FailureBilling:
 		return "Check the account's plan or credit. " + kept + ", and /model picks another provider."
 	case agentproto.FailureContext:
@@ -194,8 +196,9 @@ func (m *Machine) finish(outcome agentproto.Outcome, failure *agentproto.Failure
 	if m.state.Limit != nil { // or a crash during the checkpoint would arm it again
 		m.emit(agentproto.ResumeCancelled{})
 	}
+	m.abandonSetup()
 	m.phase, m.end = finishing, finished(outcome, failure)
-	m.do(TakeCheckpoint{RunID: m.state.Run.RunID, After: true, Before: m.state.Run.Before, Cancelled: outcome == agentproto.Cancelled})
+	m.do(TakeCheckpoint{RunID: m.state.Run.RunID, After: true, Cancelled: outcome == agentproto.Cancelled})
 }
 
 func finished(outcome agentproto.Outcome, failure *agentproto.Failure) agentproto.RunFinished {

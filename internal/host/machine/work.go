@@ -105,6 +105,9 @@ func (m *Machine) endTool(tool *openTool, state agentproto.WorkState) {
 	tool.State, tool.EndedAt, tool.Output = state, m.Now(), tool.output.String()
 	m.tools = slices.DeleteFunc(slices.Clone(m.tools), func(t *openTool) bool { return t == tool })
 	m.emit(tool.Tool)
+	if tool.ToolID == m.setupTool {
+		m.setupEnded(tool.Tool)
+	}
 }
 
 func (m *Machine) updateTask(from AgentID, update agentproto.Task) {

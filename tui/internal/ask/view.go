@@ -77,7 +77,7 @@ func (a *Asker) options(width, height int) (lines []string) {
 	for i, o := range a.prompt.Options {
 		mark := strconv.Itoa(i+1) + ". "
 		if a.prompt.Multiple != nil {
-			mark += checkbox(a.ticked[i])
+			mark += widget.Checkbox(a.ticked[i])
 		}
 		room := max(1, width-widget.RowWidth-len(mark))
 		label := text.Wrap(plaintext.Strip(o.Label), room)
@@ -122,11 +122,4 @@ func (a *Asker) hints() string {
 		return ""
 	}
 	return widget.Hints(keys.Up.To("to answer; your keys go to the draft"))
-}
-
-func checkbox(ticked bool) string {
-	if ticked {
-		return "[x] "
-	}
-	return "[ ] "
 }

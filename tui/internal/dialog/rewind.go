@@ -1,6 +1,7 @@
 package dialog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,24 +48,54 @@ func (s *Stack) preview(title string, params agentproto.RewindParams, fill func(
 }
 
 func (s *Stack) previewRewind(runID string) {
-	option := func(label string, files, conversation bool) item {
-		return item{label: label, choose: func() {
-			s.rewind(agentproto.RewindParams{RunID: runID, Files: files, Conversation: conversation})
-		}}
-	}
 	s.preview("Rewind", agentproto.RewindParams{RunID: runID, Files: true, Conversation: true}, func(m *menu, r agentproto.RewindResult, err error) {
-		items := []item{option("Rewind the conversation only", false, true), cancel}
-		if len(r.Files) > 0 {
-			items = slices.Insert(items, 0, option("Rewind files and conversation", true, true), option("Rewind the files only", true, false))
+		var keep []string
+		option := func(label string, files, conversation bool) item {
+			return item{label: label, choose: func() {
+				s.rewind(agentproto.RewindParams{RunID: runID, Files: files, Conversation: conversation, Keep: keep})
+			}}
 		}
-		m.items = func() []item { return items }
-		m.body.Set(func(width int) []string {
+		draw := func(width int) []string {
 			if err != nil {
 				return widget.Warning("The files cannot be restored: "+err.Error(), theme.Plain, width)
 			}
 			head := fmt.Sprintf("Back %s, to before: %s", plaintext.Count(r.Runs, "run"), text.Excerpt(r.Prompt))
-			return append([]string{head}, effects(r, width)...)
-		})
+			return append([]string{head}, effects(r, keep, width)...)
+		}
+		leaveOut := item{label: "Leave files out…", choose: func() {
+			s.push(m) // the list opens over it
+			s.pickFiles(r, keep, func(picked []string) {
+				keep, m.list.Index = picked, 0
+				m.body.Set(draw)
+			})
+		}}
+		items := []item{option("Rewind the conversation only", false, true), cancel}
+		if len(r.Files) > 0 {
+			items = []item{option("Rewind files and conversation", true, true), option("Rewind the files only", true, false), items[0], leaveOut, cancel}
+		}
+		m.items = func() []item { return items }
+		m.body.Set(draw)
+	})
+}
+
+// pickFiles asks which of a rewind's files to restore, and gives done those to keep as they are.
+func (s *Stack) pickFiles(r agentproto.RewindResult, keep []string, done func(keep []string)) {
+	ticked := make([]bool, len(r.Files))
+	for i, f := range r.Files {
+		ticked[i] = !slices.Contains(keep, f.Path)
+	}
+	s.push(&checklist{
+		stack: s, title: "Rewind which files?", ticked: ticked,
+		row: func(i, width int) string { return effect(r, r.Files[i], width) },
+		done: func(ticked []bool) {
+			var keep []string
+			for i, f := range r.Files {
+				if !ticked[i] {
+					keep = append(keep, f.Path)
+				}
+			}
+			done(keep)
+		},
 	})
 }
 
@@ -77,35 +108,54 @@ func (s *Stack) UndoRewind() {
 			m.items = func() []item { return []item{cancel} }
 			return
 		}
-		m.body.Set(func(width int) []string { return effects(r, width) })
+		m.body.Set(func(width int) []string { return effects(r, nil, width) })
 		m.items = func() []item { return []item{{label: "Undo it", choose: func() { s.rewind(params) }}, cancel} }
 	})
 }
 
-func effects(r agentproto.RewindResult, width int) (lines []string) {
-	if len(r.EditedSince) > 0 {
-		warning := plaintext.Count(len(r.EditedSince), "file") + " may have edits of yours. Those would go too, until you undo this."
-		lines = widget.Warning(warning, theme.Plain, width)
+// effects says what a rewind would do, if it left out the files in keep.
+func effects(r agentproto.RewindResult, keep []string, width int) (lines []string) {
+	if slices.ContainsFunc(r.Files, func(f agentproto.FileChange) bool { return f.Uncertain }) {
+		lines = widget.Warning("Files marked ? changed while commands ran, so they are not certainly the agent's.", theme.Plain, width)
 	}
 	if r.Unrecorded {
 		lines = append(lines, theme.Muted.Render("The files were not recorded, so they stay as they are."))
 	} else if len(r.Files) == 0 {
 		lines = append(lines, theme.Muted.Render("No files would change."))
 	}
-	for _, f := range r.Files {
-		verb, note := "restore ", transcript.Counts(f)
-		if f.Kind == agentproto.FileDeleted {
-			verb = "remove  "
-		}
-		if slices.Contains(r.EditedSince, f.Path) {
-			note = theme.Warning.Render("edited since  ") + note
-		}
-		lines = append(lines, text.Spread("  "+theme.Muted.Render(verb)+text.Excerpt(f.Path), note, width))
-	}
 	for _, path := range r.LeftAlone {
-		lines = append(lines, text.Spread("  "+theme.Muted.Render("leave   ")+text.Excerpt(path), theme.Muted.Render("in no checkpoint"), width))
+		lines = append(lines, widget.Warning(path+" is not restored: "+cmp.Or(r.Reasons[path], "no checkpoint holds it")+".", theme.Plain, width)...)
+	}
+	for _, note := range r.Notes {
+		lines = append(lines, remark(note)(width)...)
+	}
+	for _, f := range r.Files {
+		if slices.Contains(keep, f.Path) {
+			lines = append(lines, "  "+fileRow("leave", f.Path, theme.Muted.Render("as it is"), width-2))
+		} else {
+			lines = append(lines, "  "+effect(r, f, width-2))
+		}
 	}
 	return lines
+}
+
+func effect(r agentproto.RewindResult, f agentproto.FileChange, width int) string {
+	verb, note := "restore", transcript.Counts(f)
+	if f.Kind == agentproto.FileDeleted {
+		verb = "remove"
+	}
+	if f.Uncertain {
+		verb += "?"
+	}
+	if slices.Contains(r.EditedSince, f.Path) {
+		note = theme.Muted.Render("later edits are kept  ") + note
+	}
+	return fileRow(verb, f.Path, note, width)
+}
+
+// fileRow is a line of a preview: what happens to a file, and a note at the far end.
+func fileRow(verb, path, note string, width int) string {
+	return text.Spread(theme.Muted.Render(text.Pad(verb, 9))+text.Excerpt(path), note, width)
 }
 
 func (s *Stack) rewind(params agentproto.RewindParams) {

@@ -84,3 +84,11 @@ func Matches(s, query string) bool {
 	}
 	return true
 }
+
+// Checkbox goes before a row that can be ticked.
+func Checkbox(ticked bool) string {
+	if ticked {
+		return "[x] "
+	}
+	return "[ ] "
+}

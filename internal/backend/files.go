@@ -1,0 +1,69 @@
+package backend
+
+import (
+	"cmp"
+	"context"
+
+	"magi/agentproto"
+	"magi/internal/checkpoint"
+	"magi/internal/trust"
+	"magi/internal/workspace"
+	"magi/internal/worktree"
+)
+
+func (b *backend) diff(ctx context.Context, p agentproto.RunParams) (any, error) {
+	state, err := b.stored(ctx, p.SessionID)
+	if b.isDraft(p.SessionID) {
+		state.Origin = b.attached.draft.origin
+	}
+	files := checkpoint.Session{Log: b.store, Home: b.Home, ID: state.SessionID, Origin: state.Origin}
+	return later(func(ctx context.Context) (any, error) {
+		if p.Uncommitted {
+			return files.Uncommitted(ctx)
+		}
+		return files.Diff(ctx, p.RunID)
+	}), err
+}
+
+// newOrigin returns where a new session is to work, after making the worktree that it may ask for.
+func (b *backend) newOrigin(ctx context.Context, opts *agentproto.CreateOptions) (origin agentproto.SessionCreated, notices []string, err error) {
+	origin = agentproto.SessionCreated{Folder: b.Folder, Cwd: b.Folder, Worktree: cmp.Or(opts, &agentproto.CreateOptions{}).Worktree}
+	if origin.Worktree == "" {
+		return origin, nil, nil
+	}
+	b.providers.AdoptTrust(ctx, origin)
+	made, err := worktree.Create(ctx, worktree.Options{Home: b.Home, Folder: b.Folder, Name: origin.Worktree, Trust: trust.ForGit(ctx, b.Home, b.Folder)})
+	origin.Cwd = made.Cwd
+	return origin, made.Notices, err
+}
+
+// worktreeAt describes the worktree that holds a folder; nil if none does.
+func (b *backend) worktreeAt(dir string) *agentproto.Worktree {
+	if tree, ok := worktree.At(b.Home, dir); ok {
+		return tree.Summary()
+	}
+	return nil
+}
+
+// sessionInWorktree returns the latest session in this project's worktree of that name; "" if there is none.
+func (b *backend) sessionInWorktree(ctx context.Context, name string) (string, error) {
+	candidates, err := b.store.InWorktree(ctx, name)
+	if err != nil || len(candidates) == 0 {
+		return "", err
+	}
+	root := b.Folder
+	if repo, err := workspace.Open(ctx, b.Folder); err == nil {
+		root = repo.Root
+	}
+	for _, entry := range candidates {
+		state, err := b.store.State(ctx, entry.SessionID)
+		if err != nil {
+			return "", err
+		}
+		tree, _ := worktree.At(b.Home, state.Origin.Cwd)
+		if _, here := workspace.Below(root, state.Origin.Folder); state.Origin.Worktree == name && (here || tree.Root == root) {
+			return entry.SessionID, nil
+		}
+	}
+	return "", nil
+}

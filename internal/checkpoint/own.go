@@ -1,0 +1,340 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"magi/agentproto"
+	"magi/internal/realpath"
+	"magi/internal/snapshot"
+	"magi/internal/workspace"
+	"magi/session"
+)
+
+// Why a run's change cannot be reversed.
+const (
+	notShown     = "the agent changed it before magi could record it"
+	sharedEdit   = "another session edited it during the run too"
+	movedToo     = "a pull or a checkout changed it during the run too"
+	changedLater = "it changed after the run was cut short"
+)
+
+// crashGrace is how long a tool call that a crash cut short is taken to have gone on.
+const crashGrace = 500 * time.Millisecond
+
+// work is what a run's tool calls say of the files.
+type work struct {
+	// edited has the real paths of the files that edit tools changed.
+	edited map[string]bool
+	// commands is set if something ran that may have changed any file.
+	commands bool
+	// until is when the last of them ended.
+	until time.Time
+}
+
+func workOf(tools []agentproto.Tool, cwd string) work {
+	w := work{edited: map[string]bool{}}
+	for _, tool := range tools {
+		if tool.ByPerson || tool.State == agentproto.WorkDeclined {
+			continue
+		}
+		switch tool.Kind {
+		case agentproto.ToolCommand, agentproto.ToolOther:
+			w.commands = true
+		case agentproto.ToolEdit:
+			w.addEdit(tool, cwd)
+		default:
+			continue
+		}
+		end := tool.EndedAt
+		if tool.State == agentproto.WorkInterrupted || end.IsZero() { // the next host gave it that end
+			end = tool.StartedAt.Add(crashGrace)
+		}
+		if end.After(w.until) {
+			w.until = end
+		}
+	}
+	return w
+}
+
+func (w *work) addEdit(tool agentproto.Tool, cwd string) {
+	// An edit mostly fails because somebody else has just changed the file.
+	if tool.State == agentproto.WorkFailed {
+		return
+	}
+	for _, change := range tool.Changes {
+		w.edited[locate(cwd, change.Path)] = true
+	}
+	if len(tool.Changes) > 0 {
+		return
+	}
+	if info, err := os.Stat(absolute(cwd, tool.Subject)); err == nil && !info.IsDir() {
+		w.edited[locate(cwd, tool.Subject)] = true
+	} else if tool.State == agentproto.WorkCompleted { // it does not say what it changed
+		w.commands = true
+	}
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// locate returns the real path of a file that a tool names.
+func locate(cwd, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(os.Getenv("HOME"), rest)
+	}
+	path = absolute(cwd, path)
+	return cmp.Or(realpath.Of(path), path)
+}
+
+// pathFrom returns an absolute path as a [snapshot.Change] has it.
+func pathFrom(root, path string) string {
+	if below, ok := workspace.Below(root, path); ok {
+		return below
+	}
+	return path
+}
+
+// ownChanges is a run's record, and what was learnt in making it.
+type ownChanges struct {
+	record
+	skipped        []string
+	mayHaveChanged bool
+}
+
+// sorter tells a run's own changes from all that happened during it.
+type sorter struct {
+	Session
+	store  *snapshot.Store
+	run    session.Run
+	before snapshot.Snapshot
+	// after is the end of a run of magi's first release. Without it, the files are taken as they are now.
+	after   *snapshot.Snapshot
+	root    string
+	work    work
+	changes map[string]snapshot.Change
+}
+
+// ownChanges works out a run's own changes, up to the snapshot after or, if that is empty, up to now.
+func (s Session) ownChanges(ctx context.Context, store *snapshot.Store, run session.Run, after string) (own ownChanges, err error) {
+	t := sorter{Session: s, store: store, run: run, changes: map[string]snapshot.Change{}}
+	if t.before, err = store.Load(ctx, run.Before); err != nil {
+		return own, err
+	}
+	if after != "" {
+		snap, err := store.Load(ctx, after)
+		if err != nil {
+			return own, err
+		}
+		t.after = &snap
+	}
+	tools, err := s.Log.Tools(ctx, run)
+	if err != nil {
+		return own, err
+	}
+	t.root, t.work = t.before.Root(s.Origin.Cwd), workOf(tools, s.Origin.Cwd)
+	own.Folder, own.mayHaveChanged = t.before.Folder, t.work.commands || len(t.work.edited) > 0
+	if !own.mayHaveChanged {
+		return own, nil
+	}
+	if t.work.commands {
+		own.skipped, err = t.addEverything(ctx)
+		if own.Partial = errors.Is(err, workspace.ErrNoRepo); err != nil && !own.Partial {
+			return own, err
+		}
+	}
+	for _, step := range []func(context.Context) error{t.addEdited, t.dropOthers, t.dropMoved} {
+		if err := step(ctx); err != nil {
+			return own, err
+		}
+	}
+	if run.Last != 0 && run.After == "" {
+		t.markLater()
+	}
+	own.Changes = snapshot.Join(slices.Collect(maps.Values(t.changes)))
+	return own, nil
+}
+
+func (t *sorter) edited(p string) bool { return t.work.edited[absolute(t.root, p)] }
+
+// addEverything adds all that differs in the working tree. It returns what was too large to record.
+func (t *sorter) addEverything(ctx context.Context) (skipped []string, err error) {
+	if t.before.Tree == "" {
+		return nil, workspace.ErrNoRepo
+	}
+	after := t.after
+	if after == nil {
+		repo, err := workspace.OpenTop(ctx, t.root)
+		if err != nil {
+			return nil, err
+		}
+		now, err := t.store.Take(ctx, repo, t.spared(repo))
+		if err != nil {
+			return nil, err
+		}
+		after = &now
+	}
+	changes, err := t.store.Compare(ctx, t.before, *after)
+	for _, c := range changes {
+		c.Uncertain = true
+		t.changes[c.Path] = c
+	}
+	return after.Skipped, err
+}
+
+// addEdited adds the files that edit tools changed, wherever they are.
+func (t *sorter) addEdited(ctx context.Context) error {
+	var paths []string
+	for file := range t.work.edited {
+		paths = append(paths, pathFrom(t.root, file))
+	}
+	from, err := t.store.Versions(ctx, t.before, paths)
+	if err != nil {
+		return err
+	}
+	held, err := snapshot.Record[[]snapshot.Change](ctx, t.store, t.ref(t.run.Before, heldName))
+	if err != nil {
+		return err
+	}
+	for _, c := range held {
+		from[c.Path] = c.From
+	}
+	to, err := t.versionsAfter(ctx, paths)
+	if err != nil {
+		return err
+	}
+	ignored, err := t.ignored(ctx, paths)
+	for _, p := range paths {
+		c := snapshot.Change{Path: p, Ignored: ignored[p]}
+		before, hasBefore := from[p]
+		after, hasAfter := to[p]
+		switch {
+		case !hasBefore && !t.before.Covers(p):
+			c.Obstacle = notShown
+		case !hasAfter:
+			c.Obstacle = snapshot.NotHeld
+		default:
+			c.From, c.To = before, after
+		}
+		t.changes[p] = c
+	}
+	return err
+}
+
+// versionsAfter returns those of the files whose state at the end of the run is known.
+func (t *sorter) versionsAfter(ctx context.Context, paths []string) (map[string]snapshot.Version, error) {
+	if t.after == nil {
+		return t.store.Read(ctx, t.root, paths)
+	}
+	versions, err := t.store.Versions(ctx, *t.after, paths)
+	for _, p := range paths {
+		if _, holds := versions[p]; !holds && t.after.Covers(p) {
+			versions[p] = snapshot.Version{}
+		}
+	}
+	return versions, err
+}
+
+// ignored returns those of the files whose contents must stay out of diffs.
+func (t *sorter) ignored(ctx context.Context, paths []string) (map[string]bool, error) {
+	ignored := map[string]bool{}
+	var covered []string
+	for _, p := range paths {
+		if t.before.Covers(p) {
+			covered = append(covered, p)
+		} else {
+			ignored[p] = t.before.Tree != "" || filepath.IsAbs(p)
+		}
+	}
+	return ignored, t.eachRepository(ctx, t.before, covered, func(repo *workspace.Repo, dir string, paths []string) error {
+		names, _ := repo.Ignored(ctx, paths) // git refuses a path that has since gone behind a link
+		for _, name := range names {
+			ignored[dir+name] = true
+		}
+		return ctx.Err()
+	})
+}
+
+// eachRepository calls do for each repository that holds some of the paths, with those, relative to it.
+func (t *sorter) eachRepository(ctx context.Context, snap snapshot.Snapshot, paths []string, do func(repo *workspace.Repo, dir string, paths []string) error) error {
+	byDir := map[string][]string{}
+	for _, p := range paths {
+		dir, rest := snap.Repository(p)
+		byDir[dir] = append(byDir[dir], rest)
+	}
+	for dir, paths := range byDir {
+		repo, err := workspace.OpenTop(ctx, filepath.Join(t.root, dir))
+		if err != nil {
+			continue // it is gone, or git will not read it
+		}
+		if err := do(repo, dir, paths); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// dropOthers leaves out what other sessions' edit tools changed meanwhile. What this one
+// delegated during the run is its own.
+func (t *sorter) dropOthers(ctx context.Context) error {
+	from, to, err := t.Log.Span(ctx, t.run)
+	if err != nil {
+		return err
+	}
+	others, err := t.Log.ActiveSince(ctx, from)
+	if err != nil {
+		return err
+	}
+	for _, other := range others {
+		if other.SessionID == t.ID || other.Host.ParentID == t.ID {
+			continue
+		}
+		tools, err := t.Log.ToolsBetween(ctx, other.SessionID, from, to)
+		if err != nil {
+			return err
+		}
+		// One that has not ended is most likely waiting for an approval.
+		tools = slices.DeleteFunc(tools, func(tool agentproto.Tool) bool { return tool.State != agentproto.WorkCompleted })
+		for file := range workOf(tools, other.Host.Cwd).edited {
+			t.disown(pathFrom(t.root, file), sharedEdit)
+		}
+	}
+	return nil
+}
+
+// disown drops a change that somebody else made. If an edit tool of the run changed the file too, it stays, but cannot be reversed.
+func (t *sorter) disown(p, reason string) {
+	if c, ok := t.changes[p]; ok && t.edited(p) && c.From != c.To {
+		c.Obstacle, c.Uncertain = reason, true
+		t.changes[p] = c
+	} else if !t.edited(p) {
+		delete(t.changes, p)
+	}
+}
+
+// markLater is for a run that had no end. What has changed since its last tool call may be anybody's.
+func (t *sorter) markLater() {
+	for p, c := range t.changes {
+		var stat unix.Stat_t
+		later := unix.Lstat(absolute(t.root, p), &stat) == nil && time.Unix(stat.Ctim.Unix()).After(t.work.until)
+		if t.before.Taken.IsZero() { // the first release kept no times, and deleted no such file
+			later = c.Adds() && !t.edited(p)
+		}
+		if later && c.From != c.To {
+			t.changes[p] = snapshot.Change{Path: p, Ignored: c.Ignored, Obstacle: changedLater}
+		}
+	}
+}
