@@ -2,16 +2,20 @@ package tui_test
 
 import (
 	"bytes"
+	"fmt"
 	"image"
 	"image/png"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
+	"magi/internal/testkit/terminal"
 )
 
 // installProgram puts a shell script on the sandbox's PATH.
@@ -55,4 +59,38 @@ func TestTheClipboardIsThePlatformsUnlessRemote(t *testing.T) {
 	w.Type("/copy", enter)
 	w.Wrote(ansi.SetSystemClipboard("A pixel, größer."))
 	w.See("to the terminal's clipboard")
+}
+
+func TestDraggingOverAWrappedCommandCopiesItWhole(t *testing.T) {
+	command := "START " + strings.Repeat("--flag  value ", 10) + "END"
+	w := open(t, install(t, ms.Text("```sh\n"+command+"\n```"), ms.Calls(ms.Shell("touch "+command))))
+	drag := func(below string) {
+		var from, to [2]int
+		rows := strings.Split(w.Text(), "\n")
+		for y := slices.IndexFunc(rows, func(row string) bool { return strings.Contains(row, below) }); to[1] == 0; y++ {
+			row := rows[y]
+			if before, _, ok := strings.Cut(row, "START"); ok {
+				from = [2]int{ansi.StringWidth(before) + 1, y + 1}
+			}
+			if strings.Contains(row, "END") {
+				to = [2]int{100, y + 1} // past its end, and over any border
+			}
+		}
+		w.Type(fmt.Sprintf("\x1b[<0;%d;%dM\x1b[<32;%d;%dM\x1b[<0;%[3]d;%[4]dm", from[0], from[1], to[0], to[1]))
+	}
+	copies := func(n int) {
+		w.Until("the command copied", func(s terminal.Screen) bool {
+			return strings.Count(string(s.Output), ansi.SetSystemClipboard(command)) == n
+		})
+	}
+	w.turn("how", "END")
+	drag("› how")
+	copies(1)
+
+	w.Type("do it", enter)
+	w.See("Run this command?", armed)
+	drag("Run this command?")
+	copies(2)
+	w.Type(ctrl('c'))
+	w.See("Stopped")
 }

@@ -107,6 +107,10 @@ func (m *model) news(e agentproto.Event) (news string) {
 	switch data := e.Data.(type) {
 	case agentproto.Approval:
 		news = "needs you"
+	case agentproto.Task:
+		if data.Findings != "" {
+			news = "reviewed"
+		}
 	case agentproto.Limit:
 		if data.Attempt <= 1 {
 			news = "limited"

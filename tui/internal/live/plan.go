@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"slices"
 
 	"magi/agentproto"
 	"magi/catalog"
@@ -24,6 +25,10 @@ type Build struct {
 // Build answers a plan. An agent can be told only yes or no, so for anything else its turn is
 // interrupted, and the plan is sent as a prompt.
 func (s *Session) Build(a agentproto.Approval, b Build) {
+	if !slices.ContainsFunc(s.Approvals(), func(open agentproto.Approval) bool { return open.ApprovalID == a.ApprovalID }) {
+		s.Say("The plan has been answered or withdrawn meanwhile.")
+		return
+	}
 	if b == (Build{Plan: a.Detail, Mode: b.Mode}) {
 		s.SetMode(b.Mode)
 		s.Answer(a, agentproto.Answer{Decision: agentproto.Allow})

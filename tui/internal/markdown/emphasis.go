@@ -16,6 +16,9 @@ import (
 // Further apart, as in "*p is a char*", they may be meant as stars, so they are shown too.
 const closeWords = 2
 
+// deepest is how many open runs are kept. It bounds the work on a line full of stars.
+const deepest = 4
+
 // A run is some stars or tildes in a row.
 type run struct {
 	token      int // its place among the line's tokens
@@ -46,7 +49,7 @@ func emphasize(line string, tokens []token, runs []run) {
 			open, r.start, paired, lastClosed = open[:i], r.start+len(marks), true, r.end
 		}
 		if !paired && opens(line, r, lastClosed) {
-			open = append(open, r)
+			open = append(open[max(0, len(open)-deepest+1):], r)
 		}
 	}
 }

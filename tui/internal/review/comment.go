@@ -28,7 +28,7 @@ type Comment struct {
 	Quote []string
 	Text  string
 
-	start, end int // where it stands in the message; both 0 if it is new
+	source string // as the message has it; empty if it is new
 }
 
 // Comment returns the comment that ends at the selected lines, or else a new one on them.
@@ -108,7 +108,7 @@ func CommentsIn(message string) (comments []Comment) {
 		return nil
 	}
 	for _, m := range written().FindAllStringSubmatchIndex(message, -1) {
-		c := Comment{Place: message[m[2]:m[3]], Text: strings.TrimSpace(message[m[6]:m[7]]), start: m[0], end: m[1]}
+		c := Comment{Place: message[m[2]:m[3]], Text: strings.TrimSpace(message[m[6]:m[7]]), source: message[m[0]:m[1]]}
 		for quoted := range strings.Lines(message[m[4]:m[5]]) {
 			c.Quote = append(c.Quote, strings.TrimPrefix(strings.TrimSuffix(quoted[1:], "\n"), " "))
 		}
@@ -117,7 +117,7 @@ func CommentsIn(message string) (comments []Comment) {
 	return comments
 }
 
-// Edit says how to put the comment into the message that it was read from or is new to: the bytes
+// Edit says how to put the comment into a message, which may have changed since it was read: the bytes
 // from start to end become replacement. A comment without text is taken out.
 func (c Comment) Edit(message string) (start, end int, replacement string) {
 	var lines []string
@@ -136,11 +136,13 @@ func (c Comment) Edit(message string) (start, end int, replacement string) {
 		}
 		replacement += strings.Join(lines, "\n") + "\n\n"
 	}
-	switch {
-	case c.end > 0 && replacement == "" && c.end == len(message) && strings.HasSuffix(message[:c.start], opening):
-		return c.start - len(opening), c.end, ""
-	case c.end > 0:
-		return c.start, c.end, replacement
+	start = strings.LastIndex(message, "\n"+c.source) + 1
+	end = start + len(c.source)
+	switch known := c.source != "" && start > 0; {
+	case known && replacement == "" && end == len(message) && strings.HasSuffix(message[:start], opening):
+		return start - len(opening), end, ""
+	case known:
+		return start, end, replacement
 	case replacement == "":
 		return 0, 0, ""
 	case !strings.Contains(message, opening):

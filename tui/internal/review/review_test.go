@@ -126,12 +126,13 @@ func TestCommentsLiveInTheMessage(t *testing.T) {
 	if got := screen(p, 120, 24); strings.Count(got, "┃") != 4 || !strings.Contains(got, "┃ copies?") {
 		t.Errorf("the comments are not shown once each:\n%s", got)
 	}
+	message = "Put back. " + message // while the pane is open
 	write("")
 	p.Move(2)
 	write("")
 	p.StepFile(1)
 	write("")
-	if message != "Nearly.\n\n" {
+	if message != "Put back. Nearly.\n\n" {
 		t.Errorf("without its comments the message is %q", message)
 	}
 }

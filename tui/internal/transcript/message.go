@@ -115,7 +115,7 @@ func (m *message) draw(l look) []string {
 	} else {
 		line = line[strings.LastIndexByte(line, '\n')+1:]
 	}
-	line = strings.Trim(text.Excerpt(line), "*# ")
+	line = text.Unstyled(strings.Join(markdown.Render(text.Excerpt(line), text.RowBytes), " "))
 	return []string{style.Render(thoughtMark + " Thinking" + theme.Separator + line)}
 }
 

@@ -128,10 +128,11 @@ func Field(e *editor.Editor, mark, placeholder string, width, height int) Pane {
 
 // Hints draws keys and what they do.
 func Hints(hints ...keys.Hint) string {
-	var name string
+	var words []string
 	for _, hint := range hints {
-		name += hint.Help().Key + "\n" + hint.Help().Desc + "\n"
+		words = append(words, hint.Help().Key, hint.Help().Desc)
 	}
+	name := strings.Join(words, "\n")
 	drawn, ok := drawnHints.Load(name)
 	if !ok {
 		drawn = hinter().ShortHelpView(hints)
