@@ -108,6 +108,8 @@ type StopFinished struct {
 	Kept []string `json:"kept,omitempty"`
 	// Inexact says that the system, such as macOS, lets a process detach unseen, so one may be left.
 	Inexact bool `json:"inexact,omitempty"`
+	// Unlogged is set in the answer to a Stop whose events still wait for the database.
+	Unlogged bool `json:"unlogged,omitempty"`
 }
 
 // Process is a process on the backend's machine.

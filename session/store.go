@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
 
 	"magi/agentproto"
 	"magi/internal/migrate"
@@ -102,7 +103,24 @@ func (s *Store) prepare(ctx context.Context, migrations []string) (err error) {
 		return err
 	}
 	s.eventsAfter, err = s.db.PrepareContext(ctx, eventsAfter)
-	return err
+	return errors.Join(err, s.keepJournalFiles(ctx))
+}
+
+// keepJournalFiles has the last connection empty the journal's files, and not delete
+// them. The room that they keep lets the sessions be read when the disk is full.
+func (s *Store) keepJournalFiles(ctx context.Context) error {
+	conn, err := s.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err := conn.ExecContext(ctx, "PRAGMA journal_size_limit = 0"); err != nil {
+		return err
+	}
+	return conn.Raw(func(raw any) error {
+		_, err := raw.(sqlite.FileControl).FileControlPersistWAL("main", 1) //nolint:forcetypeassert // the driver's own promise
+		return err
+	})
 }
 
 func (s *Store) migrate(ctx context.Context, migrations []string) error {

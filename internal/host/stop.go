@@ -86,9 +86,6 @@ func (h *host) stopAndReport() agentproto.StopFinished {
 	case <-s.over:
 	case <-h.inbox.done:
 	case <-time.After(recordTimeout):
-		if !isReady(s.logged) {
-			h.audience.warn("The work has stopped. That will show once " + h.Home.Database() + " can be written again.")
-		}
 	}
 	report := agentproto.StopFinished{Stopped: []string{}, Inexact: proc.Tracing}
 	select {
@@ -96,6 +93,7 @@ func (h *host) stopAndReport() agentproto.StopFinished {
 	default:
 	}
 	report.Survivors = append([]agentproto.Process{}, s.survivors...)
+	report.Unlogged = !isReady(s.logged)
 	return report
 }
 

@@ -44,27 +44,6 @@ func (s *Session) Pending() bool {
 	return s.InTurn() || client.Stoppable(s.State)
 }
 
-// Stopping reports whether a Stop is under way.
-func (s *Session) Stopping() bool { return s.stopping || s.State.Stopping }
-
-// Stop ends the turn, every task and a scheduled resume.
-func (s *Session) Stop() {
-	if s.Untrusted != "" {
-		s.Distrust()
-	}
-	if s.stopping || !s.Pending() {
-		return
-	}
-	s.stopping = true
-	remote.Retry(s.Conn, func(ctx context.Context, c *client.Session) error {
-		_, err := c.Stop(ctx) // its event says what survived
-		return err
-	}, func(err error) {
-		s.stopping = false
-		s.Report(err)
-	})
-}
-
 // Interrupt ends the turn or cancels a resume. Tasks live on.
 func (s *Session) Interrupt() {
 	if s.Plain() {

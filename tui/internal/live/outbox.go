@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -23,6 +24,7 @@ type outgoing struct {
 	accepted, shown bool
 	missed          bool // a snapshot has come since, which may hold it in place of an event
 	untrusted       bool
+	overtaken       atomic.Bool // by a Stop
 }
 
 // Check says why a prompt cannot be sent now, if it cannot.
@@ -47,6 +49,9 @@ func (s *Session) Send(draft editor.Draft, queue bool) {
 
 func (s *Session) send(o *outgoing) {
 	remote.Retry(s.Conn, func(ctx context.Context, c *client.Session) error {
+		if o.overtaken.Load() {
+			return errOvertaken
+		}
 		_, err := c.Send(ctx, o.draft.Text, o.options)
 		return err
 	}, func(err error) {

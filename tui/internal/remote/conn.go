@@ -5,7 +5,7 @@
 //
 //	run      connects, attaches, then does the requests of Do one at a time
 //	pump     one for each connection: hands events to the Listener in batches
-//	aside    one for each request of Aside
+//	aside    one for each request of Aside or Ahead
 //
 // The Listener and every callback run on the term.Loop.
 package remote
@@ -15,6 +15,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"magi/agentproto"
@@ -55,7 +56,8 @@ type Conn struct {
 	loop     *term.Loop
 	listener Listener
 	dial     Dial
-	last     *client.Session // the latest to attach; run's alone
+	last     *client.Session                   // the latest to attach; run's alone
+	current  atomic.Pointer[agentproto.Client] // for Ahead
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 
@@ -134,6 +136,21 @@ func Read[P, R any](c *Conn, method agentproto.Method[P, R], params P, then func
 	}, then)
 }
 
+// Ahead calls a method at once, ahead of all that waits. A session must have been attached.
+func Ahead[P, R any](c *Conn, method agentproto.Method[P, R], params P, then func(R, error)) {
+	c.loop.Go(&c.running, func() {
+		result, err := method.Call(context.Background(), c.current.Load(), params) // it ends with the connection
+		c.loop.Post(func() { then(result, err) })
+	})
+}
+
+// Unsent counts the requests that wait for their turn.
+func (c *Conn) Unsent() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.queue)
+}
+
 func (c *Conn) enqueue(r request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -183,6 +200,7 @@ func (c *Conn) serve(ctx context.Context, opts client.Options) (attached time.Ti
 	if err != nil {
 		return attached, err
 	}
+	c.current.Store(conn)
 	s := client.New(conn, opts)
 	c.loop.Post(func() { c.listener.Connected(conn.Info()) })
 
