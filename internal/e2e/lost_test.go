@@ -89,6 +89,24 @@ func TestAProjectThatMovedIsFollowed(t *testing.T) {
 	})
 }
 
+func TestAFolderThatMovesDuringATurnIsNotMadeAgain(t *testing.T) {
+	m := onBuiltin(t)
+	m.Git("init", "-q")
+	s, old, gate := autoSession(m), m.Dir, ms.NewGate()
+	m.Model.Script(ms.Calls(ms.Write(m.Path("sub/new.txt"), "text")).HeldAt(gate, 0), ms.Text("Done."))
+	s.Prompt("first")
+	s.PromptWith("second", agentproto.TurnOptions{Queue: true})
+	m.Eventually("the request", func() bool { return len(m.Model.Requests()) == 1 })
+	m.Dir += "-new"
+	check(t, os.Rename(old, m.Dir))
+	gate.Open()
+	s.Completed()
+	wantContains(t, s.Finished(agentproto.Failed).Failure.Message, "is gone", "magi move")
+	if _, err := os.Stat(old); err == nil {
+		t.Error("the old folder was made again")
+	}
+}
+
 func TestCommandsWorkInADeletedFolder(t *testing.T) {
 	m := onBuiltin(t)
 	m.Model.Script(ms.Text("Hello."))

@@ -120,6 +120,10 @@ func TestStopWaitsForNothing(t *testing.T) {
 			awaitHang()
 			return func() {}
 		},
+		"a suspended host": func(c scene) func() {
+			signal(c.T, hostPid(c.T, c.m, c.s.ID), syscall.SIGSTOP)
+			return func() {}
+		},
 		"the database's lock": writeInto(lockDatabase),
 		"the disk":            writeInto(freezeDatabase),
 		"the agent's start": func(c scene) func() {

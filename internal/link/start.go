@@ -38,6 +38,8 @@ func socketPath(home config.Home, id string) string {
 	return filepath.Join(home.SessionDir(id), "host.sock")
 }
 
+func lockPath(home config.Home, id string) string { return filepath.Join(home.SessionDir(id), "lock") }
+
 func stderrPath(home config.Home, id string) string {
 	return filepath.Join(home.SessionDir(id), "host.err")
 }
@@ -101,7 +103,7 @@ func start(ctx context.Context, home config.Home, id string) (net.Conn, error) {
 	}
 	// The file is never unlinked while the session exists: two processes could
 	// then each lock a file of that name.
-	lock, err := os.OpenFile(filepath.Join(home.SessionDir(id), "lock"), os.O_CREATE|os.O_RDWR, 0o600)
+	lock, err := os.OpenFile(lockPath(home, id), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +154,8 @@ func spawn(home config.Home, id string, lock, socket *os.File) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go func() { _ = cmd.Wait() }() // only so that it leaves no zombie
+	_, _ = lock.WriteAt(fmt.Appendf(nil, "%-10d", cmd.Process.Pid), 0) // only wake needs it
+	go func() { _ = cmd.Wait() }()                                     // only so that it leaves no zombie
 	return nil
 }
 

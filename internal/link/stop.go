@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/google/uuid"
 
@@ -23,6 +25,7 @@ func Stop(ctx context.Context, home config.Home, p agentproto.RunParams) (result
 	if err != nil {
 		return result, false, err
 	}
+	wake(home, id)
 	connecting, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	client, err := agentproto.Connect(connecting, conn)
@@ -35,6 +38,14 @@ func Stop(ctx context.Context, home config.Home, p agentproto.RunParams) (result
 	defer client.Close()
 	result, err = agentproto.TurnCancel.Call(ctx, client, p)
 	return result, !errors.Is(err, agentproto.ErrDisconnected), err
+}
+
+// wake lets a host go on that somebody has suspended. To any other it means nothing.
+func wake(home config.Home, id string) {
+	text, _ := os.ReadFile(lockPath(home, id)) // an older magi leaves it empty
+	if pid, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil && pid > 1 {
+		_ = syscall.Kill(pid, syscall.SIGCONT)
+	}
 }
 
 // findSessionDir returns the one id that begins with prefix, among the sessions
