@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"path"
 	"strings"
 	"time"
 
@@ -181,8 +182,10 @@ func (m *model) header(width int) []string {
 	if host := s.Info.Host; host != nil && host.Home != "" && strings.HasPrefix(where+"/", host.Home+"/") {
 		where = "~" + where[len(host.Home):]
 	}
-	if s.Branch != "" {
-		where += " (" + s.Branch + ")"
+	if tree := s.Checkout.Worktree; tree != nil {
+		where = path.Base(s.State.Origin.Folder) + theme.Separator + "worktree " + tree.String()
+	} else if s.Checkout.Branch != "" {
+		where += " (" + s.Checkout.Branch + ")"
 	}
 	lines := []string{text.Spread(left, theme.Muted.Render(text.TruncateLeft(text.Excerpt(where), width/2-2)), width-2)}
 	if caveat := s.Provider(s.State.Selection.Provider).Caveat; caveat != "" {

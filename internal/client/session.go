@@ -144,11 +144,15 @@ func (s *Session) Reattach(ctx context.Context, lost *Session) error {
 
 // Create attaches a new session, set up as the options say.
 func (s *Session) Create(ctx context.Context) error {
-	var params agentproto.SessionCreateParams
 	if s.opts.Worktree != "" {
-		params.Host = &agentproto.CreateOptions{Worktree: s.opts.Worktree}
+		return s.CreateInWorktree(ctx, s.opts.Worktree)
 	}
-	return s.create(ctx, params)
+	return s.create(ctx, agentproto.SessionCreateParams{})
+}
+
+// CreateInWorktree is Create in the worktree of that name, which is made if need be.
+func (s *Session) CreateInWorktree(ctx context.Context, name string) error {
+	return s.create(ctx, agentproto.SessionCreateParams{Host: &agentproto.CreateOptions{Worktree: name}})
 }
 
 // CreateBeside is Create for a session that works where the attached one does.

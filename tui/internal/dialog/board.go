@@ -146,6 +146,8 @@ func (b *board) key(k term.Key) {
 		b.open()
 	case keys.NewSession.Has(k):
 		s.New()
+	case keys.NewWorktree.Has(k) && !s.Plain():
+		b.stack.NewWorktree("")
 	case keys.AllFolders.Has(k) && !s.Plain():
 		b.here = !b.here
 		b.refresh()
@@ -228,7 +230,7 @@ func (b *board) view(width, height int) widget.Pane {
 		scope, other = other, scope
 	}
 	footer := widget.Hints(keys.Send.To("open"), keys.AllFolders.To(other), keys.Interrupt.To("close"))
-	actions := []keys.Hint{keys.NewSession.To("new"), keys.RenameSession.To("rename"), keys.StopSession.To("stop"), keys.DeleteSession.To("delete")}
+	actions := []keys.Hint{keys.NewSession.To("new"), keys.NewWorktree.To("worktree"), keys.RenameSession.To("rename"), keys.StopSession.To("stop"), keys.DeleteSession.To("delete")}
 	if b.stack.session.Plain() {
 		scope, footer, actions = "this folder", widget.Hints(keys.Send.To("open"), keys.Interrupt.To("close")), actions[:1]
 	}
@@ -251,11 +253,15 @@ func (b *board) row(r agentproto.SearchHit, width int) string {
 	if r.SessionID == b.stack.session.State.SessionID {
 		name += theme.Muted.Render(" (open)")
 	}
+	folder := path.Base(r.Host.Cwd)
+	if tree := r.Host.Worktree; tree != nil {
+		name, folder = theme.Accent.Render(text.Excerpt(tree.String()))+"  "+name, "worktree"
+	}
 	glyph, doing := Doing(*r.Host)
 	catalog := b.stack.session.Providers
 	about := text.Pad(text.Excerpt(catalog.Provider(r.Host.Provider)), 12)
 	if width >= wideBoard {
-		about = text.Pad(text.Excerpt(catalog.Model(r.Host.Provider, r.Host.Model)), 24) + " " + text.Pad(text.Excerpt(path.Base(r.Host.Cwd)), 14)
+		about = text.Pad(text.Excerpt(catalog.Model(r.Host.Provider, r.Host.Model)), 24) + " " + text.Pad(text.Excerpt(folder), 14)
 	}
 	right := doing + "  " + theme.Muted.Render(about+" "+text.Pad(age(r.Host.UpdatedAt), 3))
 	room := max(width/3, width-text.Width(right)-4)

@@ -140,6 +140,7 @@ var (
 	Kill          = bindHost(Choosing, "kill the task", "x")
 	Recheck       = bind(Choosing, "check the agents again", "ctrl+r")
 	NewSession    = bind(Choosing, "new session", "ctrl+n")
+	NewWorktree   = bindHost(Choosing, "new session in a worktree", "ctrl+t")
 	RenameSession = bindHost(Choosing, "rename the session", "ctrl+r")
 	StopSession   = bindHost(Choosing, "stop the session", "ctrl+k")
 	DeleteSession = bindHost(Choosing, "delete the session", "ctrl+x")

@@ -49,8 +49,9 @@ type Session struct {
 
 	State      agentproto.State
 	Transcript *transcript.Transcript
-	Branch     string
-	Remark     Remark
+	// Checkout has the branch and the worktree that the session works in.
+	Checkout agentproto.HostStatus
+	Remark   Remark
 	// Calling are the other sessions that call for the person, the most urgent first.
 	Calling []agentproto.SessionEntry
 
@@ -168,7 +169,7 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 	s.watch()
 	if another || stored {
 		s.restart(snapshot, stored)
-		s.readBranch()
+		s.readCheckout()
 	}
 	if s.arrival != nil {
 		s.arrival()
@@ -185,8 +186,8 @@ func (s *Session) apply(e agentproto.Event) {
 		s.noteInput(data.Message)
 	case agentproto.InputPersisted:
 		s.noteInput(data.Message)
-	case agentproto.RunFinished:
-		s.readBranch()
+	case agentproto.RunFinished, agentproto.Merged:
+		s.readCheckout()
 	case agentproto.ApprovalResolved:
 		delete(s.answered, data.ApprovalID)
 	case agentproto.ModeChanged:
@@ -194,9 +195,10 @@ func (s *Session) apply(e agentproto.Event) {
 	case agentproto.Tool:
 		if data.ByPerson {
 			s.noteShell(data)
-			s.readBranch()
+			s.readCheckout()
 		}
 	case agentproto.Rewound:
+		s.readCheckout()
 		if data.Conversation {
 			s.restart(agentproto.Snapshot{State: s.State}, true)
 		}
@@ -228,13 +230,13 @@ func (s *Session) ReadCatalog(refresh bool, done func()) {
 	})
 }
 
-func (s *Session) readBranch() {
+func (s *Session) readCheckout() {
 	if s.Plain() {
 		return
 	}
 	remote.Read(s.Conn, agentproto.GetStatus, agentproto.Empty{}, func(status agentproto.Status, _ error) {
 		if status.Host != nil {
-			s.Branch = status.Host.Branch
+			s.Checkout = *status.Host
 		}
 	})
 }

@@ -80,6 +80,8 @@ func (f *fold) applyNote(e agentproto.Event) {
 		f.note(e, key{checkpointKey, e.RunID}, checkpointNote(data))
 	case agentproto.Rewound:
 		f.note(e, key{}, rewindNote(data))
+	case agentproto.Merged:
+		f.note(e, key{}, mergeNote(data))
 	case agentproto.Notice:
 		f.note(e, key{}, noticeNote(data))
 	case agentproto.Unknown:

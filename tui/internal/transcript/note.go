@@ -282,6 +282,17 @@ func rewindNote(rewound agentproto.Rewound) *note {
 	return filesNote(rewindMark, title, rewound.Files)
 }
 
+func mergeNote(merged agentproto.Merged) *note {
+	size := plaintext.Count(len(merged.Files), "file")
+	if merged.Commits > 0 {
+		size = plaintext.Count(merged.Commits, "commit") + " and " + size
+	}
+	if merged.Undone {
+		return filesNote(rewindMark, "Undid the merge", merged.Files)
+	}
+	return filesNote(filesMark, "Merged "+size+" into "+cmp.Or(merged.Branch, merged.Into), merged.Files)
+}
+
 func noticeNote(notice agentproto.Notice) *note {
 	if notice.Warning {
 		return &note{mark: theme.Warning.Render(theme.Attention), title: text.Sentence(notice.Text)}
