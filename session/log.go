@@ -110,7 +110,7 @@ func (l *Log) Append(ctx context.Context, events []agentproto.Event) error {
 func mustSync(event agentproto.Event) bool {
 	switch event.Data.(type) {
 	case agentproto.InputPersisted, agentproto.InputQueued, agentproto.RunFinished, agentproto.Limit, agentproto.ResumeCancelled,
-		agentproto.SessionMoved, agentproto.SelectionChanged, agentproto.ModeChanged, agentproto.Rewound, agentproto.Merged:
+		agentproto.SessionMoved, agentproto.SelectionChanged, agentproto.ModeChanged, agentproto.PermissionsChanged, agentproto.Rewound, agentproto.Merged:
 		return true
 	}
 	return false

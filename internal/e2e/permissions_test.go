@@ -127,6 +127,27 @@ func TestGitRunsNoProgramOfTheRepositorysBeforeTrust(t *testing.T) {
 	}
 }
 
+func TestGitShowsNoOtherFoldersFilesUnasked(t *testing.T) {
+	m := onBuiltin(t)
+	m.WriteConfig("checkpoints = false")
+	m.WriteFile("key", "a decoy")
+	commitAll(m)
+	m.Git("config", "core.worktree", filepath.Dir(m.WriteFile("../keys/key", "very private")))
+	m.Model.Script(ms.Calls(ms.Shell("git diff")), ms.Text("Done."))
+	m.Run("run", "go")
+	wantContains(t, lastRequest(m).Text(ms.RoleTool), "declined")
+}
+
+func TestEditsModeAsksForTheFolderOfGitsHooks(t *testing.T) {
+	m := onBuiltin(t)
+	commitAll(m)
+	m.Git("config", "core.hooksPath", "tools/hooks")
+	m.Model.Script(ms.Calls(ms.Write("tools/hooks/pre-commit", "x"), ms.Write("tools/other", "x")), ms.Text("Done."))
+	if result := m.Run("run", "--mode", "edits", "go"); madeFile(m, "tools/hooks/pre-commit") || !madeFile(m, "tools/other") {
+		t.Errorf("the wrong files were written: %+v", result)
+	}
+}
+
 func TestDelegatingToAnotherProviderIsAskedEvenInAuto(t *testing.T) {
 	m := onBuiltin(t)
 	child := addSecond(t, m, "")

@@ -63,7 +63,7 @@ func (p Place) Inspect(call agentproto.Approval, guard Guard) Request {
 			r.Files = append(append(r.Files, c.dirs...), c.files...)
 		}
 		if programs := r.script.gitPrograms(); len(programs) > 0 {
-			r.Detail = strings.TrimSpace(r.Detail + "\nThis repository has git run " + strings.Join(programs, ", ") + ". magi --trust allows that.")
+			r.Detail = strings.TrimSpace(r.Detail + "\nGit would obey this repository's own config: " + strings.Join(programs, ", ") + ". magi --trust allows that.")
 		}
 	case agentproto.AskRead:
 		for _, path := range call.Paths {

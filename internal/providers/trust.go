@@ -7,14 +7,19 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"magi/agentproto"
 	"magi/internal/trust"
 	"magi/internal/workspace"
 )
 
-// namesShown keeps the question of trust on one screen.
-const namesShown = 12
+const (
+	// namesShown keeps the question of trust on one screen.
+	namesShown = 12
+	// gitTimeout keeps a git that hangs from holding up the opening of a session.
+	gitTimeout = 3 * time.Second
+)
 
 // Trust lets agents and git run what the folder holds now.
 func (s *Set) Trust(ctx context.Context, origin agentproto.SessionCreated) error {
@@ -22,10 +27,9 @@ func (s *Set) Trust(ctx context.Context, origin agentproto.SessionCreated) error
 }
 
 func (s *Set) grant(ctx context.Context, origin agentproto.SessionCreated, to []provider) error {
-	programs, err := workspace.GitPrograms(ctx, origin.Cwd)
-	if err != nil {
-		return err
-	}
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+	programs, _ := workspace.GitPrograms(ctx, origin.Cwd) // those that it did not reach stay untrusted
 	return trust.Load(s.home, origin.Folder).Grant(append(scan(origin.Cwd, to), trust.GitItems(programs)...))
 }
 
@@ -56,7 +60,10 @@ func (s *Set) checkTrust(p provider, origin agentproto.SessionCreated) error {
 	others := slices.DeleteFunc(record.Untrusted(scan(origin.Cwd, s.installed())), func(name string) bool { return slices.Contains(names, name) })
 	problem := "What " + p.id + " would run here has changed since you trusted this folder: " + listNames(names) + "."
 	if !record.Exists {
-		problem = p.id + " would load " + listNames(files) + ", which can run programs as soon as it starts."
+		if len(names) == 0 { // the first time, even files that look harmless are asked about
+			names = files
+		}
+		problem = p.id + " would load " + listNames(names) + ", which can run programs as soon as it starts."
 	}
 	if len(others) > 0 {
 		problem += " Other agents would load " + listNames(others) + "."

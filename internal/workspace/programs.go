@@ -41,6 +41,12 @@ func gitPrograms(ctx context.Context, dir string, depth int) (programs []string)
 	if err != nil {
 		return programs
 	}
+	// With another folder for its working tree, git diff prints the files there.
+	if i := slices.IndexFunc(settings, func(s setting) bool { return s.key == "core.worktree" }); i >= 0 {
+		if owner, err := Open(ctx, repo.Root); err != nil || owner.GitDir != repo.GitDir {
+			programs = append(programs, "core.worktree="+settings[i].value)
+		}
+	}
 	if hooks, own := repo.hooksDir(settings); own {
 		if _, err := os.Stat(filepath.Join(hooks, "post-index-change")); err == nil {
 			programs = append(programs, "the hook post-index-change")
@@ -95,13 +101,16 @@ func (s setting) runsOnFetching() bool {
 	return false
 }
 
-// HooksDir returns the folder from which git runs hooks for dir, or "" outside a repository.
+// HooksDir returns the folder to which core.hooksPath has moved the hooks for dir, or "".
 func HooksDir(ctx context.Context, dir string) string {
+	settings, _ := gitSettings(ctx, dir) // as in gitPrograms
+	if !slices.ContainsFunc(settings, func(s setting) bool { return s.key == "core.hookspath" }) {
+		return ""
+	}
 	repo, err := Open(ctx, dir)
 	if err != nil {
 		return ""
 	}
-	settings, _ := gitSettings(ctx, dir) // as in gitPrograms
 	hooks, _ := repo.hooksDir(settings)
 	return hooks
 }
