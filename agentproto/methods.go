@@ -304,6 +304,8 @@ type RunParams struct {
 	RunID     string `json:"run_id,omitempty"`
 	// Uncommitted asks [RunDiff] for the folder's uncommitted work, whoever did it.
 	Uncommitted bool `json:"uncommitted,omitempty"`
+	// PatchBytes, if set, has [RunDiff] end its patch with the line that reaches this size.
+	PatchBytes int `json:"patch_bytes,omitempty"`
 }
 
 // TurnCancelResult is sent once Stop has finished.

@@ -3,6 +3,7 @@ package backend
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"magi/agentproto"
 	"magi/internal/checkpoint"
@@ -18,10 +19,17 @@ func (b *backend) diff(ctx context.Context, p agentproto.RunParams) (any, error)
 	}
 	files := checkpoint.Session{Log: b.store, Home: b.Home, ID: state.SessionID, Origin: state.Origin}
 	return later(func(ctx context.Context) (any, error) {
+		var diff agentproto.Diff
+		var err error
 		if p.Uncommitted {
-			return files.Uncommitted(ctx)
+			diff, err = files.Uncommitted(ctx)
+		} else {
+			diff, err = files.Diff(ctx, p.RunID)
 		}
-		return files.Diff(ctx, p.RunID)
+		if p.PatchBytes > 0 && p.PatchBytes < len(diff.Patch) {
+			diff.Patch = diff.Patch[:p.PatchBytes+strings.IndexByte(diff.Patch[p.PatchBytes:], '\n')+1]
+		}
+		return diff, err
 	}), err
 }
 

@@ -14,6 +14,9 @@ import (
 	"magi/tui/internal/widget"
 )
 
+// firstBytes of a patch are shown while the rest is on its way. Megabytes take a fifth of a second to pass.
+const firstBytes = 256 << 10
+
 // A Scope is which changes are shown. Above LastRun it counts runs back from the latest.
 type Scope int
 
@@ -43,6 +46,8 @@ type diff struct {
 	pane    *review.Pane // nil while there is only a remark
 	remark  string
 	changes agentproto.Diff
+	reads   int // counts them, so that a late answer is known
+	reading bool
 }
 
 // Diff opens the review pane on some changes.
@@ -81,20 +86,47 @@ func (d *diff) show(scope Scope, earlier *review.Pane) {
 		run := d.runs.List[scope-LastRun]
 		params.RunID, d.title = run.ID, "Changes for: "+text.Excerpt(run.Prompt)
 	}
-	d.scope, d.params, d.pane, d.remark = scope, params, nil, "Comparing…"
+	d.scope, d.params, d.pane, d.remark, d.changes = scope, params, nil, "Comparing…", agentproto.Diff{}
+	d.read(firstBytes, func(changes agentproto.Diff, err error) {
+		if err != nil || len(changes.Patch) >= firstBytes { // an older backend refuses to send only the start
+			d.read(0, func(changes agentproto.Diff, err error) { d.take(changes, err, earlier) })
+		}
+		if err == nil {
+			d.take(changes, nil, earlier)
+		}
+	})
+}
+
+// read asks for the changes in sight, and calls then unless others are by that time.
+func (d *diff) read(patchBytes int, then func(agentproto.Diff, error)) {
+	d.reads++
+	params, number := d.params, d.reads
+	params.PatchBytes, d.reading = patchBytes, true
 	remote.Read(d.stack.session.Conn, agentproto.RunDiff, params, func(changes agentproto.Diff, err error) {
-		if d.params != params {
-			return
+		if d.reads == number {
+			d.reading = false
+			then(changes, err)
 		}
-		d.pane, d.remark, d.changes = review.New(changes), "No files were changed.", changes
-		if err != nil {
-			d.remark = text.Sentence(err.Error())
-		}
+	})
+}
+
+func (d *diff) take(changes agentproto.Diff, err error, earlier *review.Pane) {
+	switch {
+	case err != nil && d.pane != nil:
+		d.changes.Inexact = "Only the start could be read: " + err.Error()
+		return
+	case err != nil:
+		d.remark = text.Sentence(err.Error())
+	case d.pane != nil:
+		d.pane.Extend(changes)
+	default:
+		d.pane, d.remark = review.New(changes), "No files were changed."
 		if d.pane != nil && earlier != nil {
 			d.pane.KeepPlace(earlier)
 		}
-		d.readComments()
-	})
+	}
+	d.changes = changes
+	d.readComments()
 }
 
 func (d *diff) readComments() {
@@ -211,16 +243,21 @@ func (d *diff) frame(width, height int, hints ...keys.Hint) widget.Pane {
 	height -= widget.BoxHeight
 	box := widget.Box{Title: theme.Title.Render(d.title), Footer: widget.HintsWithin(room-2, hints...)}
 	var inner widget.Pane
+	for _, note := range append([]string{d.changes.Inexact}, d.changes.Notes...) {
+		if note != "" && len(inner.Lines) < height/4 {
+			inner.Add(widget.Warning(note, theme.Plain, room)...)
+		}
+	}
 	if d.pane == nil {
 		inner.Add(widget.Paragraph(d.remark, theme.Muted, room)...)
-		inner.Fill(height)
-		return box.Around(inner, width)
+	} else {
+		inner.Add(d.pane.View(room, height-len(inner.Lines))...)
+		box.Note = d.pane.Position()
 	}
-	if d.changes.Inexact != "" {
-		inner.Add(widget.Warning(d.changes.Inexact, theme.Plain, room)...)
+	if d.pane != nil && d.reading {
+		box.Note = theme.Muted.Render("reading the rest…")
 	}
-	inner.Add(d.pane.View(room, height-len(inner.Lines))...)
-	box.Note = d.pane.Position()
+	inner.Fill(height)
 	return box.Around(inner, width)
 }
 

@@ -212,3 +212,23 @@ func (p *Pane) KeepPlace(earlier *Pane) {
 		p.jump(place{i, min(earlier.cursor.line, len(p.files[i].lines())-1)})
 	}
 }
+
+// Extend takes the whole of a diff that the pane has the start of. A cursor at the end stays there.
+func (p *Pane) Extend(diff agentproto.Diff) {
+	files := split(diff)
+	if len(files) == 0 {
+		return
+	}
+	_, more := p.step(p.cursor, 1)
+	p.files = files
+	clear(p.colours)
+	for _, at := range []*place{&p.top, &p.cursor, p.anchor} { // the files may have changed meanwhile
+		if at != nil {
+			at.file = min(at.file, len(files)-1)
+			at.line = min(at.line, len(files[at.file].lines())-1)
+		}
+	}
+	if !more {
+		p.End(1)
+	}
+}
