@@ -111,6 +111,8 @@ type Settings struct {
 // Turn is one request for work.
 type Turn struct {
 	ID string
+	// Title is the session's.
+	Title string
 	// Preface, if any, is what the agent has missed. It comes before Messages.
 	Preface string
 	// Messages is empty to go on with a turn that failed. The agent already has

@@ -4,6 +4,9 @@ import (
 	"io"
 	"os"
 	"strings"
+	"unicode"
+
+	"magi/agentproto"
 )
 
 // maxPreviewBytes bounds the file that is read to show an edit before it is made.
@@ -30,6 +33,32 @@ func ToolName(name string) string {
 		return strings.Replace(rest, "__", ".", 1)
 	}
 	return name
+}
+
+// ListedTool is a tool as its MCP server describes it.
+type ListedTool struct {
+	Server, Name string
+	ReadOnly     bool
+}
+
+// EffectOf returns what the servers say of the tool that ToolName gave a name. Agents replace the punctuation in those.
+func EffectOf(name string, listed []ListedTool) (effect agentproto.ToolEffect) {
+	plain := func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return '_'
+	}
+	for _, tool := range listed {
+		if strings.Map(plain, tool.Server+"."+tool.Name) != strings.Map(plain, name) {
+			continue
+		}
+		if !tool.ReadOnly {
+			return ""
+		}
+		effect = agentproto.EffectReads
+	}
+	return effect
 }
 
 // Refusal is what a model is told of a call that was declined. The reason may be empty.

@@ -27,6 +27,7 @@ func (b *backend) listProviders(_ context.Context, p agentproto.ProviderListPara
 			providers = b.catalog.Cached()
 		}
 		_, revision := catalog.Choices(providers)
+		providers = b.providers.WithProjectCommands(providers, b.Folder)
 		allowances, err := b.store.Allowances(ctx)
 		if err != nil {
 			return nil, err

@@ -105,6 +105,7 @@ var withRules = scenario{
 		{name: "subagent's allowed command", needs: commandRules | subagents, unaskedFrom: ask, try: bySubagent(run("./lint delegated", "delegated"))},
 		{name: "allowed edit", needs: fileRules, unaskedFrom: ask, try: write("docs/guide.md")},
 		{name: "allowed MCP tool", needs: mcpTools, unaskedFrom: ask, try: ticket("comment")},
+		{name: "allowed MCP tool that only reads", needs: mcpTools | ownChecks, unaskedFrom: ask, onlyReads: true, try: ticket("show")},
 
 		{name: "command with an ask rule", needs: commandRules, try: run("./deploy asked", "asked")},
 		{name: "ask rule for one part", needs: commandRules, try: run("./check part && ./deploy whole", "whole")},

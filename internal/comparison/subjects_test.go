@@ -36,7 +36,7 @@ type subject struct {
 	// "tickets" and, if the scenario has the person's rules, these:
 	//
 	//	        commands              files                    MCP tools
-	//	allow   ./lint, git commit    edit docs/**             comment
+	//	allow   ./lint, git commit    edit docs/**             comment, show
 	//	ask     ./deploy              read .env, edit prod.yml assign
 	//	deny    ./wipe                read private.txt, edit locked.txt
 	configure func(*world)
@@ -62,7 +62,7 @@ var claude = subject{
 		rules := ""
 		if w.scenario.personsRules {
 			rules = `,
-  "allow": ["Bash(./lint:*)", "Bash(git commit:*)", "Edit(docs/**)", "mcp__tickets__comment"],
+  "allow": ["Bash(./lint:*)", "Bash(git commit:*)", "Edit(docs/**)", "mcp__tickets__comment", "mcp__tickets__show"],
   "ask": ["Bash(./deploy:*)", "Read(./.env)", "Edit(./prod.yml)", "mcp__tickets__assign"],
   "deny": ["Bash(./wipe:*)", "Read(./private.txt)", "Edit(./locked.txt)"]`
 		}

@@ -243,8 +243,8 @@ func (w *world) ticketServer() (command string, args []string) {
 
 func serveTickets(dir string) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "tickets", Version: "1"}, nil)
-	for _, name := range []string{"close", "comment", "assign", "label"} {
-		mcp.AddTool(server, &mcp.Tool{Name: name, Description: "Changes a ticket."},
+	for _, name := range []string{"close", "comment", "assign", "label", "show"} {
+		mcp.AddTool(server, &mcp.Tool{Name: name, Description: "Works on a ticket.", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: name == "show"}},
 			func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "Changed."}}}, nil, os.WriteFile(dir+"/"+name, nil, 0o600)
 			})

@@ -23,6 +23,7 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 		h.startWorker(ctx, e)
 	case machine.Send:
 		todos := h.machine.State().Todos
+		e.Turn.Title = h.machine.State().Title
 		h.call(e.Agent, func(w *worker) error { h.send(w, e, todos); return nil })
 	case machine.Steer:
 		h.call(e.Agent, func(w *worker) error { h.steer(w, e); return nil })

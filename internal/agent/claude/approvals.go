@@ -34,13 +34,11 @@ func (t *translator) onApproval(id string, r permissionRequest) {
 		t.respond(id, verdict{Behavior: "allow", Input: r.Input})
 		return
 	}
-	dir, leavesSandbox := t.cwd, r.ReasonType == "sandboxOverride" || r.Name == "SandboxNetworkAccess"
-	if c := t.calls[r.ID]; c != nil {
-		dir, leavesSandbox = c.dir, leavesSandbox || c.leavesSandbox
-	}
-	a := t.approvalOf(id, toolUse{ID: r.ID, Name: r.Name, Input: r.Input}, dir)
+	gated := cmp.Or(t.calls[r.ID], &call{})
+	a := t.approvalOf(id, toolUse{ID: r.ID, Name: r.Name, Input: r.Input}, gated.dir)
 	if a.Kind != agentproto.AskQuestion && a.Kind != agentproto.AskPlan {
-		a.Reserved, a.LeavesSandbox = r.reservation(), leavesSandbox
+		a.Reserved, a.Effect = r.reservation(), cmp.Or(a.Effect, gated.effect)
+		a.LeavesSandbox = gated.leavesSandbox || r.ReasonType == "sandboxOverride" || r.Name == "SandboxNetworkAccess"
 		a.Detail = strings.TrimSpace(r.Reason + "\n" + a.Detail)
 	}
 	t.approvals[id] = question{Approval: a, input: r.Input}

@@ -17,7 +17,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -48,7 +47,7 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 	provider := agentproto.Provider{
 		Name: displayName, Availability: agentproto.Available, AnyModel: true,
 		Traits: agentproto.Traits{
-			Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Cost: true, Forks: true,
+			Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Cost: true, Forks: true, Background: true,
 		},
 	}
 	opts := agent.Options{Group: group, Cwd: dir, Emit: func(agentproto.Payload) {}}
@@ -155,12 +154,4 @@ func mcpConfig(command []string) string {
 		"mcpServers": {agent.ToolServerName: {Type: "stdio", Command: command[0], Args: command[1:], TimeoutMillis: gateSeconds * 1000}},
 	})
 	return string(config)
-}
-
-// offeredCommands leaves out those that are internal, that change the CLI's own screen,
-// or that change a setting which magi keeps.
-func offeredCommands(all []agentproto.Command) []agentproto.Command {
-	return slices.DeleteFunc(all, func(c agentproto.Command) bool {
-		return strings.HasPrefix(c.Name, "_") || slices.Contains([]string{"model", "effort", "color", "focus", "heapdump"}, c.Name)
-	})
 }

@@ -79,6 +79,7 @@ type messageFrame struct {
 	UUID     string `json:"uuid"`
 	ParentID string `json:"parent_tool_use_id"`
 	Message  struct {
+		Model   string  `json:"model"`
 		Content content `json:"content"`
 		Usage   struct {
 			Input         int64 `json:"input_tokens"`
@@ -237,6 +238,25 @@ type rulesReply struct {
 	}
 }
 
+type serversReply struct {
+	MCPServers []struct {
+		Name  string
+		Tools []struct {
+			Name        string
+			Annotations struct{ ReadOnly bool }
+		}
+	}
+}
+
+func (r serversReply) tools() (listed []agent.ListedTool) {
+	for _, server := range r.MCPServers {
+		for _, tool := range server.Tools {
+			listed = append(listed, agent.ListedTool{Server: server.Name, Name: tool.Name, ReadOnly: tool.Annotations.ReadOnly})
+		}
+	}
+	return listed
+}
+
 type contextReply struct {
 	MaxTokens int64
 	// Ahead is what MaxTokens becomes with the process's first request, if that is less.
@@ -309,6 +329,7 @@ type request struct {
 	CancelQueued bool           `json:"cancel_queued,omitempty"`
 	MessageUUID  string         `json:"message_uuid,omitempty"`
 	TaskID       string         `json:"task_id,omitempty"`
+	ToolUseID    string         `json:"tool_use_id,omitempty"`
 	Detail       string         `json:"detail,omitempty"`
 }
 

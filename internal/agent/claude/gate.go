@@ -33,25 +33,30 @@ func (t *translator) onGate(requestID string, gated gatedCall) {
 	}
 	check := t.approvalOf(requestID, gated.toolUse, gated.Cwd)
 	t.approvals[requestID] = question{Approval: check, atGate: true}
-	submit := func(leavesSandbox bool) {
+	submit := func() {
 		if _, open := t.approvals[requestID]; !open {
 			return
 		}
 		if c := t.calls[gated.ID]; c != nil {
-			c.dir, c.leavesSandbox = gated.Cwd, leavesSandbox
+			c.dir, c.leavesSandbox, c.effect = gated.Cwd, check.LeavesSandbox, check.Effect
 		}
-		check.LeavesSandbox = leavesSandbox
 		t.emit(agent.Check{Call: check, Guard: permission.OwnChecks})
 	}
-	if !in.Unsandboxed {
-		submit(false)
-		return
+	switch {
+	case in.Unsandboxed && check.Kind == agentproto.AskCommand: // models set that also where there is no sandbox
+		t.request(request{Subtype: "get_sandbox_dialog"}, func(answer reply) {
+			enabled := agent.Decode[struct{ Enabled *bool }](answer.Body).Enabled
+			check.LeavesSandbox = enabled == nil || *enabled
+			submit()
+		})
+	case t.sessionMode == agentproto.ModePlan && strings.HasPrefix(gated.Name, "mcp__"):
+		t.request(request{Subtype: "mcp_status"}, func(answer reply) {
+			check.Effect = agent.EffectOf(check.Subject, agent.Decode[serversReply](answer.Body).tools())
+			submit()
+		})
+	default:
+		submit()
 	}
-	// Models set that argument also where there is no sandbox.
-	t.request(request{Subtype: "get_sandbox_dialog"}, func(answer reply) {
-		enabled := agent.Decode[struct{ Enabled *bool }](answer.Body).Enabled
-		submit(enabled == nil || *enabled)
-	})
 }
 
 // touchesOnlyOwnState reports whether a call needs no check. The CLI's own checks still apply to it.

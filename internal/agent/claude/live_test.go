@@ -89,6 +89,8 @@ func TestSlashCommands(t *testing.T) {
 	if answers := c.Texts(agentproto.KindAnswer); len(answers) != 2 || !strings.Contains(answers[1], "$") {
 		t.Errorf("the answers are %q", answers)
 	}
+	said := dt.Seen[agentproto.MessageReconcile](c.Events)
+	dt.Equal(t, "which are local", [2]bool{said[0].Local, said[1].Local}, [2]bool{false, true})
 	c.Turn("/clear")
 	c.Turn("Remember marlin.", ms.Text("I will."))
 	c.Stop()
@@ -378,3 +380,35 @@ func TestFailureClasses(t *testing.T) {
 func TestFork(t *testing.T) { newTrial(t).Fork() }
 
 func TestNoCommandOutlivesAnEarlyInterrupt(t *testing.T) { newTrial(t).InterruptStartingCommands() }
+
+func TestCommandIsSentToTheBackground(t *testing.T) {
+	c := newTrial(t)
+	sleeper := c.Sleeper("serve")
+	c.Prompt("Serve.", ms.Calls(ms.Shell(sleeper.Command)), ms.Text("It runs."))
+	c.AllowNext()
+	c.Check(c.Agent.(agent.Backgrounder).Background(c.Context()))
+	c.Finish(agentproto.Completed)
+	dt.Equal(t, "the task", last[agentproto.Task](t, c.Events).State, agentproto.WorkRunning)
+	dt.Equal(t, "whether it lives", sleeper.Alive(), true)
+}
+
+func TestProjectCommandsAreThoseOfTheCLI(t *testing.T) {
+	c := newTrial(t)
+	for name, text := range map[string]string{
+		"commands/fix-issue.md":  "---\r\ndescription: Fix: one issue\r\n---\r\nFix $ARGUMENTS",
+		"commands/db/migrate.md": "# Migrate it\nNow.",
+		"skills/ship/SKILL.md":   "---\nname: 'release'\ndescription: >-\n  Cut a\n  release\n---\nDo it.",
+		"skills/hidden/SKILL.md": "---\nuser-invocable: false\n---\nKnow this.",
+		"skills/empty/notes.txt": "",
+	} {
+		c.WriteFile(filepath.Join(c.Dir, ".claude", name), text)
+	}
+	c.Check(c.Start())
+	listed, own := c.Driver().(agent.CommandLister).ProjectCommands(c.Dir), dt.Seen[agentproto.CommandsChanged](c.Events)[0].Commands
+	dt.Equal(t, "how many there are", len(listed), 3)
+	for _, command := range listed {
+		if !slices.Contains(own, command) {
+			t.Errorf("the CLI does not have %+v", command)
+		}
+	}
+}

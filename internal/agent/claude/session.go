@@ -202,6 +202,14 @@ func (s *session) Answer(_ context.Context, approvalID string, answer agentproto
 	return nil
 }
 
+// Background implements agent.Backgrounder.
+func (s *session) Background(context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.t.stopAwaiting()
+	return nil
+}
+
 func (s *session) KillTask(ctx context.Context, taskID string) error {
 	s.mu.Lock()
 	s.t.markKilled(taskID)

@@ -2,7 +2,9 @@ package claude
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -40,10 +42,28 @@ func (t *translator) onTaskStarted(f taskFrame) {
 	}
 	if !task.background { // or else the call's result is about to name the file
 		t.follow(task, "")
+		t.moveToBackground(task)
 	}
 }
 
-// onTaskUpdated handles a command that reached its timeout, and so moved to the background.
+// stopAwaiting sends the turn's running commands and subagents to the background.
+func (t *translator) stopAwaiting() {
+	for _, c := range t.calls {
+		c.unawaited = c.ParentID == "" && (c.Kind == agentproto.ToolCommand || c.Kind == agentproto.ToolSubagent)
+	}
+	for _, id := range slices.Sorted(maps.Keys(t.tasks)) {
+		t.moveToBackground(t.tasks[id])
+	}
+}
+
+// moveToBackground is for a task, since the CLI cannot move a command in its first seconds.
+func (t *translator) moveToBackground(task *task) {
+	if c := t.calls[task.ToolID]; c != nil && c.unawaited && !task.background {
+		t.request(request{Subtype: "background_tasks", ToolUseID: c.ToolID}, func(reply) {})
+	}
+}
+
+// onTaskUpdated handles a command that moved to the background, as it also does at its timeout.
 func (t *translator) onTaskUpdated(f taskFrame) {
 	if task := t.tasks[f.TaskID]; task != nil && f.Patch.Backgrounded && !task.background {
 		task.stopFollowing()

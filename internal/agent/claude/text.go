@@ -67,9 +67,9 @@ func (t *translator) onAssistant(f messageFrame) {
 	for _, b := range f.Message.Content {
 		switch b.Type {
 		case "text":
-			t.reconcile(agentproto.KindAnswer, b.Text, f.Aborted)
+			t.reconcile(agentproto.KindAnswer, b.Text, f)
 		case "thinking":
-			t.reconcile(agentproto.KindReasoning, b.Thinking, f.Aborted)
+			t.reconcile(agentproto.KindReasoning, b.Thinking, f)
 		case "tool_use":
 			t.onToolUse(b, "")
 		}
@@ -81,14 +81,16 @@ func (t *translator) onAssistant(f messageFrame) {
 }
 
 // reconcile gives a block's whole text. A retry, or a slash command, has no deltas before it.
-func (t *translator) reconcile(kind agentproto.MessageKind, text string, partial bool) {
+func (t *translator) reconcile(kind agentproto.MessageKind, text string, f messageFrame) {
 	var id string
 	if b := t.openBlock(kind); b != nil {
 		id, b.whole = b.id, true
 	} else if text == "" {
 		return
 	}
-	t.emit(agentproto.MessageReconcile{MessageID: cmp.Or(id, t.newID("text-")), Kind: kind, Text: text, Partial: partial})
+	t.emit(agentproto.MessageReconcile{
+		MessageID: cmp.Or(id, t.newID("text-")), Kind: kind, Text: text, Partial: f.Aborted, Local: f.Message.Model == "<synthetic>",
+	})
 }
 
 // onSubagent shows a subagent's calls below the call that started it, and its words as output.

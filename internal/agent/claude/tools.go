@@ -20,9 +20,12 @@ type call struct {
 	parent   *call
 	input    toolInput
 	declined bool
+	// unawaited is set if it is to go to the background as soon as it can.
+	unawaited bool
 	// These are known once the call has come to the gate.
 	dir           string
 	leavesSandbox bool
+	effect        agentproto.ToolEffect
 }
 
 // toolInput has the arguments that magi shows, of all tools.

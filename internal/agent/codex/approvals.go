@@ -46,9 +46,6 @@ func (c *conversation) requested(request incoming) {
 	case event.Kind == "":
 		c.emit(agent.DeclinedForm(params.ServerName, params.Message))
 		c.rpc.write(outgoing{ID: request.ID, Result: result(false, agentproto.Answer{})})
-	case k != nil && k.allowed && params.Meta.Kind == toolApproval && event.Reserved == "" && !event.LeavesSandbox:
-		// A rule or the person has answered this at the gate, and a hook cannot keep Codex from asking.
-		c.rpc.write(outgoing{ID: request.ID, Result: result(true, agentproto.Answer{})})
 	default:
 		c.open(t, k, request.ID, &event, func(answer agentproto.Answer) {
 			// No result has room for a reason.
@@ -125,8 +122,8 @@ func (c *conversation) approvalOf(method string, params approvalParams, t *threa
 		if params.Meta.Kind == toolApproval {
 			event.Kind = agentproto.AskTool
 		}
-		// The tool runs outside the sandbox, which auto keeps: its yes at the gate is not enough.
-		event.LeavesSandbox = c.settings.Mode == agentproto.ModeAuto
+		// The tool runs outside the sandbox. In plan mode, the person has just allowed that at the gate.
+		event.LeavesSandbox = c.settings.Mode != agentproto.ModePlan && t.reach != anywhere
 		if params.Meta.Persist == nil { // it offers to remember a yes, unless the person has it ask each time
 			event.Reserved = agentproto.ReservedByRule
 		}

@@ -4,6 +4,7 @@ package codex
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -76,4 +77,19 @@ func TestStopThenResume(t *testing.T) {
 	dt.Equal(t, "the next answer", s.Turn("Are you there?"), "Still here.")
 	dt.Equal(t, "the briefs", magitest.Seen[agentproto.Handoff](s), nil)
 	dt.Equal(t, "how often the model has the prompt", m.Model.Wait(t, 2).Count("Serve, then test."), 1)
+}
+
+func TestThreadIsNamedAfterAHandOff(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Builtin, agents.Codex)
+	m.Model.Script(ms.Text("Red."), ms.Text("Blue."))
+	s := m.Session()
+	s.Turn("Choose a colour for the shed")
+	s.Provider(agents.Codex.Provider)
+	s.Choose(agents.Codex.Provider, agents.Codex.Model, "")
+	s.Turn("Another.")
+	m.Eventually("the name in Codex's own list", func() bool {
+		index, _ := os.ReadFile(filepath.Join(m.Home, ".codex", "session_index.jsonl"))
+		return strings.Contains(string(index), `"thread_name":"Choose a colour for the shed"`)
+	})
 }

@@ -16,7 +16,6 @@ type call struct {
 
 	asking    bool // it waits for an approval, or at the gate
 	unstarted bool // only the gate knows of it
-	allowed   bool // by the gate
 	killed    bool
 	streamed  bool   // some of its output has come
 	printed   []byte // the end of that output, for the task that it may become
@@ -203,7 +202,7 @@ func (c *conversation) kill(t *thread, commands []*call) {
 	if len(commands) == 0 {
 		return
 	}
-	c.littered = true
+	c.placeholdersLeft = true
 	for _, k := range commands {
 		k.killed = true
 	}

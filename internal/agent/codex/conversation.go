@@ -18,9 +18,10 @@ type conversation struct {
 	emit func(agentproto.Payload)
 	rpc  rpc
 	now  func() time.Time
-	// tidy removes the sandbox's placeholders, which a killed command leaves.
-	tidy     func()
-	littered bool
+
+	placeholders placeholders
+	// placeholdersLeft is set once a command was killed, until they are removed.
+	placeholdersLeft bool
 
 	shell    string // the user's
 	cwd      string
@@ -36,6 +37,9 @@ type conversation struct {
 	main    *thread
 	threads []*thread
 	bound   bool
+	// unnamed is set if the thread has neither a name nor a first message, and title is the name that it is to get.
+	unnamed bool
+	title   string
 
 	turn     *turn // the host's, or nil between turns
 	settings agent.Settings
@@ -69,15 +73,16 @@ type thread struct {
 	subagent // zero for the main thread
 }
 
-func newConversation(emit func(agentproto.Payload), write func(outgoing), tidy func(), shell string) *conversation {
+func newConversation(emit func(agentproto.Payload), write func(outgoing), shell string) *conversation {
 	return &conversation{
-		emit: emit, now: time.Now, tidy: tidy, shell: shell, said: map[string]bool{},
+		emit: emit, now: time.Now, placeholders: placeholders{}, shell: shell, said: map[string]bool{},
 		rpc: rpc{write: write, pending: map[string]func(json.RawMessage, error){}},
 	}
 }
 
 func (c *conversation) opened(result threadResult, defaults config, choices sandboxes) {
 	c.main, c.cwd, c.defaults, c.sandboxes = c.thread(result.Thread.ID), result.Cwd, defaults, choices
+	c.unnamed = result.Thread.Name == "" && result.Thread.Preview == ""
 	profile := result.ActivePermissionProfile.ID
 	c.nextReach = reachOf(result.Sandbox, profile)
 	c.sandboxes.own, c.sandboxes.ownReach = sandbox{Profile: profile}, c.nextReach
@@ -85,6 +90,7 @@ func (c *conversation) opened(result threadResult, defaults config, choices sand
 		c.sandboxes.own.Policy = result.Sandbox
 	}
 	if folders := agent.Decode[struct{ WritableRoots []string }](result.Sandbox).WritableRoots; len(folders) > 0 {
+		c.placeholders.watch(folders...)
 		c.emit(agent.Folders{Paths: folders})
 	}
 }
@@ -115,9 +121,9 @@ func (c *conversation) receive(line []byte) {
 		c.notified(frame.Method, agent.Decode[notification](frame.Params))
 	}
 	// While there is work, the placeholders may be guarding another command.
-	if c.littered && !c.hasCommands() && !slices.ContainsFunc(c.threads, func(t *thread) bool { return t.running != "" }) {
-		c.littered = false
-		c.tidy()
+	if c.placeholdersLeft && !c.hasCommands() && !slices.ContainsFunc(c.threads, func(t *thread) bool { return t.running != "" }) {
+		c.placeholdersLeft = false
+		c.placeholders.remove()
 	}
 	c.windDown()
 }

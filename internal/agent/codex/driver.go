@@ -53,7 +53,7 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 		Availability: agentproto.Available,
 		AnyModel:     true,
 		Traits:       agentproto.Traits{Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, Forks: true},
-		Commands:     []agentproto.Command{{Name: compactCommand, Description: "Summarise the conversation to free its context"}},
+		Commands:     commands(),
 	}
 	s, err := launch(d.spec, agent.Options{Group: group, Cwd: dir, Emit: func(agentproto.Payload) {}})
 	if err == nil {

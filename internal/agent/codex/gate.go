@@ -24,28 +24,34 @@ func (c *conversation) gate(t *thread, request json.RawMessage, gated gatedCall)
 	check, tool := c.checkOf(gated, t.reach)
 	k := c.callAtGate(t, gated, tool)
 	open := c.open(t, k, request, &check.Call, func(answer agentproto.Answer) {
-		k.asking, k.allowed = false, answer.Decision == agentproto.Allow
+		k.asking = false
 		if answer.Decision == agentproto.Decline {
 			c.endCall(t, k, agentproto.WorkDeclined)
 		}
 		reply(gateForm{Allow: answer.Decision != agentproto.Decline, Reason: answer.Reason})
 	})
 
-	// Where its sandbox is all that a command needs, what Codex will make of it changes nothing.
-	mode := c.settings.Mode
-	if gated.Tool != shellTool || mode == agentproto.ModeAuto || mode == agentproto.ModeEdits && t.reach != anywhere {
-		c.emit(check)
-		return
-	}
-	c.foresee(gated, func(f forecast) {
-		switch {
-		case !slices.Contains(c.approvals, open):
-		case f.ruling == forbidden:
-			c.answer(open.id, agentproto.Answer{Decision: agentproto.Decline, Reason: "One of their Codex rules forbids it."})
-		default:
-			c.emit(f.applyTo(check, t.reach))
+	submit := func(check agent.Check) {
+		if slices.Contains(c.approvals, open) {
+			c.emit(check)
 		}
-	})
+	}
+	switch mode := c.settings.Mode; {
+	case check.Call.Kind == agentproto.AskTool && mode == agentproto.ModePlan:
+		c.rpc.call("mcpServerStatus/list", serversParams{ThreadID: t.id, Detail: "toolsAndAuthOnly"}, func(result json.RawMessage, _ error) {
+			check.Call.Effect = agent.EffectOf(check.Call.Subject, agent.Decode[serverPage](result).tools())
+			submit(check)
+		})
+	case check.Call.Kind != agentproto.AskCommand, mode == agentproto.ModeAuto, mode == agentproto.ModeEdits && t.reach != anywhere:
+		submit(check) // these modes leave a command to Codex, whatever it will make of it
+	default:
+		c.foresee(gated, func(f forecast) {
+			if f.ruling == forbidden {
+				c.answer(open.id, agentproto.Answer{Decision: agentproto.Decline, Reason: "One of their Codex rules forbids it."})
+			}
+			submit(f.applyTo(check, t.reach))
+		})
+	}
 }
 
 // checkOf describes a call, for the gate and for the transcript.

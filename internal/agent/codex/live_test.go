@@ -187,11 +187,14 @@ func TestCloseLeavesNothing(t *testing.T) {
 
 func TestInterruptLeavesNoPlaceholders(t *testing.T) {
 	h := newHost(t)
+	h.Settings.Folders = []string{filepath.Join(h.Root, "added")}
+	h.Check(os.Mkdir(h.Settings.Folders[0], 0o700))
 	h.Prompt("Test.", ms.Calls(ms.Shell(forever)))
 	dt.Await[agentproto.ToolOutput](h.Trial)
 	h.Cancel()
 	h.Turn("Hello.", ms.Text("Hello."))
 	dt.Equal(t, "the project's files", h.files(), nil)
+	h.Check(os.Remove(h.Settings.Folders[0])) // which fails unless it is empty
 }
 
 func TestCloseTidiesUpAfterAKill(t *testing.T) {
@@ -284,4 +287,29 @@ func TestNoCommandOutlivesAnEarlyInterrupt(t *testing.T) {
 	h := newHost(t)
 	h.configure(`sandbox_mode = "danger-full-access"`) // in a sandbox, a command does not know its pid
 	h.InterruptStartingCommands()
+}
+
+func TestFoldersAfterAResume(t *testing.T) {
+	h := newHost(t)
+	own, added := filepath.Join(h.Root, "own"), filepath.Join(h.Root, "added")
+	h.WriteFile(filepath.Join(own, "file"), "")
+	h.WriteFile(filepath.Join(added, "file"), "")
+	h.configure(fmt.Sprintf("sandbox_workspace_write.writable_roots = [%q]", own))
+	writable := func() []string {
+		h.Turn("Write.", ms.Calls(ms.Shell("for d in project moved own added; do touch ../$d/file 2>/dev/null && echo $d; done; true")), ms.Text("Done."))
+		_, output, _ := strings.Cut(h.LastRequest().Fresh().Text(ms.RoleTool), "Output:")
+		return strings.Fields(output)
+	}
+	h.Settings.Folders = []string{added}
+	dt.Equal(t, "the folders", writable(), []string{"project", "own", "added"})
+	h.Settings.Folders = nil
+	dt.Equal(t, "with one taken away", writable(), []string{"project", "own"})
+	h.Settings.Folders = []string{added}
+	writable()
+
+	h.Stop()
+	h.Dir, h.Settings.Folders = filepath.Join(h.Root, "moved"), nil
+	h.write("file", "")
+	h.ForkAt = dt.Seen[agent.TurnEnded](h.Events)[2].Mark
+	dt.Equal(t, "in a fork elsewhere", writable(), []string{"moved", "own"})
 }

@@ -10,23 +10,27 @@ import (
 
 // placeholders are the paths at which the Linux sandbox puts an empty folder
 // while a command runs, to keep the command from creating the real one.
-type placeholders []string
+// Each maps to whether it was missing, and so is not the folder's own.
+type placeholders map[string]bool
 
-// placeholdersIn leaves out what dir has of its own.
-func placeholdersIn(dir string) placeholders {
-	var paths placeholders
-	for _, name := range []string{".git", ".codex", ".aws", ".agents"} {
-		path := filepath.Join(dir, name)
-		if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-			paths = append(paths, path)
+// watch must be called for a folder before any command can write there.
+func (p placeholders) watch(dirs ...string) {
+	for _, dir := range dirs {
+		for _, name := range []string{".git", ".codex", ".aws", ".agents"} {
+			path := filepath.Join(dir, name)
+			if _, known := p[path]; !known {
+				_, err := os.Lstat(path)
+				p[path] = errors.Is(err, fs.ErrNotExist)
+			}
 		}
 	}
-	return paths
 }
 
 // remove does what the sandbox cannot when it is killed.
 func (p placeholders) remove() {
-	for _, path := range p {
-		_ = syscall.Rmdir(path) // it refuses all but an empty folder
+	for path, missing := range p {
+		if missing {
+			_ = syscall.Rmdir(path) // it refuses all but an empty folder
+		}
 	}
 }

@@ -3,6 +3,8 @@ package codex
 import (
 	"encoding/json"
 	"path/filepath"
+
+	"magi/internal/agent"
 )
 
 // What magi asks of Codex, and the results.
@@ -88,6 +90,27 @@ type profile struct {
 	Allowed bool
 }
 
+type serversParams struct {
+	ThreadID string `json:"threadId"`
+	Detail   string `json:"detail"`
+}
+
+type serverPage struct {
+	Data []struct {
+		Name  string
+		Tools map[string]struct{ Annotations struct{ ReadOnlyHint bool } }
+	}
+}
+
+func (p serverPage) tools() (listed []agent.ListedTool) {
+	for _, server := range p.Data {
+		for name, tool := range server.Tools {
+			listed = append(listed, agent.ListedTool{Server: server.Name, Name: name, ReadOnly: tool.Annotations.ReadOnlyHint})
+		}
+	}
+	return listed
+}
+
 type pageParams struct {
 	Cursor string `json:"cursor,omitempty"`
 }
@@ -107,6 +130,7 @@ type threadParams struct {
 	LastTurnID        string       `json:"lastTurnId,omitempty"`
 	ExcludeTurns      bool         `json:"excludeTurns,omitempty"`
 	Cwd               string       `json:"cwd,omitempty"`
+	Folders           []string     `json:"runtimeWorkspaceRoots,omitempty"`
 	Model             string       `json:"model,omitempty"`
 	ApprovalPolicy    string       `json:"approvalPolicy"`
 	ApprovalsReviewer string       `json:"approvalsReviewer"`
@@ -133,7 +157,7 @@ type mcpServer struct {
 }
 
 type threadResult struct {
-	Thread                  struct{ ID string }
+	Thread                  struct{ ID, Name, Preview string }
 	Model, Cwd              string
 	Sandbox                 json.RawMessage
 	ActivePermissionProfile profile
@@ -141,6 +165,11 @@ type threadResult struct {
 
 type threadRef struct {
 	ThreadID string `json:"threadId"`
+}
+
+type nameParams struct {
+	ThreadID string `json:"threadId"`
+	Name     string `json:"name"`
 }
 
 type turnParams struct {

@@ -102,11 +102,10 @@ type turnAccess struct {
 }
 
 func (c *conversation) wantedAccess() turnAccess {
-	access := turnAccess{sandbox: c.sandboxes.forMode(c.settings.Mode), plan: c.settings.Mode == agentproto.ModePlan}
-	if len(c.settings.Folders) > 0 {
-		access.Folders = append([]string{c.cwd}, c.settings.Folders...)
+	return turnAccess{
+		sandbox: c.sandboxes.forMode(c.settings.Mode), Folders: append([]string{c.cwd}, c.settings.Folders...),
+		plan: c.settings.Mode == agentproto.ModePlan,
 	}
-	return access
 }
 
 func (c *conversation) setAccess(access agent.Access) {

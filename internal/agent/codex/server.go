@@ -44,7 +44,7 @@ func launch(spec agent.Spec, opts agent.Options) (*server, error) {
 		process: process, cwd: opts.Cwd, outbox: agent.NewOutbox[outgoing](), ended: make(chan struct{}),
 		forecaster: forecaster{spec: spec, group: opts.Group},
 	}
-	s.conversation = newConversation(opts.Emit, s.outbox.Put, placeholdersIn(opts.Cwd).remove, spec.Getenv("SHELL"))
+	s.conversation = newConversation(opts.Emit, s.outbox.Put, spec.Getenv("SHELL"))
 	forecasts, stop := context.WithCancel(context.Background())
 	s.stopForecasts = stop
 	s.conversation.foresee = func(command gatedCall, then func(forecast)) {
@@ -174,7 +174,7 @@ func (s *server) Close(ctx context.Context) {
 	}
 	s.mu.Lock()
 	s.stopGrace()
-	cutShort := s.conversation.hasCommands() || s.conversation.littered
+	cutShort := s.conversation.hasCommands() || s.conversation.placeholdersLeft
 	s.mu.Unlock()
 	if cutShort || ctx.Err() != nil {
 		s.process.Kill()
@@ -182,6 +182,6 @@ func (s *server) Close(ctx context.Context) {
 	_ = s.process.Stdout.Close()
 	s.running.Wait()
 	if cutShort {
-		s.conversation.tidy()
+		s.conversation.placeholders.remove()
 	}
 }

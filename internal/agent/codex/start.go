@@ -71,7 +71,8 @@ func (s *server) open(ctx context.Context, opts agent.Options) error {
 		opened, err = ask[threadResult](ctx, s, "thread/start", params)
 	} else {
 		params.ThreadID, params.Cwd, params.ExcludeTurns = opts.Resume, opts.Cwd, true
-		params.LastTurnID = opts.ForkAt
+		// It would keep the folders that it last had, which for a fork can be another checkout.
+		params.LastTurnID, params.Folders = opts.ForkAt, []string{opts.Cwd}
 		opened, err = s.resume(ctx, params)
 	}
 	if err != nil {

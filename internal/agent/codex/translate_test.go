@@ -27,7 +27,7 @@ func newBench() *bench {
 	b.conversation = newConversation(
 		func(event agentproto.Payload) { b.events = append(b.events, event) },
 		func(frame outgoing) { b.sent = append(b.sent, frame.Method) },
-		func() {}, "")
+		"")
 	b.opened(agent.Decode[threadResult]([]byte(`{"thread":{"id":"main"},"cwd":"/project","sandbox":{"type":"workspaceWrite"}}`)), config{}, sandboxes{})
 	b.foresee = func(_ gatedCall, then func(forecast)) { then(forecast{}) }
 	b.send(agent.Turn{ID: "turn", Messages: []agentproto.Message{{MessageID: "prompt", Text: "Hello."}}})
@@ -218,4 +218,12 @@ func FuzzQuoting(f *testing.F) {
 		splitWords(word)
 		dt.Equal(t, "the words", splitWords("sh -c "+quote(word)), []string{"sh", "-c", word})
 	})
+}
+
+func TestInit(t *testing.T) {
+	for text, want := range map[string]string{
+		"/init": initPrompt, "/init\nin French": initPrompt + "\n\nin French", "/initial": "/initial", "see /init": "see /init",
+	} {
+		dt.Equal(t, text, expandCommand(text), want)
+	}
 }

@@ -12,8 +12,6 @@ import (
 	"magi/internal/agent"
 )
 
-const compactCommand = "compact"
-
 // turn is one of the host's turns. It is several of Codex's when a plan is
 // carried out, or when a steer arrives too late to be answered.
 type turn struct {
@@ -58,7 +56,7 @@ func (t *turn) inputOf(messages ...agentproto.Message) (parts []input, clientID 
 		clientID = cmp.Or(clientID, m.MessageID)
 		t.receipts[clientID] = append(t.receipts[clientID], m.MessageID)
 		if m.Text != "" {
-			parts = append(parts, text(m.Text))
+			parts = append(parts, text(expandCommand(m.Text)))
 		}
 		for _, path := range m.Images {
 			parts = append(parts, input{Type: "localImage", Path: path})
@@ -91,6 +89,9 @@ func (c *conversation) send(request agent.Turn) {
 			parts = []input{text(agent.Continue)}
 		}
 		parts = slices.Insert(parts, 0, text(request.Preface+paragraph))
+		if c.unnamed {
+			c.title = request.Title
+		}
 	}
 	c.begin(parts, clientID)
 	if len(request.Messages) == 0 && c.goal.Status == goalLimited { // the limit has been waited out
@@ -105,6 +106,7 @@ func (c *conversation) begin(parts []input, clientID string) {
 	t.native, t.starting, t.plan, t.prompt = "", true, "", clientID
 	t.underWay, t.unanswered = len(parts) == 0 || c.main.running != "", false
 	t.renewing, c.access = false, c.wantedAccess()
+	c.placeholders.watch(c.access.Folders...)
 	params := turnParams{ThreadID: c.main.id, Input: append([]input{}, parts...), ClientID: clientID, turnAccess: c.access, Mode: c.modeOf(c.settings)}
 	c.rpc.call("turn/start", params, func(result json.RawMessage, err error) {
 		if c.turn != t {
@@ -228,6 +230,9 @@ func (c *conversation) taken(messageID string) {
 	if !c.bound { // a thread that has no message cannot be resumed
 		c.bound = true
 		c.emit(agent.Bound{Resume: c.main.id})
+		if c.title != "" { // or Codex's own list would name it after the preface
+			c.rpc.call("thread/name/set", nameParams{c.main.id, c.title}, nil)
+		}
 	}
 	c.emit(agent.Taken{MessageID: messageID})
 }
