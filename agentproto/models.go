@@ -9,6 +9,11 @@ import (
 // DefaultEffort leaves the effort to the agent. Every model permits it.
 const DefaultEffort = "default"
 
+// UsualEfforts returns the words that vendors use for an effort, from the least to the most.
+func UsualEfforts() []string {
+	return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+}
+
 // Availability says whether a provider can be used.
 type Availability string
 

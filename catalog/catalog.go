@@ -65,10 +65,15 @@ type entry struct {
 }
 
 func (e entry) stale() bool {
-	if e.Provider.Availability == agentproto.Available {
+	if e.Provider.Availability == agentproto.Available && !listFailed(e.Provider) {
 		return time.Since(e.CheckedAt) > availableFor
 	}
 	return time.Since(e.CheckedAt) > unavailableFor
+}
+
+// listFailed reports whether a provider could not name its models, as a server that is still loading cannot.
+func listFailed(provider agentproto.Provider) bool {
+	return len(provider.Models) == 0 && provider.Problem != ""
 }
 
 // Open reads the cache in dir, and probes nothing. The sources are in order of

@@ -64,6 +64,23 @@ func TestTheCacheAnswersUntilItIsOldOrItsStampChanges(t *testing.T) {
 	})
 }
 
+func TestAServerThatWasStillLoadingIsAskedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var probes atomic.Int32
+		c := open(t, t.TempDir(), catalog.Source{ID: "a", Probe: func(context.Context) agentproto.Provider {
+			if probes.Add(1) == 1 {
+				return agentproto.Provider{Availability: agentproto.Available, AnyModel: true, Problem: "HTTP 503: Loading model"}
+			}
+			return ready
+		}})
+		c.Refresh(t.Context())
+		time.Sleep(5 * time.Second)
+		if chosen, err := c.Select(t.Context(), catalog.Wish{Provider: "a"}); err != nil || chosen.Model != "large" {
+			t.Errorf("chose %+v (%v)", chosen, err)
+		}
+	})
+}
+
 func TestSelect(t *testing.T) {
 	open := func() *catalog.Catalog {
 		lenient := ready

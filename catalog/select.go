@@ -50,16 +50,14 @@ func (c *Catalog) Select(ctx context.Context, wish Wish) (agentproto.Selection, 
 		return agentproto.Selection{}, agentproto.Errorf(agentproto.CodeUnknownModel,
 			"there is no provider %q; there are %s", wish.Provider, strings.Join(ids, ", "))
 	}
-	if check(provider, wish) != nil && ctx.Err() == nil && time.Since(c.entry(provider.ID).CheckedAt) > justChecked {
+	unusable := check(provider, wish) != nil || wish.Model == "" && listFailed(provider)
+	if unusable && ctx.Err() == nil && time.Since(c.entry(provider.ID).CheckedAt) > justChecked {
 		source, _ := c.source(provider.ID)
 		await(ctx, c.probe(source))
 		provider = c.entry(provider.ID).Provider
 	}
 	return selection(provider, wish), check(provider, wish)
 }
-
-// usualEfforts are the words that vendors use.
-var usualEfforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 
 // SelectKeeping is Select for an effort that was chosen with no model in mind, as in the
 // config. A model that lacks it goes without, but a word that no model knows is refused.
@@ -75,7 +73,7 @@ func (c *Catalog) SelectKeeping(ctx context.Context, wish Wish) (agentproto.Sele
 		}
 		return chosen, err
 	}
-	known := slices.Clone(usualEfforts)
+	known := agentproto.UsualEfforts()
 	for _, provider := range c.known() {
 		known = append(known, allEfforts(provider)...)
 	}

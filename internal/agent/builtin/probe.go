@@ -20,9 +20,6 @@ const (
 	configuredListTimeout = 2 * time.Second
 )
 
-// usualEfforts are offered for every model. One that a model does not take is left out of its requests.
-var usualEfforts = []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
-
 func (e endpoint) Probe(ctx context.Context, _ *proc.Group, _ string) agentproto.Provider {
 	if e.isLocalOllama() && e.spec.Getenv(e.source) == "" && e.spec.Program() == "" {
 		return e.spec.Missing(e.title, "install it from https://ollama.com, or set OLLAMA_HOST")
@@ -91,7 +88,7 @@ func (e endpoint) models(listed []modelapi.Model) []agentproto.Model {
 	}
 	efforts := e.spec.Efforts
 	if len(efforts) == 0 {
-		efforts = usualEfforts
+		efforts = agentproto.UsualEfforts() // one that a model does not take is left out of its requests
 	}
 	models := make([]agentproto.Model, len(able))
 	for i, id := range able {

@@ -1,5 +1,5 @@
 // Package modelserver is a scripted model on loopback. It speaks Anthropic Messages, OpenAI Chat
-// Completions, OpenAI Responses and Gemini, so that one script drives every real agent.
+// Completions, OpenAI Responses, Gemini and Ollama, so that one script drives every real agent.
 //
 // It is strict: a request that the script does not expect, or a reply that nobody asked for, is an
 // error from Close. Requests that agents make for themselves (titles, token counts, routing) are

@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// object is a JSON literal on its way out. The frames of four APIs are written once each and never
+// object is a JSON literal on its way out. The frames of five APIs are written once each and never
 // read back, so they are clearer spelled as they go on the wire than as structs.
 type object map[string]any
 
