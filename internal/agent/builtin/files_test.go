@@ -3,6 +3,7 @@ package builtin
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -86,6 +87,24 @@ func TestMixedLineEndsStay(t *testing.T) {
 	} {
 		if got, err := replace(tc[0], tc[1], tc[2], false); err != nil || got != tc[3] {
 			t.Errorf("%q: got %q (%v)", tc, got, err)
+		}
+	}
+}
+
+func TestLineEndsChangeNoText(t *testing.T) {
+	t.Parallel()
+	random := rand.New(rand.NewPCG(1, 2))
+	text := func(pieces ...string) string {
+		var b strings.Builder
+		for range random.IntN(12) {
+			b.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		return b.String()
+	}
+	for range 5000 {
+		original, changed := text("a", "b", "\n", "\r\n"), text("a", "b", "\n")
+		if got := withLineEndsOf(original, changed); withLF(got) != changed || withLineEndsOf(original, withLF(original)) != original {
+			t.Fatalf("%q with the line ends of %q is %q", changed, original, got)
 		}
 	}
 }
