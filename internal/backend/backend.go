@@ -121,7 +121,9 @@ func (b *backend) explain(err error) error { return session.Explain(b.Home.Datab
 
 func (b *backend) loop(ctx context.Context) error {
 	jobs := make(chan *job, maxWaiting)
-	go b.readAhead(ctx, jobs)
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	go b.readAhead(reading, jobs)
 	for !b.stopping {
 		requests := jobs
 		if b.blocked != nil {

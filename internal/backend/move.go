@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"magi/agentproto"
 	"magi/internal/link"
 	"magi/internal/realpath"
+	"magi/internal/workspace"
+	"magi/internal/worktree"
 )
 
 // move brings the sessions of another folder, and of those below it, to the backend's.
@@ -19,7 +20,7 @@ func (b *backend) move(_ context.Context, p agentproto.MoveParams) (any, error) 
 		from = filepath.Join(b.Folder, from)
 	}
 	from = formerName(filepath.Clean(from))
-	if _, below := within(from, b.Folder); p.From == "" || below {
+	if p.From == "" || from == b.Folder {
 		return nil, agentproto.Errorf(agentproto.CodeInvalidParams, "go to the folder's new place, and give the path that it had before")
 	}
 	return laterInOrder(func(ctx context.Context) (any, error) {
@@ -42,20 +43,19 @@ func (b *backend) moveSession(ctx context.Context, id, from string) error {
 		return err
 	}
 	follow := func(path string) string {
-		if rest, ok := within(from, path); ok {
-			return b.Folder + rest
+		if rest, ok := workspace.Below(from, path); ok {
+			return filepath.Join(b.Folder, rest)
 		}
 		return path // a worktree, which is among magi's own files
 	}
 	moved := agentproto.SessionMoved{Folder: follow(state.Origin.Folder), Cwd: follow(state.Origin.Cwd)}
+	if tree, ok := worktree.At(b.Home, moved.Cwd); ok {
+		if err := tree.Repair(ctx, moved.Folder); err != nil {
+			return err
+		}
+	}
 	_, err = callHost(ctx, b, target{id: id}, link.Move, moved)
 	return err
-}
-
-// within returns what follows dir in a path that is dir or lies below it.
-func within(dir, path string) (rest string, ok bool) {
-	rest, ok = strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
-	return rest, ok && (rest == "" || rest[0] == '/')
 }
 
 // formerName resolves the links above a path that may be gone, or may now be a

@@ -85,13 +85,13 @@ func (l *line) overtake(stop *job) {
 func (b *backend) readAhead(ctx context.Context, jobs chan<- *job) {
 	defer close(jobs)
 	for request := range b.server.Requests() {
-		j := &job{Request: request}
-		j.wanted, j.unwant = context.WithCancel(ctx)
+		wanted, unwant := context.WithCancel(ctx)
+		j := &job{Request: request, wanted: wanted, unwant: unwant}
 		b.line.add(j)
 		if request.Method == string(agentproto.TurnCancel) && request.Refusal == nil {
 			j.overtook = make(chan struct{})
 			time.AfterFunc(stopPatience, func() {
-				if !j.taken.Swap(true) {
+				if ctx.Err() == nil && !j.taken.Swap(true) {
 					defer close(j.overtook)
 					b.line.overtake(j)
 					result, err := b.stop(ctx, request)
@@ -113,7 +113,7 @@ func (b *backend) cancelTurn(_ context.Context, request *agentproto.Request) (an
 }
 
 // stop stops a session. It touches none of the loop's fields, and needs the
-// database only if the session has no host, and so no processes.
+// database only to look up a name, or if the session has no host.
 func (b *backend) stop(ctx context.Context, request *agentproto.Request) (result agentproto.TurnCancelResult, err error) {
 	var p agentproto.RunParams
 	if err := request.Decode(&p); err != nil {
@@ -137,7 +137,6 @@ func (b *backend) stopHost(ctx context.Context, p agentproto.RunParams) (result 
 	if result, answered, err := link.Stop(ctx, b.Home, p); answered {
 		return result, err
 	}
-	// A host is started, to cancel a resume and to end what the last one left.
 	if err := b.openStore(ctx); err != nil {
 		return result, err
 	}
@@ -145,5 +144,10 @@ func (b *backend) stopHost(ctx context.Context, p agentproto.RunParams) (result 
 	if err != nil {
 		return result, err
 	}
+	p.SessionID = id
+	if result, answered, err := link.Stop(ctx, b.Home, p); answered {
+		return result, err
+	}
+	// A host is started, to cancel a resume and to end what the last one left.
 	return callHost(ctx, b, target{id: id}, agentproto.TurnCancel, p)
 }

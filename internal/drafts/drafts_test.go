@@ -82,9 +82,10 @@ func TestTheDraftsOfTwoWindowsAreBothKept(t *testing.T) {
 	second.Close()
 
 	third, left, err := s.Open("/project")
+	check(t, err)
 	defer third.Close()
-	if left.Text != "one\ntwo" && left.Text != "two\none" || !cmp.Equal(left.Folds, [][2]int{{0, 3}, {4, 7}}) || err != nil {
-		t.Errorf("got %v, %v", left, err)
+	if left.Text != "one\ntwo" && left.Text != "two\none" || !cmp.Equal(left.Folds, [][2]int{{0, 3}, {4, 7}}) {
+		t.Errorf("got %v", left)
 	}
 }
 

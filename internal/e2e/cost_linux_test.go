@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,7 +21,7 @@ func hostCost(b *testing.B, m *magitest.Magi) (cpu, memory float64) {
 	const userTime, systemTime, resident, ticksPerSecond = 11, 12, 21, 100
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", m.HostPids()[0]))
 	check(b, err)
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	number := func(i int) float64 {
 		n, err := strconv.ParseFloat(fields[i], 64)
 		check(b, err)

@@ -89,6 +89,22 @@ func TestAProjectThatMovedIsFollowed(t *testing.T) {
 	})
 }
 
+func TestWorktreesAndCheckpointsFollowAMove(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Model.Script(ms.Calls(ms.Shell("echo made >made.txt")), ms.Text("Done."), ms.Calls(ms.Shell("echo here >here.txt")), ms.Text("Done."))
+	run(m, "--worktree", "trial", "--mode", "auto", "in a worktree")
+	run(m, "--mode", "auto", "in the checkout")
+	old := m.Dir
+	m.Dir += "-new"
+	check(t, os.Rename(old, m.Dir))
+	m.Output("move", filepath.Join("..", filepath.Base(old)))
+
+	wantContains(t, m.Output("diff"), "+here")
+	m.Output("merge", "trial", "--yes")
+	m.ReadFile("made.txt")
+}
+
 func TestAFolderThatMovesDuringATurnIsNotMadeAgain(t *testing.T) {
 	m := onBuiltin(t)
 	m.Git("init", "-q")

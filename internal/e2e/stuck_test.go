@@ -23,19 +23,19 @@ import (
 // long enough for a busy machine.
 const unstuckWithin = 9 * time.Second
 
-func check(t testing.TB, err error) {
-	t.Helper()
+func check(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
 func database(m *magitest.Magi) string { return filepath.Join(m.State, "sessions.db") }
 
-func writeScript(t testing.TB, path, script string) {
-	t.Helper()
+func writeScript(tb testing.TB, path, script string) {
+	tb.Helper()
 	_ = os.Remove(path) // it may be a link to the real program
-	check(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700))
+	check(tb, os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700))
 }
 
 // lockDatabase takes the write lock, as a host that is frozen in a commit has it.
@@ -186,14 +186,14 @@ func startedBy(ancestor int, command sleeper) bool {
 }
 
 // selectUnchecked selects a provider without its probe, as if that had answered earlier.
-func selectUnchecked(t testing.TB, m *magitest.Magi, sessionID, provider string) {
+func selectUnchecked(tb testing.TB, m *magitest.Magi, sessionID, provider string) {
 	conn, err := link.Dial(m.Context(), filepath.Join(m.State, "sessions", sessionID, "host.sock"))
-	check(t, err)
+	check(tb, err)
 	host, err := agentproto.Connect(m.Context(), conn)
-	check(t, err)
+	check(tb, err)
 	defer host.Close()
 	_, err = link.Select.Call(m.Context(), host, agentproto.SelectionChanged{Selection: agentproto.Selection{Provider: provider}})
-	check(t, err)
+	check(tb, err)
 }
 
 func TestAPromptThatAStopOvertookIsNotSent(t *testing.T) {

@@ -14,6 +14,9 @@ import (
 	"magi/internal/config"
 )
 
+// shortestID is what lists show of an id. Less could also be the name of a worktree.
+const shortestID = 8
+
 // Stop stops a session that has a host, without the database, which may be
 // locked or damaged. The id may be shortened. It reports whether a host answered.
 func Stop(ctx context.Context, home config.Home, p agentproto.RunParams) (result agentproto.TurnCancelResult, answered bool, err error) {
@@ -51,8 +54,11 @@ func wake(home config.Home, id string) {
 // findSessionDir returns the one id that begins with prefix, among the sessions
 // that ever had a host; "" if there is none, or more.
 func findSessionDir(home config.Home, prefix string) (id string) {
-	if prefix == "" || uuid.Validate(prefix) == nil {
+	switch {
+	case uuid.Validate(prefix) == nil:
 		return prefix
+	case len(prefix) < shortestID:
+		return ""
 	}
 	dirs, _ := os.ReadDir(home.SessionDir("")) // the database will say what is wrong
 	for _, dir := range dirs {
