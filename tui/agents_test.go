@@ -55,3 +55,38 @@ func TestTrustQuestionsAndRetryOnClaudeCode(t *testing.T) {
 		}
 	}
 }
+
+func TestCtrlBAndTheProjectsCommandsOnClaudeCode(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Claude)
+	m.Model.Script(ms.Calls(ms.Shell("echo $$ >pid; exec sleep 300")), ms.Text("It goes on."))
+	m.WriteFile(".claude/commands/fix-issue.md", "Fix issue $ARGUMENTS.\n")
+	w := launch(t, m, "-m", "claude/"+agents.Claude.Model, "--mode", "auto", "--trust")
+	w.See("Claude Code · ")
+	w.Type("/fix-i")
+	w.See("/fix-issue")
+	w.Type(tab, "7", enter)
+	w.See("ctrl+b to the background")
+	pid := pidIn(m, "pid")
+	w.Type(ctrl('b'))
+	w.finished("It goes on.")
+	w.See("1 task still running")
+	if !alive(pid) || !strings.Contains(m.Model.Wait(t, 0).Text(), "Fix issue 7.") {
+		t.Error("the command was ended, or the project's own was not expanded")
+	}
+	w.Type(ctrl('c'))
+	w.See("Stopped")
+}
+
+func TestCodexListsInitAndKeepsItsTodosInSight(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Codex)
+	m.Model.Script(ms.Calls(ms.Tool("update_plan", `{"plan":[{"step":"Look","status":"completed"},{"step":"Write","status":"in_progress"}]}`)),
+		ms.Text(strings.Repeat("filler\n", 60)+"Begun."))
+	w := launch(t, m, "-m", "codex/"+agents.Codex.Model)
+	w.See("Codex · ")
+	w.Type("/ini")
+	w.See("AGENTS.md")
+	w.turn("", "Begun.")
+	w.See("To do", "1 of 2 done", "● Write")
+}
