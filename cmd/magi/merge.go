@@ -81,13 +81,15 @@ func (a *app) previewMerge(plan agentproto.MergeResult, undo bool) {
 // offerUpdate names a merge's conflicts, and offers to have the agent resolve them. It always returns an error.
 func (a *app) offerUpdate(ctx context.Context, c *agentproto.Client, id string, plan agentproto.MergeResult, unasked bool) error {
 	conflicts := "these files conflict, so nothing was changed: " + strings.Join(plan.Conflicts, ", ")
+	update := fmt.Sprintf("have the agent bring its worktree up to date:\n  magi run --session %s %s", id, plaintext.ShellQuote(plan.UpdatePrompt))
 	switch {
 	case len(plan.Uncommitted) > 0:
-		return fmt.Errorf("%s. Your uncommitted changes to %s are in the way: commit or stash them, and merge again", conflicts, strings.Join(plan.Uncommitted, ", "))
+		return fmt.Errorf("%s. Your uncommitted changes to %s are in the way: stash them and merge again, or commit them and %s",
+			conflicts, strings.Join(plan.Uncommitted, ", "), update)
 	case plan.UpdatePrompt == "":
 		return fmt.Errorf("%s. They were edited after the merge", conflicts)
 	case unasked || !a.confirm("These files conflict: "+strings.Join(plan.Conflicts, ", ")+". Have the agent bring its worktree up to date?"):
-		return fmt.Errorf("%s. To have the agent bring its worktree up to date, run: magi run --session %s %s", conflicts, id, plaintext.ShellQuote(plan.UpdatePrompt))
+		return fmt.Errorf("%s. You can %s", conflicts, update)
 	}
 	session := client.New(c, client.Options{SessionID: id})
 	if err := session.Attach(ctx); err != nil {

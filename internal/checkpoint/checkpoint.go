@@ -4,7 +4,7 @@
 // A run has a group in the project's store, named by the snapshot taken before it:
 //
 //	before   that snapshot
-//	held     the files outside it, as they were before an edit tool changed them
+//	held     the files that edit tools changed, as they were just before and after each call
 //	change   the run's own changes, from which diffs and rewinds are made
 //
 // A rewind or a merge has a group too, named by its record. That is its change.

@@ -64,6 +64,22 @@ func TestWhoseChangeItIsDuringARun(t *testing.T) {
 	w.Want(files{"a": "1\n", "both": "3\n", "saved": "1\n", "theirs": "1\n", "spared": "1\n"})
 }
 
+func TestASaveBetweenTheAgentsEditsOfTheSameFileIsKept(t *testing.T) {
+	w := inRepo(t, files{"a": five + "6\n7\n8\n9\n"})
+	s := w.session()
+	with := func(old, new string) files { return files{"a": strings.Replace(w.Read()["a"], old, new, 1)} }
+	s.run(func() {
+		w.Write(with("1", "before"))
+		s.edit(with("3", "three"))
+		w.Write(with("5", "between"))
+		s.edit(with("7", "seven"))
+		w.Write(with("9", "after"))
+	})
+	gittest.Equal(t, s.diff().Files, []agentproto.FileChange{{Path: "a", Kind: agentproto.FileModified, Added: 2, Removed: 2}})
+	s.rewind("")
+	w.Want(files{"a": "before\n2\n3\n4\nbetween\n6\n7\n8\nafter\n"})
+}
+
 func TestAMoveOfHeadDuringARun(t *testing.T) {
 	w := inRepo(t, files{"pulled": "1\n", "then edited": five, "committed": "1\n", "dropped": "1\n", "x.bat": "1\r\n", ".gitattributes": "*.bat eol=crlf\n"})
 	w.Git("switch", "--create", "upstream")
@@ -105,7 +121,7 @@ func TestIgnoredFilesAndThoseOutside(t *testing.T) {
 	s.run(func() {
 		s.edit(files{"a.env": "new secret\n", "b.env": "made secret\n", "module/lib": "2\n"})
 		s.edit(files{"a.env": "newer secret\n", "../" + strings.TrimPrefix(outside.Path("notes"), w.Path("..")+"/"): "2\n"})
-		s.editUnseen(files{"unseen.env": "2\n"})
+		s.editUnseen("", files{"unseen.env": "2\n"})
 	})
 	diff := s.diff()
 	gittest.Equal(t, names(diff.Files), []string{outside.Path("notes!"), "a.env!", "b.env!", "module/lib", "unseen.env!"})

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"testing"
 	"time"
 
@@ -84,7 +85,7 @@ func (a *actor) run(work func()) []agentproto.FileChange {
 
 func (a *actor) tool(tool agentproto.Tool, do func()) {
 	a.Helper()
-	tool.ToolID, tool.State, tool.StartedAt = uuid.NewString(), agentproto.WorkCompleted, time.Now()
+	tool.ToolID, tool.State, tool.StartedAt = cmp.Or(tool.ToolID, uuid.NewString()), agentproto.WorkCompleted, time.Now()
 	do()
 	tool.EndedAt = time.Now()
 	a.emit(tool)
@@ -95,14 +96,18 @@ func (a *actor) command(do func()) { a.tool(agentproto.Tool{Kind: agentproto.Too
 // edit writes files with an edit tool that shows them first.
 func (a *actor) edit(written files) {
 	a.Helper()
+	id := uuid.NewString()
+	var paths []string
 	for name := range written {
-		a.Must(a.Hold(a.Context(), "", []string{a.Path(name)}))
+		paths = append(paths, a.Path(name))
 	}
-	a.editUnseen(written)
+	a.Must(a.Hold(a.Context(), "", id, paths))
+	a.editUnseen(id, written)
+	a.Must(a.Edited(a.Context(), id))
 }
 
-func (a *actor) editUnseen(written files) {
-	tool := agentproto.Tool{Kind: agentproto.ToolEdit}
+func (a *actor) editUnseen(id string, written files) {
+	tool := agentproto.Tool{ToolID: id, Kind: agentproto.ToolEdit}
 	for name := range written {
 		tool.Changes = append(tool.Changes, agentproto.FileChange{Path: name})
 	}

@@ -33,8 +33,8 @@ const crashGrace = 500 * time.Millisecond
 
 // work is what a run's tool calls say of the files.
 type work struct {
-	// edited has the real paths of the files that edit tools changed.
-	edited map[string]bool
+	// edited has the ids of the edit tools' calls that changed each file, by its real path.
+	edited map[string][]string
 	// commands is set if something ran that may have changed any file.
 	commands bool
 	// until is when the last of them ended.
@@ -42,7 +42,7 @@ type work struct {
 }
 
 func workOf(tools []agentproto.Tool, cwd string) work {
-	w := work{edited: map[string]bool{}}
+	w := work{edited: map[string][]string{}}
 	for _, tool := range tools {
 		if tool.ByPerson || tool.State == agentproto.WorkDeclined {
 			continue
@@ -71,14 +71,18 @@ func (w *work) addEdit(tool agentproto.Tool, cwd string) {
 	if tool.State == agentproto.WorkFailed {
 		return
 	}
+	add := func(path string) {
+		file := locate(cwd, path)
+		w.edited[file] = slices.Compact(append(w.edited[file], tool.ToolID))
+	}
 	for _, change := range tool.Changes {
-		w.edited[locate(cwd, change.Path)] = true
+		add(change.Path)
 	}
 	if len(tool.Changes) > 0 {
 		return
 	}
 	if info, err := os.Stat(absolute(cwd, tool.Subject)); err == nil && !info.IsDir() {
-		w.edited[locate(cwd, tool.Subject)] = true
+		add(tool.Subject)
 	} else if tool.State == agentproto.WorkCompleted { // it does not say what it changed
 		w.commands = true
 	}
@@ -122,10 +126,12 @@ type sorter struct {
 	run    session.Run
 	before snapshot.Snapshot
 	// after is the end of a run of magi's first release. Without it, the files are taken as they are now.
-	after   *snapshot.Snapshot
-	root    string
-	work    work
+	after *snapshot.Snapshot
+	root  string
+	work  work
+	// changes are from the start of the run to its end. Exact ones are edits that were seen singly, so nobody else has a part in them.
 	changes map[string]snapshot.Change
+	exact   []snapshot.Change
 }
 
 // ownChanges works out a run's own changes, up to the snapshot after or, if that is empty, up to now.
@@ -164,11 +170,11 @@ func (s Session) ownChanges(ctx context.Context, store *snapshot.Store, run sess
 	if run.Last != 0 && run.After == "" {
 		t.markLater()
 	}
-	own.Changes = snapshot.Join(slices.Collect(maps.Values(t.changes)))
+	own.Changes = snapshot.Join(slices.AppendSeq(t.exact, maps.Values(t.changes)))
 	return own, nil
 }
 
-func (t *sorter) edited(p string) bool { return t.work.edited[absolute(t.root, p)] }
+func (t *sorter) edited(p string) bool { return len(t.work.edited[absolute(t.root, p)]) > 0 }
 
 // addEverything adds all that differs in the working tree. It returns what was too large to record.
 func (t *sorter) addEverything(ctx context.Context) (skipped []string, err error) {
@@ -197,20 +203,24 @@ func (t *sorter) addEverything(ctx context.Context) (skipped []string, err error
 
 // addEdited adds the files that edit tools changed, wherever they are.
 func (t *sorter) addEdited(ctx context.Context) error {
+	held, err := snapshot.Record[[]heldEdit](ctx, t.store, t.ref(t.run.Before, heldName))
+	if err != nil {
+		return err
+	}
+	firstSeen := map[string]snapshot.Version{}
+	for _, e := range slices.Backward(held) {
+		firstSeen[e.Change.Path] = e.Change.From
+	}
 	var paths []string
 	for file := range t.work.edited {
-		paths = append(paths, pathFrom(t.root, file))
+		p := pathFrom(t.root, file)
+		if _, shown := firstSeen[p]; !isAgentsOwn(p, shown) {
+			paths = append(paths, p)
+		}
 	}
 	from, err := t.store.Versions(ctx, t.before, paths)
 	if err != nil {
 		return err
-	}
-	held, err := snapshot.Record[[]snapshot.Change](ctx, t.store, t.ref(t.run.Before, heldName))
-	if err != nil {
-		return err
-	}
-	for _, c := range held {
-		from[c.Path] = c.From
 	}
 	to, err := t.versionsAfter(ctx, paths)
 	if err != nil {
@@ -218,8 +228,19 @@ func (t *sorter) addEdited(ctx context.Context) error {
 	}
 	ignored, err := t.ignored(ctx, paths)
 	for _, p := range paths {
+		if edits, ok := exactEdits(held, p, t.work.edited[absolute(t.root, p)]); ok && !t.work.commands {
+			for _, edit := range edits {
+				edit.Ignored = ignored[p]
+				t.exact = append(t.exact, edit)
+			}
+			continue
+		}
 		c := snapshot.Change{Path: p, Ignored: ignored[p]}
 		before, hasBefore := from[p]
+		// An ignored file that was made during the run is not among those that the checkpoint left out.
+		if seen, shown := firstSeen[p]; shown && (ignored[p] || !t.before.Covers(p)) {
+			before, hasBefore = seen, true
+		}
 		after, hasAfter := to[p]
 		switch {
 		case !hasBefore && !t.before.Covers(p):
@@ -232,6 +253,13 @@ func (t *sorter) addEdited(ctx context.Context) error {
 		t.changes[p] = c
 	}
 	return err
+}
+
+// isAgentsOwn reports whether a file is among the plans and notes that agents keep outside
+// the project. Those are in a hidden folder, or are written without being shown first.
+func isAgentsOwn(p string, shown bool) bool {
+	notes := strings.Contains(p, "/plans/") || strings.Contains(p, "/memory/") || strings.Contains(p, "/scratchpad/")
+	return filepath.IsAbs(p) && notes && (!shown || strings.Contains(p, "/."))
 }
 
 // versionsAfter returns those of the files whose state at the end of the run is known.

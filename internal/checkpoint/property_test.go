@@ -65,7 +65,7 @@ func (p *play) turn() {
 	p.agent.run(func() {
 		if own == "secret.env" || p.random.IntN(2) == 0 {
 			p.agent.edit(p.change(own, line))
-			p.Write(p.change(others, personLine))
+			p.Write(p.change(p.anyFile(), personLine))
 			return
 		}
 		p.agent.command(func() { p.Write(p.change(own, line)).Write(files{fmt.Sprint("made/", p.edits): blank}) })

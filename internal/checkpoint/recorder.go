@@ -23,16 +23,18 @@ type Recorder struct {
 	Budget int64
 
 	mu sync.Mutex
-	// before is the checkpoint of the run under way, and seen has the files that Hold was given in it.
+	// before is the checkpoint of the run under way.
 	before string
-	seen   map[string]bool
+	// held is a copy of the edits that the store has for the checkpoint heldFor, whose paths are below heldRoot.
+	held              []heldEdit
+	heldFor, heldRoot string
 }
 
 // Before records the files at the start of a run. Without git it returns nil.
 func (r *Recorder) Before(ctx context.Context) (*agentproto.Checkpoint, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.before, r.seen = "", nil
+	r.before = ""
 	repo, err := r.openRepo(ctx)
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, os.ErrNotExist):
@@ -45,6 +47,9 @@ func (r *Recorder) Before(ctx context.Context) (*agentproto.Checkpoint, error) {
 		return nil, err
 	}
 	defer store.Close()
+	if err := store.Claim(r.ID); err != nil { // so that what a Stop cuts short goes with the session too
+		return nil, err
+	}
 	if err := r.closeUnfinished(ctx, store); err != nil {
 		slog.Warn("record a run that had no end", "error", err) // the next run tries again
 	}
@@ -98,75 +103,13 @@ func (s Session) keep(ctx context.Context, store *snapshot.Store, group string, 
 	return commit, store.Keep(s.ref(cmp.Or(group, commit), changeName), commit)
 }
 
-// Hold records files, given by their real paths, that an edit tool is about to change, if the
-// run's checkpoint lacks them. Before is that checkpoint, if an earlier host took it.
-func (r *Recorder) Hold(ctx context.Context, before string, files []string) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	before = cmp.Or(r.before, before)
-	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return file == "" || r.seen[file] })
-	if before == "" || len(files) == 0 {
-		return nil
-	}
-	if r.seen == nil {
-		r.seen = map[string]bool{}
-	}
-	for _, file := range files {
-		r.seen[file] = true // even if this fails: the next sight of it would be too late
-	}
-	store, err := r.openStore(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	snap, err := store.Load(ctx, before)
-	if err != nil {
-		return err
-	}
-	root := snap.Root(r.Origin.Cwd)
-	for i, file := range files {
-		files[i] = pathFrom(root, file)
-	}
-	known, err := store.Versions(ctx, snap, files)
-	if err != nil {
-		return err
-	}
-	held, err := snapshot.Record[[]snapshot.Change](ctx, store, r.ref(before, heldName))
-	if err != nil {
-		return err
-	}
-	for _, c := range held {
-		known[c.Path] = c.From
-	}
-	files = slices.DeleteFunc(files, func(p string) bool {
-		_, isKnown := known[p]
-		_, err := os.Lstat(absolute(root, p))
-		return isKnown || err != nil && snap.Covers(p)
-	})
-	if len(files) == 0 {
-		return nil
-	}
-	versions, err := store.Read(ctx, root, files)
-	if err != nil {
-		return err
-	}
-	for p, version := range versions {
-		held = append(held, snapshot.Change{Path: p, From: version})
-	}
-	commit, err := store.Write(ctx, held, held)
-	if err != nil {
-		return err
-	}
-	return store.Keep(r.ref(before, heldName), commit)
-}
-
 // After records a run's own changes, at its end. It returns nil if the run had no checkpoint before it.
 func (r *Recorder) After(ctx context.Context, runID string) (*agentproto.Checkpoint, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	run, err := r.Log.Run(ctx, runID)
 	run.Before = cmp.Or(r.before, run.Before) // the log may not have it yet
-	r.before, r.seen = "", nil
+	r.before = ""
 	if err != nil || run.Before == "" {
 		return nil, err
 	}
@@ -190,7 +133,7 @@ func (r *Recorder) After(ctx context.Context, runID string) (*agentproto.Checkpo
 	if own.mayHaveChanged {
 		r.Measure(ctx)
 	}
-	if err := store.Trim(ctx, cmp.Or(r.Budget, snapshot.Budget)); err != nil {
+	if err := store.Trim(ctx, cmp.Or(r.Budget, snapshot.Budget), run.Before); err != nil {
 		slog.Warn("trim the checkpoints", "error", err) // the next run tries again
 	}
 	return taken, nil

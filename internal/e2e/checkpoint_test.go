@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -199,4 +200,73 @@ func TestAnIgnoredFileThatAnEditToolOverwritesIsRestored(t *testing.T) {
 			t.Errorf("it was not restored:\n%s", out)
 		}
 	})
+}
+
+func TestASaveDuringARunOfEditsIsKept(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		initRepo(m)
+		notes, gate := m.WriteFile("notes.txt", "original\n.\nend\n"), ms.NewGate()
+		m.Model.Script(ms.Calls(ms.Read(notes)), ms.Text("Read."), ms.Calls(ms.Edit(notes, "original", "edited")), ms.Text("Done.").HeldAt(gate, 0))
+		s := autoSession(m)
+		s.Turn("read it") // in a run of its own, since Codex reads with a command
+		s.Prompt("edit it")
+		for tool := (agentproto.Tool{}); tool.Kind != agentproto.ToolEdit || tool.State != agentproto.WorkCompleted; {
+			tool = magitest.Next[agentproto.Tool](s)
+		}
+		m.WriteFile("notes.txt", m.ReadFile("notes.txt")+"mine\n")
+		m.WriteFile("saved.txt", "mine\n")
+		gate.Open()
+		s.Completed()
+		if out := m.Output("rewind", s.ID, "--yes"); m.ReadFile("notes.txt")+m.ReadFile("saved.txt") != "original\n.\nend\nmine\nmine\n" {
+			t.Errorf("notes.txt is %q after\n%s", m.ReadFile("notes.txt"), out)
+		}
+	})
+}
+
+// hookGit runs a line of shell before each git command whose arguments match a pattern.
+func hookGit(t *testing.T, m *magitest.Magi, pattern, line string) {
+	program, err := filepath.EvalSymlinks(m.Program("git"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	writeScript(t, m.Program("git"), fmt.Sprintf(`case "$*" in %s) %s;; esac; exec %q "$@"`, pattern, line, program))
+}
+
+func TestAWaitForACheckpointIsShownAndCanBeInterrupted(t *testing.T) {
+	m, hang := onBuiltin(t), newSleeper()
+	initRepo(m)
+	hookGit(t, m, "*write-tree*", "exec "+string(hang))
+	s := m.Session()
+	s.Prompt("go")
+	wantContains(t, magitest.Next[agentproto.Notice](s).Text, "Recording the files")
+	awaitAlive(m, hang)
+	magitest.Call(s, agentproto.TurnInterrupt, agentproto.SessionParams{SessionID: s.ID})
+	s.Finished(agentproto.Cancelled)
+	wantGone(t, hang)
+}
+
+func TestARewindThatACrashCutShortIsTakenBack(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Model.Script(ms.Calls(ms.Shell("echo changed >notes.txt; echo new >new.txt")), ms.Text("Done."))
+	s := autoSession(m)
+	s.Turn("go")
+	// The host dies once new.txt is gone, as it comes to write notes.txt.
+	hookGit(t, m, "*cat-file*--batch=*", fmt.Sprintf("test -e %q || { mkdir %q && kill -9 $PPID; }", m.Path("new.txt"), m.Root+"/killed"))
+	if result := m.Run("rewind", s.ID, "--yes"); result.Code == 0 {
+		t.Fatalf("%+v", result)
+	}
+	wantContains(t, magitest.Next[agentproto.Notice](s).Text, "so it was taken back")
+	if files := m.ReadFile("notes.txt") + m.ReadFile("new.txt"); files != "changed\nnew\n" {
+		t.Errorf("the files hold %q", files)
+	}
+}
+
+func TestARepositoryOfAnotherUsersIsNamed(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+	m.Model.Script(ms.Text("Done."))
+	wantContains(t, run(m, "go").Stderr+m.Run("diff").Stderr, "not recorded", "no checkpoint of that: git rev-parse: detected dubious ownership")
+	wantContains(t, run(m, "--worktree", "trial", "go").Stderr, "dubious ownership")
 }

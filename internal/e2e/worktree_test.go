@@ -72,7 +72,7 @@ func TestAMergeIsRefusedWhileAnAgentWorksOrOnAConflict(t *testing.T) {
 	s.Completed()
 
 	m.WriteFile("notes.txt", "ours\n")
-	wantContains(t, m.Run("merge", "trial", "--yes").Stderr, "conflict", "commit or stash")
+	wantContains(t, m.Run("merge", "trial", "--yes").Stderr, "conflict", "stash them")
 	m.Git("commit", "-am", "Ours")
 	refusal := m.Run("merge", "trial", "--yes")
 	wantContains(t, refusal.Stderr, "nothing was changed: notes.txt", "magi run --session trial ")

@@ -41,7 +41,7 @@ type files struct {
 	neighbours  map[string]bool
 	// cancelLatest ends the checkpoint last asked for. It belongs to the loop.
 	cancelLatest context.CancelCauseFunc
-	// edits has the files of each edit that awaits its answer, by the approval's id.
+	// edits has each edit that awaits its answer, as a machine.Request, by the approval's id.
 	edits sync.Map
 	// settled is closed when what openFiles began is over. cancelOpening cuts that short.
 	settled       chan struct{}
@@ -131,20 +131,33 @@ func (h *host) warnOfNeighbours(ctx context.Context) {
 // noteEdit remembers what a call would change, for holdEdit.
 func (h *host) noteEdit(w *worker, request machine.Request) {
 	if request.Kind == agentproto.AskEdit && w.id != machine.Delegates {
-		h.files.edits.Store(machine.Qualify(w.id, request.ApprovalID), request.Files)
+		h.files.edits.Store(machine.Qualify(w.id, request.ApprovalID), request)
 	}
 }
 
-// holdEdit records the files that an answer lets an edit tool change, if the checkpoint before the run lacks them.
+// holdEdit records the files that an answer lets an edit tool change.
 func (h *host) holdEdit(w *worker, e machine.Answer, run *agentproto.Run) {
-	paths, isEdit := h.files.edits.LoadAndDelete(machine.Qualify(w.id, e.ApprovalID))
+	noted, isEdit := h.files.edits.LoadAndDelete(machine.Qualify(w.id, e.ApprovalID))
 	if !isEdit || e.Answer.Decision == agentproto.Decline || run == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(w.ctx, cancelledTimeout)
 	defer cancel()
-	if err := h.files.Hold(ctx, run.Before, paths.([]string)); err != nil {
-		slog.Warn("record a file before an edit", "error", err) // a rewind names it as not restored
+	request := noted.(machine.Request)
+	if err := h.files.Hold(ctx, run.Before, machine.Qualify(w.id, request.ToolID), request.Files); err != nil {
+		slog.Warn("record a file before an edit", "error", err) // a rewind goes by the checkpoint, or names it as not restored
+	}
+}
+
+// noteEdited records the files of an edit that has ended, before the agent's next one may begin.
+func (h *host) noteEdited(w *worker, tool agentproto.Tool) {
+	if tool.Kind != agentproto.ToolEdit || tool.State == agentproto.WorkRunning {
+		return
+	}
+	ctx, cancel := context.WithTimeout(w.ctx, cancelledTimeout)
+	defer cancel()
+	if err := h.files.Edited(ctx, machine.Qualify(w.id, tool.ToolID)); err != nil {
+		slog.Warn("record a file after an edit", "error", err) // a rewind goes by the end of the run
 	}
 }
 

@@ -112,6 +112,8 @@ func (h *host) emit(w *worker, data agentproto.Payload) {
 		data = h.inspect(w, event, permission.AgentAsks)
 	case agent.Check:
 		data = h.inspect(w, event.Call, event.Guard)
+	case agentproto.Tool:
+		h.noteEdited(w, event)
 	case agent.Folders:
 		data = realFolders(event)
 	case agent.Exited:

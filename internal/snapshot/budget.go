@@ -15,15 +15,15 @@ import (
 )
 
 const (
-	// Budget is how much a store may hold beyond its floor: the newest group and the permanent ones.
+	// Budget is how much a store may hold beyond its floor: the latest run and the permanent groups.
 	Budget = 512 << 20
 	// trimPatience is how long a trim waits for those who use the store. The next turn tries again.
 	trimPatience = 300 * time.Millisecond
 )
 
-// Trim drops the oldest groups if the store is over its budget. It goes a quarter
-// below, so that this is seldom needed. The caller must not have the store open.
-func (l Location) Trim(ctx context.Context, budget int64) error {
+// Trim drops the oldest groups if the store is over its budget, which begins above the permanent ones and
+// those named latest. It goes a quarter below, so that this is seldom needed. The caller must not have the store open.
+func (l Location) Trim(ctx context.Context, budget int64, latest string) error {
 	text, _ := os.ReadFile(l.path("floor")) // as last measured; none counts as 0
 	floor, _ := strconv.ParseInt(string(text), 10, 64)
 	if l.Size() <= floor+budget {
@@ -41,17 +41,19 @@ func (l Location) Trim(ctx context.Context, budget int64) error {
 	if err != nil {
 		return err
 	}
-	permanent := slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return g.name != Permanent })
-	groups = slices.DeleteFunc(groups, func(g group) bool { return g.name == Permanent })
-	kept := min(1, len(groups))
-	if floor, err = l.usage(ctx, slices.Concat(permanent, groups[:kept])); err != nil {
-		return err
-	}
-	kept += sort.Search(len(groups)-kept, func(more int) bool {
-		size, usageErr := l.usage(ctx, slices.Concat(permanent, groups[:kept+more+1]))
+	stays := func(g group) bool { return g.name == Permanent || g.name == latest }
+	fixed := slices.DeleteFunc(slices.Clone(groups), func(g group) bool { return !stays(g) })
+	groups = slices.DeleteFunc(groups, stays)
+	usage := func(kept int) int64 {
+		size, usageErr := l.usage(ctx, slices.Concat(fixed, groups[:kept]))
 		err = errors.Join(err, usageErr)
-		return size > floor+budget*3/4
-	})
+		return size
+	}
+	floor = usage(0)
+	kept := len(groups)
+	if usage(kept) > floor+budget { // or else the floor has risen, or the rest is only waste
+		kept = sort.Search(len(groups), func(i int) bool { return usage(i+1) > floor+budget*3/4 })
+	}
 	if err != nil {
 		return err
 	}

@@ -285,10 +285,10 @@ func TestTheBudgetDropsTheOldestAndForgettingFreesAShare(t *testing.T) {
 		p.inStore("fsck", "--no-dangling")
 	}
 
-	p.Must(at.Trim(t.Context(), 3*size))
+	p.Must(at.Trim(t.Context(), 3*size, "9"))
 	wantKept("0123456789", 12*size) // it is in use
 	p.store.Close()
-	p.Must(at.Trim(t.Context(), 3*size))
+	p.Must(at.Trim(t.Context(), 3*size, "9"))
 	wantKept("1789", 4*size+size/2)
 	p.Must(at.Forget(t.Context(), "even", "odd"))
 	wantKept("", 3*size+size/2)

@@ -142,6 +142,9 @@ type Ref struct{ Owner, Group, Name string }
 // Permanent is the group that the budget neither counts nor drops.
 const Permanent = "permanent"
 
+// Claim makes the store one that [Find] returns for an owner, before that keeps anything.
+func (s *Store) Claim(owner string) error { return os.MkdirAll(s.ref(owner), 0o700) }
+
 // Keep keeps a commit, in place of any other of that name.
 func (s *Store) Keep(ref Ref, commit string) error {
 	dir, remove, err := s.scratch()

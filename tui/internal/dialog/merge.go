@@ -51,6 +51,8 @@ func (s *Stack) Merge(which string, undo bool) {
 			m.body.Set(func(width int) []string { return conflicts(r, width) })
 			if r.UpdatePrompt != "" && len(r.Uncommitted) == 0 {
 				offer(item{label: "Have the agent bring its worktree up to date", choose: func() { s.sendTo(which, r.UpdatePrompt) }})
+			} else {
+				offer(item{label: "Compare again", choose: func() { s.Merge(which, undo) }})
 			}
 		default:
 			m.body.Set(func(width int) []string { return mergeEffects(r, undo, width) })
@@ -87,7 +89,8 @@ func (s *Stack) merge(params agentproto.MergeParams, which string) {
 func conflicts(r agentproto.MergeResult, width int) []string {
 	explanation := "Nothing was changed. These files were changed on both sides."
 	if len(r.Uncommitted) > 0 {
-		explanation += " Commit or stash your own changes to " + strings.Join(r.Uncommitted, ", ") + " in the checkout, and merge again."
+		explanation += " The checkout's changes to " + strings.Join(r.Uncommitted, ", ") +
+			" are uncommitted. Stash them, or commit them so that the agent can bring its worktree up to date."
 	}
 	lines := widget.Paragraph(explanation, theme.Plain, width)
 	for _, path := range r.Conflicts {
