@@ -7,6 +7,8 @@ func init() {
 	register[SessionDeleted]()
 	register[Snapshot]()
 	register[Rewound]()
+	register[Forked]()
+	register[RaceStarted]()
 	register[Merged]()
 	register[SelectionChanged]()
 	register[ModeChanged]()

@@ -61,6 +61,8 @@ type Rewound struct {
 	Conversation bool         `json:"conversation,omitempty"`
 	Files        []FileChange `json:"files,omitempty"`
 	Undone       bool         `json:"undone,omitempty"`
+	// Kept is the attempt of a race that was merged in the same step, which may be all of it.
+	Kept string `json:"kept,omitempty"`
 	// Saved names the record of what it changed, from which it can be undone.
 	Saved string `json:"saved,omitempty"`
 	// Cuts are all the parts of the log that history leaves out from now on.

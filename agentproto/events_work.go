@@ -135,6 +135,8 @@ type Task struct {
 	ExitCode *int      `json:"exit_code,omitempty"`
 	// ToolID is the call that started the task.
 	ToolID string `json:"tool_id,omitempty"`
+	// Attempt marks an attempt of a [Race]. Its end wakes no agent.
+	Attempt bool `json:"attempt,omitempty"`
 	// Report is the end of what a subagent said, or why an Attempt failed. A [State] leaves it out.
 	Report string `json:"report,omitempty"`
 	// Reviewer is the provider at work on a [ReviewStart]. Findings is its answer, or why it has none.

@@ -44,6 +44,8 @@ type RewindResult struct {
 	Reasons   map[string]string `json:"reasons,omitempty"`
 	// Notes say what else the rewind does not reach.
 	Notes []string `json:"notes,omitempty"`
+	// ContinuesIn is that of [MergeResult], if this undid the keeping of an attempt.
+	ContinuesIn string `json:"continues_in,omitempty"`
 }
 
 // MergeParams names a session that works in a worktree.
@@ -71,6 +73,10 @@ type MergeResult struct {
 	Uncommitted []string `json:"uncommitted,omitempty"`
 	// UpdatePrompt asks the agent to resolve Conflicts in its worktree.
 	UpdatePrompt string `json:"update_prompt,omitempty"`
+	// Notes and ContinuesIn are for an attempt of a race: what else keeping it does, and
+	// the session in which the conversation then goes on.
+	Notes       []string `json:"notes,omitempty"`
+	ContinuesIn string   `json:"continues_in,omitempty"`
 }
 
 // Merged records a merge or its undoing.

@@ -1,6 +1,9 @@
 package agentproto
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // The methods that come with magi.host. Those that take a session id accept
 // any stored session, attached or not.
@@ -169,4 +172,9 @@ type ProviderListResult struct {
 // FilesResult has paths relative to the session's folder, best first.
 type FilesResult struct {
 	Paths []string `json:"paths"`
+}
+
+// Duration is how long the run took, or has taken so far.
+func (r RunResult) Duration() time.Duration {
+	return max(0, cmp.Or(r.FinishedAt, time.Now()).Sub(r.StartedAt))
 }

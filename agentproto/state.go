@@ -64,6 +64,10 @@ type State struct {
 	// Agents are the providers' own sessions, and LastAgent spoke last.
 	Agents    map[string]Binding `json:"agents,omitempty"`
 	LastAgent string             `json:"last_agent,omitempty"`
+
+	// Fork is set in a copy of another session, and Race once it has held one.
+	Fork *Fork `json:"fork,omitempty"`
+	Race *Race `json:"race,omitempty"`
 }
 
 // Run is a run, open or finished.
@@ -113,6 +117,7 @@ func (s *State) Apply(e Event) {
 	s.applyRun(e)
 	s.applyInput(e)
 	s.applyWork(e)
+	s.applyRace(e)
 }
 
 func (s *State) applySession(e Event) {

@@ -21,6 +21,8 @@ type Log struct {
 	key         int64 // 0 until the session is stored
 	state       agentproto.State
 	snapshotPos int64
+	// past is set for events that took place long ago, which say nothing of a provider's limits now.
+	past bool
 	// snapshotDebt is how many more bytes of events must come before the next
 	// snapshot. A large state would otherwise be written whole for each small event.
 	snapshotDebt int
@@ -196,6 +198,10 @@ func (l *Log) indexRun(ctx context.Context, tx *sql.Tx, event agentproto.Event) 
 			_, err = tx.ExecContext(ctx, statement, args...)
 		}
 	}
+	limits := exec
+	if l.past {
+		limits = func(string, ...any) {}
+	}
 	const markLimited = "INSERT OR REPLACE INTO limits (provider, until) VALUES (?, ?)"
 	switch data := event.Data.(type) {
 	case agentproto.RunStarted:
@@ -212,15 +218,15 @@ func (l *Log) indexRun(ctx context.Context, tx *sql.Tx, event agentproto.Event) 
 		exec("UPDATE runs SET before_commit = ?, after_commit = ? WHERE id = ?", data.Before, data.After, event.RunID)
 	case agentproto.Limit:
 		if data.Class == agentproto.FailureUsageLimit {
-			exec(markLimited, data.Provider, toMillis(resetTime(&data)))
+			limits(markLimited, data.Provider, toMillis(resetTime(&data)))
 			exec("UPDATE runs SET waited = 1 WHERE id = ?", event.RunID)
 		}
 	case agentproto.RunFinished:
 		exec("UPDATE runs SET last_pos = ? WHERE id = ?", event.Pos, event.RunID)
 		if data.Outcome == agentproto.Completed {
-			exec("DELETE FROM limits WHERE provider = ?", l.state.LastAgent)
+			limits("DELETE FROM limits WHERE provider = ?", l.state.LastAgent)
 		} else if data.Failure != nil && data.Failure.Class == agentproto.FailureUsageLimit && !data.Failure.ResetAt.IsZero() {
-			exec(markLimited, l.state.Selection.Provider, toMillis(data.Failure.ResetAt))
+			limits(markLimited, l.state.Selection.Provider, toMillis(data.Failure.ResetAt))
 		}
 	}
 	return err

@@ -46,6 +46,9 @@ what it would do and asks first, and it can be undone. The worktree's name serve
 			return a.offerUpdate(ctx, c, args[0], done, yes)
 		case undo:
 			fmt.Fprintln(a.stdout, "Undone.")
+		case done.ContinuesIn != "":
+			fmt.Fprintf(a.stdout, "Kept. Its conversation goes on here as the session %s, which `magi -c` opens. `magi merge %s --undo` takes the files back.\n",
+				shortID(done.ContinuesIn), id)
 		case len(done.Files)+len(done.Commits) > 0:
 			fmt.Fprintf(a.stdout, "Merged. `magi merge %s --undo` takes it back, and `magi rm %[1]s` removes the worktree.\n", id)
 		}
@@ -76,6 +79,9 @@ func (a *app) previewMerge(plan agentproto.MergeResult, undo bool) {
 	for _, path := range plan.NotCopied {
 		fmt.Fprintf(a.stdout, "  %-8s %s  (not copied: it stays in the worktree)\n", "leave", line(path))
 	}
+	for _, note := range plan.Notes {
+		fmt.Fprintln(a.stdout, line(note))
+	}
 }
 
 // offerUpdate names a merge's conflicts, and offers to have the agent resolve them. It always returns an error.
@@ -87,7 +93,7 @@ func (a *app) offerUpdate(ctx context.Context, c *agentproto.Client, id string, 
 		return fmt.Errorf("%s. Your uncommitted changes to %s are in the way: stash them and merge again, or commit them and %s",
 			conflicts, strings.Join(plan.Uncommitted, ", "), update)
 	case plan.UpdatePrompt == "":
-		return fmt.Errorf("%s. They were edited after the merge", conflicts)
+		return fmt.Errorf("%s. They were edited since", conflicts)
 	case unasked || !a.confirm("These files conflict: "+strings.Join(plan.Conflicts, ", ")+". Have the agent bring its worktree up to date?"):
 		return fmt.Errorf("%s. You can %s", conflicts, update)
 	}

@@ -35,7 +35,7 @@ Without a terminal, magi acts as "magi run".`,
 		PersistentPreRunE:          a.prepare,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
-				return a.run(cmd.Context(), flags, headless.Options{}, args)
+				return a.prompting(cmd.Context(), flags, headless.Options{}, args, headless.Run)
 			}
 			return a.interact(cmd, flags, tui.Options{Prompt: strings.Join(args, " ")})
 		},
@@ -48,7 +48,7 @@ Without a terminal, magi acts as "magi run".`,
 
 	root.AddCommand(
 		a.runCommand(), a.listCommand(), a.attachCommand(), a.resumeCommand(), a.resultCommand(), a.stopCommand(), a.removeCommand(),
-		a.searchCommand(), a.exportCommand(), a.diffCommand(), a.rewindCommand(), a.mergeCommand(),
+		a.searchCommand(), a.exportCommand(), a.diffCommand(), a.rewindCommand(), a.forkCommand(), a.raceCommand(), a.mergeCommand(),
 		a.moveCommand(), a.permissionsCommand(), a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
@@ -72,12 +72,18 @@ func (f *sessionFlags) add(cmd *cobra.Command) {
 	flags.BoolVarP(&f.Continue, "continue", "c", false, "continue this folder's latest session")
 	flags.StringVarP(&f.model, "model", "m", "", "use `PROVIDER[/MODEL]`; see \"magi models\"")
 	flags.StringVarP(&f.Effort, "effort", "e", "", "use this reasoning `EFFORT`")
+	flags.StringVar(&f.Worktree, "worktree", "", "work in the git worktree and branch `NAME`")
+	cmd.MarkFlagsMutuallyExclusive("continue", "worktree")
+	f.addAccess(cmd)
+}
+
+// addAccess adds the flags that say what agents may do.
+func (f *sessionFlags) addAccess(cmd *cobra.Command) {
+	flags := cmd.Flags()
 	flags.StringVar(&f.mode, "mode", "", "`MODE`: plan, ask, edits or auto")
 	flags.StringArrayVar(&f.allow, "allow", nil, "allow `RULE` in this session, as in 'make test *'; may be repeated")
 	flags.StringArrayVar(&f.addDirs, "add-dir", nil, "let agents work in `DIR` too; may be repeated")
-	flags.StringVar(&f.Worktree, "worktree", "", "work in the git worktree and branch `NAME`")
 	flags.BoolVar(&f.Trust, "trust", false, "let agents load this folder's own hooks and MCP servers, as they are now")
-	cmd.MarkFlagsMutuallyExclusive("continue", "worktree")
 	_ = cmd.RegisterFlagCompletionFunc("mode", cobra.FixedCompletions( // the flag exists
 		[]string{"plan", "ask", "edits", "auto"}, cobra.ShellCompDirectiveNoFileComp))
 }

@@ -42,7 +42,7 @@ there, 75 rate-limited, 124 timed out, 130 stopped.`,
 				ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%w after %s", errTimedOut, timeout))
 				defer cancel()
 			}
-			return a.run(ctx, flags, opts, args)
+			return a.prompting(ctx, flags, opts, args, headless.Run)
 		},
 	}
 	flags.add(cmd)
@@ -57,7 +57,10 @@ there, 75 rate-limited, 124 timed out, 130 stopped.`,
 	return cmd
 }
 
-func (a *app) run(ctx context.Context, flags sessionFlags, opts headless.Options, args []string) (err error) {
+// prompting completes the options from the command line and the pipe, and does the work until Ctrl+C.
+func (a *app) prompting(ctx context.Context, flags sessionFlags, opts headless.Options, args []string,
+	work func(context.Context, *agentproto.Client, headless.Options) error,
+) (err error) {
 	if opts.Options, err = flags.options(); err != nil {
 		return err
 	}
@@ -72,7 +75,7 @@ func (a *app) run(ctx context.Context, flags sessionFlags, opts headless.Options
 	conn, err := a.connect(interrupted)
 	if err == nil {
 		defer conn.Close()
-		err = headless.Run(interrupted, conn, opts)
+		err = work(interrupted, conn, opts)
 	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
 		err = headless.ErrStopped

@@ -52,6 +52,15 @@ func (p Place) AttachTo(message *agentproto.Message, typed string) {
 	message.Files = p.Files(typed)
 }
 
+// Naming returns typed text that attaches what a message does, also in a copy of the folder.
+func (p Place) Naming(message agentproto.Message) string {
+	lines := slices.Clone(message.Images)
+	for _, path := range message.Files {
+		lines = append(lines, `@"`+strings.TrimPrefix(path, p.Dir+"/")+`"`)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // Images returns the images that typed text names, and says of the others why they are not
 // attached. A path may be bare, after @, a file URL, or written as for a shell.
 func (p Place) Images(typed string) (images, unattached []string) {

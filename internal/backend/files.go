@@ -17,13 +17,16 @@ func (b *backend) diff(ctx context.Context, p agentproto.RunParams) (any, error)
 	if b.isDraft(p.SessionID) {
 		state.Origin = b.attached.draft.origin
 	}
-	files := checkpoint.Session{Log: b.store, Home: b.Home, ID: state.SessionID, Origin: state.Origin}
+	files := b.checkpointsOf(state)
 	return later(func(ctx context.Context) (any, error) {
 		var diff agentproto.Diff
 		var err error
-		if p.Uncommitted {
+		switch {
+		case p.Uncommitted:
 			diff, err = files.Uncommitted(ctx)
-		} else {
+		case p.RunID == "" && state.Fork != nil && state.Fork.Attempt: // the runs before its own are not its work
+			diff, err = files.Unmerged(ctx)
+		default:
 			diff, err = files.Diff(ctx, p.RunID)
 		}
 		if p.PatchBytes > 0 && p.PatchBytes < len(diff.Patch) {
@@ -31,6 +34,10 @@ func (b *backend) diff(ctx context.Context, p agentproto.RunParams) (any, error)
 		}
 		return diff, err
 	}), err
+}
+
+func (b *backend) checkpointsOf(state agentproto.State) checkpoint.Session {
+	return checkpoint.Session{Log: b.store, Home: b.Home, ID: state.SessionID, Origin: state.Origin}
 }
 
 // newOrigin returns where a new session is to work, after making the worktree that it may ask for.

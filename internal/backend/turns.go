@@ -11,20 +11,30 @@ import (
 	"magi/internal/attach"
 )
 
-func (b *backend) startTurn(ctx context.Context, p agentproto.TurnStartParams) (result agentproto.TurnStartResult, err error) {
+func (b *backend) checkPrompt(prompt string) error {
 	limit := agentproto.ExtendedLimits().PromptBytes
 	if !b.extended {
 		limit = agentproto.PlainLimits().PromptBytes
+	}
+	switch {
+	case strings.TrimSpace(prompt) == "":
+		return agentproto.Errorf(agentproto.CodeInvalidParams, "the prompt is empty")
+	case len(prompt) > limit:
+		return agentproto.Errorf(agentproto.CodeLimitExceeded,
+			"the prompt has %d bytes, and the limit is %d; put the text in a file and name that", len(prompt), limit)
+	}
+	return nil
+}
+
+func (b *backend) startTurn(ctx context.Context, p agentproto.TurnStartParams) (result agentproto.TurnStartResult, err error) {
+	if !b.extended {
 		p.Host = &agentproto.TurnOptions{CancelOnDisconnect: true, Queue: true, Policy: agentproto.Policy{NoWait: true}}
 	}
 	p.Host = cmp.Or(p.Host, &agentproto.TurnOptions{})
-	switch {
-	case strings.TrimSpace(p.Prompt) == "":
-		return result, agentproto.Errorf(agentproto.CodeInvalidParams, "the prompt is empty")
-	case len(p.Prompt) > limit:
-		return result, agentproto.Errorf(agentproto.CodeLimitExceeded,
-			"the prompt has %d bytes, and the limit is %d; put the text in a file and name that", len(p.Prompt), limit)
-	case p.Host.MessageID != "" && uuid.Validate(p.Host.MessageID) != nil:
+	if err := b.checkPrompt(p.Prompt); err != nil {
+		return result, err
+	}
+	if p.Host.MessageID != "" && uuid.Validate(p.Host.MessageID) != nil {
 		return result, agentproto.Errorf(agentproto.CodeInvalidParams, "message_id must be a UUID")
 	}
 	if err := b.refuseIfBusy(ctx); err != nil {

@@ -55,7 +55,12 @@ func aside(data agentproto.Payload) string {
 		if len(data.Stopped) > 0 {
 			return "The user pressed Stop, which ended these. Do not start them again unless asked:\n" + list(data.Stopped)
 		}
+	case agentproto.Forked:
+		return describeFork(data)
 	case agentproto.Task:
+		if data.Attempt {
+			break
+		}
 		if data.State == agentproto.WorkInterrupted {
 			return "This background task was lost in a crash: " + clip(data.Command, lineBytes)
 		}
@@ -63,9 +68,23 @@ func aside(data agentproto.Payload) string {
 			return "This background task was stopped: " + clip(data.Command, lineBytes)
 		}
 	case agentproto.Rewound:
+		if len(data.Files) > 0 && data.Kept != "" {
+			return "The user merged another agent's work, which changed:\n" + listFiles(data.Files)
+		}
 		if len(data.Files) > 0 && !data.Conversation {
 			return "The user restored these files to another point in time:\n" + listFiles(data.Files)
 		}
+	}
+	return ""
+}
+
+func describeFork(forked agentproto.Forked) string {
+	switch {
+	case forked.Cwd != "":
+		return fmt.Sprintf("This conversation has moved to %s, which has the same files. Earlier paths under %s are out of date: "+
+			"use the same files in the new folder, and change nothing in the old.", forked.Cwd, strings.Join(forked.Left, " or "))
+	case forked.LaterFiles:
+		return "This conversation was taken up again from an earlier point. The files have changed since, so read them again."
 	}
 	return ""
 }

@@ -192,8 +192,9 @@ func (s Session) workOut(ctx context.Context, store *snapshot.Store, step step) 
 	return record{Folder: from.Folder, Changes: changes}, err
 }
 
-// errUnrecorded says why a run has no checkpoint, as far as that can be told now.
-func (s Session) errUnrecorded(ctx context.Context) error {
+// Unrecorded says why a run has no checkpoint, as far as that can be told now.
+// Unrecorded says why a run has no checkpoint.
+func (s Session) Unrecorded(ctx context.Context) error {
 	why := "checkpoints were off, or git failed or was stopped"
 	if _, err := workspace.Open(ctx, s.Origin.Cwd); err != nil && !errors.Is(err, workspace.ErrNoRepo) {
 		why = err.Error()
@@ -225,7 +226,7 @@ func (s Session) Diff(ctx context.Context, ref string) (diff agentproto.Diff, er
 		steps = t.since(runs[i].First)[:1]
 	}
 	if len(checkpointsOf(steps)) == 0 {
-		return diff, s.errUnrecorded(ctx)
+		return diff, s.Unrecorded(ctx)
 	}
 	store, err := s.openFor(ctx, checkpointsOf(steps)...)
 	if err != nil {

@@ -60,9 +60,10 @@ func (r *rewinder) rewind(ctx context.Context) (agentproto.RewindResult, *agentp
 		return r.result, nil, err
 	}
 	r.event.Cuts = last.Cuts
-	if r.params.Undo {
+	switch {
+	case r.params.Undo:
 		err = r.aimAtUndo(t)
-	} else {
+	case r.merging == nil || r.params.Files: // or else there is only the merge
 		err = r.aimAtRun(ctx, t)
 	}
 	if err == nil && (len(checkpointsOf(r.steps)) > 0 || r.merging != nil) {
@@ -102,15 +103,11 @@ func (r *rewinder) aimAtRun(ctx context.Context, t timeline) error {
 	case r.params.Conversation:
 		r.result.Unrecorded = true
 	default:
-		return r.errUnrecorded(ctx)
+		return r.Unrecorded(ctx)
 	}
 
-	events, _, err := r.Log.History(ctx, r.ID, session.HistoryQuery{After: run.First, Limit: 1})
-	for _, event := range events {
-		if prompt, ok := event.Data.(agentproto.InputPersisted); ok && prompt.TaskID == "" {
-			r.result.Prompt = prompt.Text
-		}
-	}
+	prompt, err := r.Log.Prompt(ctx, run)
+	r.result.Prompt = prompt.Text
 	return err
 }
 

@@ -44,7 +44,7 @@ func (s Session) Branch(ctx context.Context, name string, run *session.Run) (wor
 
 func (s Session) snapshotBefore(ctx context.Context, store *snapshot.Store, run session.Run) (snapshot.Snapshot, error) {
 	if run.Before == "" {
-		return snapshot.Snapshot{}, s.errUnrecorded(ctx)
+		return snapshot.Snapshot{}, s.Unrecorded(ctx)
 	}
 	if !s.stored(store.Location, run.Before) {
 		_ = s.Adopt(ctx, false) // if that fails, it is still not stored
@@ -66,6 +66,20 @@ func (s Session) Worktree(ctx context.Context) (*worktree.Open, error) {
 		return nil, agentproto.Errorf(agentproto.CodeInvalidParams, "that session has no worktree; its changes are in %s already", s.Origin.Cwd)
 	}
 	return tree.Open(ctx, s.Home, s.Origin.Folder, trust.ForGit(ctx, s.Home, s.Origin.Folder))
+}
+
+// Unmerged returns the work in the session's worktree that its checkout lacks.
+func (s Session) Unmerged(ctx context.Context) (diff agentproto.Diff, err error) {
+	tree, err := s.Worktree(ctx)
+	if err != nil {
+		return diff, err
+	}
+	defer tree.Close()
+	work, err := tree.Work(ctx)
+	if err != nil {
+		return diff, err
+	}
+	return tree.Store.Diff(ctx, work)
 }
 
 // Measure brings the size of the session's worktree up to date, if it has one.

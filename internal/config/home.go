@@ -56,6 +56,9 @@ func (h Home) LogFile() string { return filepath.Join(h.StateDir, "magi.log") }
 // SessionDir holds a session's lock, sockets, task output and agents' files.
 func (h Home) SessionDir(id string) string { return filepath.Join(h.StateDir, "sessions", id) }
 
+// AgentsDir has a folder for each provider that a session has used.
+func (h Home) AgentsDir(id string) string { return filepath.Join(h.SessionDir(id), "agents") }
+
 // TaskOutput is the file of a task's output. Agents choose the ids, so they are hashed.
 func (h Home) TaskOutput(sessionID, taskID string) string {
 	return filepath.Join(h.SessionDir(sessionID), "tasks", hash(taskID))

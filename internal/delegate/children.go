@@ -37,22 +37,23 @@ type Children struct {
 type child struct {
 	*Children
 	task   agentproto.Task
+	job    Job
 	cancel context.CancelCauseFunc
 	// session and asked are guarded by the mutex.
 	session *client.Session
 	asked   []string
 }
 
-// Watch follows a child to the end of its work, which prompt starts if it is not empty.
-func (c *Children) Watch(task agentproto.Task, prompt string) {
+// Watch follows a child to the end of its job.
+func (c *Children) Watch(task agentproto.Task, job Job) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	watched := &child{Children: c, task: task, cancel: cancel}
+	watched := &child{Children: c, task: task, job: job, cancel: cancel}
 	c.mu.Lock()
 	c.children = append(c.children, watched)
 	c.mu.Unlock()
 	c.watchers.Go(func() {
 		defer cancel(nil)
-		ended := watched.watch(ctx, prompt)
+		ended := watched.watch(ctx)
 		c.mu.Lock()
 		c.children = slices.DeleteFunc(c.children, func(other *child) bool { return other == watched })
 		c.mu.Unlock()
@@ -110,7 +111,14 @@ func (c *Children) Stop() []agentproto.Process {
 	return survivors
 }
 
-func (c *child) watch(ctx context.Context, prompt string) agent.ChildEnded {
+func (c *child) watch(ctx context.Context) agent.ChildEnded {
+	if c.job.Make != nil {
+		if err := c.job.Make(ctx); ctx.Err() != nil {
+			return c.ended(agentproto.WorkStopped, "")
+		} else if err != nil {
+			return c.ended(agentproto.WorkFailed, err.Error())
+		}
+	}
 	// Starting is not cut short: a Stop must come after the prompt, not before.
 	starting := context.WithoutCancel(ctx)
 	conn, err := c.Connect(starting)
@@ -126,7 +134,11 @@ func (c *child) watch(ctx context.Context, prompt string) agent.ChildEnded {
 	c.session = s
 	c.mu.Unlock()
 
-	err = c.follow(ctx, prompt)
+	var checked *int
+	err = c.follow(ctx)
+	if last := s.State.LastRun; err == nil && c.job.Check != "" && last != nil && last.Outcome == agentproto.Completed {
+		checked, err = c.check(ctx)
+	}
 	switch {
 	case errors.Is(context.Cause(ctx), errStop):
 		c.stop(starting)
@@ -134,13 +146,17 @@ func (c *child) watch(ctx context.Context, prompt string) agent.ChildEnded {
 	case err != nil:
 		return c.ended(agentproto.WorkFailed, err.Error())
 	}
-	return c.result(starting, s.State)
+	ended := c.result(starting, s.State)
+	ended.Task.ExitCode = checked
+	return ended
 }
 
-func (c *child) follow(ctx context.Context, prompt string) error {
-	if prompt != "" && ctx.Err() == nil { // a model wrote it, so it attaches nothing
+func (c *child) follow(ctx context.Context) error {
+	prompt := c.job.Prompt
+	if prompt != "" && ctx.Err() == nil {
+		options := agentproto.TurnOptions{Typed: &c.job.Typed, Policy: c.job.Policy}
 		// A reviewer must not be let out of plan mode by a yes to a plan of its own.
-		options := agentproto.TurnOptions{Typed: new(""), Policy: agentproto.Policy{Unattended: c.task.Reviewer != ""}}
+		options.Unattended = options.Unattended || c.task.Reviewer != ""
 		if _, err := c.session.Send(context.WithoutCancel(ctx), prompt, options); err != nil {
 			return err
 		}
@@ -223,6 +239,12 @@ func (c *child) result(ctx context.Context, state agentproto.State) agent.ChildE
 func (c *child) ended(state agentproto.WorkState, text string) agent.ChildEnded {
 	task := c.task
 	task.State = state
+	if task.Attempt { // its own session has the answer
+		if state == agentproto.WorkFailed {
+			task.Report = text
+		}
+		return agent.ChildEnded{Task: task}
+	}
 	if task.Reviewer != "" { // it is for the person to pass on
 		task.Findings = text
 		return agent.ChildEnded{Task: task}

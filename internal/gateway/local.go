@@ -176,7 +176,7 @@ func (l local) result(ctx context.Context) ([]byte, error) {
 		Status:     answer.Outcome,
 		Result:     answer.Text,
 		IsError:    answer.Outcome == agentproto.Failed,
-		DurationMS: max(0, answer.FinishedAt.Sub(answer.StartedAt).Milliseconds()),
+		DurationMS: answer.Duration().Milliseconds(),
 		ToolCalls:  calls,
 		Failure:    answer.Failure,
 		SessionID:  l.sessionID,

@@ -46,8 +46,8 @@ func (f *follower) answer(ctx context.Context, approval agentproto.Approval) (ev
 // untilClosed collects the run's events until an approval is no longer open, or no more can come.
 func (f *follower) untilClosed(ctx context.Context, approval agentproto.Approval) (events []agentproto.Event) {
 	open := func(a agentproto.Approval) bool { return a.ApprovalID == approval.ApprovalID }
-	for f.session.State.Run != nil && slices.ContainsFunc(f.session.State.Approvals, open) {
-		event, err := f.turn.Next(ctx)
+	for (f.turn == nil || f.session.State.Run != nil) && slices.ContainsFunc(f.session.State.Approvals, open) {
+		event, err := f.read(ctx)
 		if err != nil {
 			break
 		}

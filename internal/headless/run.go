@@ -45,17 +45,8 @@ func Run(ctx context.Context, conn *agentproto.Client, opts Options) error {
 	if opts.Detach && !conn.Extended() {
 		return fmt.Errorf("--detach needs a backend that has %s", agentproto.CapabilityHost)
 	}
-	f := &follower{Options: opts, session: client.New(conn, opts.Options), printer: newPrinter(opts.Stdout, opts.Stderr, opts.JSON)}
-	f.ticking = isatty.IsTerminal(opts.Stderr.Fd())
-	if f.ticking && attended(opts.Stdin) {
-		f.asker = &asker{keys: keyboard{opts.Stdin}, out: opts.Stderr}
-	}
-	if err := f.session.Attach(ctx); errors.Is(err, client.ErrNoSession) {
-		return fmt.Errorf("%w; leave out -c to start one", err)
-	} else if err != nil {
-		return err
-	}
-	if err := f.session.Until(ctx, func(agentproto.State) bool { return true }); err != nil {
+	f := newFollower(conn, opts)
+	if err := f.attach(ctx); err != nil {
 		return err
 	}
 	err := f.send(ctx)
@@ -71,11 +62,13 @@ func Run(ctx context.Context, conn *agentproto.Client, opts Options) error {
 	return cmp.Or(f.printer.close(f.outcome), f.session.Lost(err))
 }
 
-// follower follows the run that takes one prompt.
+// follower follows the run that takes one prompt, or a race.
 type follower struct {
 	Options
 	session *client.Session
-	turn    *client.Turn
+	turn    *client.Turn // nil in a race
+	// read returns the next event that is followed.
+	read    func(context.Context) (agentproto.Event, error)
 	printer *printer
 	ticking bool   // stderr is a terminal, where a countdown can be redrawn
 	asker   *asker // nil with nobody to ask
@@ -86,9 +79,32 @@ type follower struct {
 	answered  string // an approval that stays in the state until its event arrives
 }
 
+func newFollower(conn *agentproto.Client, opts Options) *follower {
+	f := &follower{Options: opts, session: client.New(conn, opts.Options), printer: newPrinter(opts.Stdout, opts.Stderr, opts.JSON)}
+	f.ticking = isatty.IsTerminal(opts.Stderr.Fd())
+	if f.ticking && attended(opts.Stdin) {
+		f.asker = &asker{keys: keyboard{opts.Stdin}, out: opts.Stderr}
+	}
+	return f
+}
+
+// attach returns once the session's state is known.
+func (f *follower) attach(ctx context.Context) error {
+	if err := f.session.Attach(ctx); errors.Is(err, client.ErrNoSession) {
+		return fmt.Errorf("%w; leave out -c to start one", err)
+	} else if err != nil {
+		return err
+	}
+	return f.session.Until(ctx, func(agentproto.State) bool { return true })
+}
+
+func (f *follower) policy() agentproto.Policy {
+	return agentproto.Policy{NoWait: !f.Wait && !f.Detach, Unattended: !f.Detach && f.asker == nil}
+}
+
 func (f *follower) send(ctx context.Context) (err error) {
-	policy := agentproto.Policy{NoWait: !f.Wait && !f.Detach, Unattended: !f.Detach && f.asker == nil}
-	f.turn, err = f.session.Send(ctx, f.Prompt, agentproto.TurnOptions{Queue: true, Typed: &f.Typed, Policy: policy})
+	f.turn, err = f.session.Send(ctx, f.Prompt, agentproto.TurnOptions{Queue: true, Typed: &f.Typed, Policy: f.policy()})
+	f.read = f.turn.Next
 	if err != nil {
 		return err
 	}
@@ -162,16 +178,16 @@ func (f *follower) follow(ctx context.Context) error {
 func (f *follower) next(ctx context.Context) ([]agentproto.Event, error) {
 	state := f.session.State
 	switch open := state.Approvals; {
-	case !f.turn.Queued && len(open) > 0 && open[0].ApprovalID != f.answered && (f.asker != nil || !f.session.Conn.Extended()):
+	case (f.turn == nil || !f.turn.Queued) && len(open) > 0 && open[0].ApprovalID != f.answered && (f.asker != nil || !f.session.Conn.Extended()):
 		return f.answer(ctx, open[0])
 	case state.Limit != nil && f.Wait:
 		return f.countDown(ctx, state.Limit)
 	}
-	return f.read(ctx)
+	return f.readOne(ctx)
 }
 
-func (f *follower) read(ctx context.Context) ([]agentproto.Event, error) {
-	event, err := f.turn.Next(ctx)
+func (f *follower) readOne(ctx context.Context) ([]agentproto.Event, error) {
+	event, err := f.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -195,7 +211,7 @@ func (f *follower) countDown(ctx context.Context, limit *agentproto.Limit) ([]ag
 	}
 	second, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	events, err := f.read(second)
+	events, err := f.readOne(second)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = ctx.Err()
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -77,7 +78,9 @@ func (h *host) serve(ctx context.Context, conn net.Conn) {
 
 // slow methods must not hold up those behind them, least of all a Stop.
 func slow(method string) bool {
-	return method == string(agentproto.TurnCancel) || method == string(agentproto.SessionRewind) || method == string(agentproto.QueueRemove)
+	return slices.Contains([]string{
+		string(agentproto.TurnCancel), string(agentproto.QueueRemove), string(agentproto.SessionRewind), string(agentproto.SessionMerge), string(link.Keep),
+	}, method)
 }
 
 func (h *host) answer(ctx context.Context, c *client, request *agentproto.Request) {

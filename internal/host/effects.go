@@ -61,7 +61,7 @@ func (h *host) perform(ctx context.Context, effect machine.Effect) {
 		h.setupSucceeded()
 	case machine.WatchChild:
 		if w := h.crew.find(machine.Delegates); w != nil {
-			w.children.Watch(e.Task, e.Prompt)
+			w.children.Watch(e.Task, h.job(e))
 		}
 	case machine.PassMode:
 		h.call(machine.Delegates, func(w *worker) error { return w.children.SetMode(w.ctx, e.Mode) })

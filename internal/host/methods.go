@@ -42,6 +42,10 @@ func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (an
 		return with(r, func(p agentproto.RewindParams) (agentproto.RewindResult, error) { return h.rewind(ctx, p) })
 	case string(agentproto.SessionMerge):
 		return with(r, func(p agentproto.MergeParams) (agentproto.MergeResult, error) { return h.merge(ctx, p) })
+	case string(agentproto.RaceStart):
+		return with(r, func(p agentproto.RaceParams) (agentproto.Empty, error) { return h.race(ctx, p) })
+	case string(link.Keep):
+		return with(r, func(p agentproto.MergeParams) (agentproto.MergeResult, error) { return h.keep(ctx, p) })
 	case string(agentproto.SessionDelete):
 		return with(r, func(p agentproto.DeleteParams) (agentproto.Empty, error) { return agentproto.Empty{}, h.delete(ctx, p) })
 	case string(agentproto.ReviewStart):
@@ -96,11 +100,7 @@ func (h *host) prompt(ctx context.Context, c *client, p agentproto.TurnStartPara
 	}
 	opts := *cmp.Or(p.Host, &agentproto.TurnOptions{})
 	message := agentproto.Message{MessageID: cmp.Or(opts.MessageID, uuid.NewString()), Text: p.Prompt}
-	place := attach.Place{
-		Dir: h.origin.Cwd, Home: os.Getenv("HOME"),
-		Dropped: attach.Dropped(h.Home.DroppedDir()), Kept: filepath.Join(h.Home.SessionDir(h.SessionID), "images"),
-	}
-	place.AttachTo(&message, *cmp.Or(opts.Typed, &p.Prompt))
+	h.attachments().AttachTo(&message, *cmp.Or(opts.Typed, &p.Prompt))
 	return ask(h, func() (agentproto.TurnStartResult, error) {
 		if result, err := h.receipt(ctx, message.MessageID); result.Accepted || err != nil {
 			return result, err
@@ -118,6 +118,13 @@ func (h *host) prompt(ctx context.Context, c *client, p agentproto.TurnStartPara
 		h.audience.setOwner(owner)
 		return h.receipt(ctx, message.MessageID)
 	})
+}
+
+func (h *host) attachments() attach.Place {
+	return attach.Place{
+		Dir: h.origin.Cwd, Home: os.Getenv("HOME"),
+		Dropped: attach.Dropped(h.Home.DroppedDir()), Kept: filepath.Join(h.Home.SessionDir(h.SessionID), "images"),
+	}
 }
 
 // receipt says where a message is, if the session has it.

@@ -140,7 +140,7 @@ func (h *host) startWorker(ctx context.Context, start machine.StartAgent) {
 		w.children = &delegate.Children{Connect: h.connectBackend, Emit: emit}
 	default:
 		opts := agent.Options{
-			Group: w.group, Cwd: h.origin.Cwd, Dir: filepath.Join(h.Home.SessionDir(h.SessionID), "agents", w.provider),
+			Group: w.group, Cwd: h.origin.Cwd, Dir: filepath.Join(h.Home.AgentsDir(h.SessionID), w.provider),
 			Resume: start.Resume, ForkAt: start.ForkAt, Settings: start.Settings, Tools: h.toolbox(w), Emit: emit,
 		}
 		before, _ := h.crew.list()

@@ -25,6 +25,8 @@ const (
 	Select agentproto.Method[agentproto.SelectionChanged, agentproto.Empty] = "host.select"
 	// Move stores a session's new paths, after which the host exits.
 	Move agentproto.Method[agentproto.SessionMoved, agentproto.Empty] = "host.move"
+	// Keep merges an attempt of a race that the session holds.
+	Keep agentproto.Method[agentproto.MergeParams, agentproto.MergeResult] = "host.keep"
 	// Leave does what closing the connection would, and answers when that is done.
 	Leave agentproto.Method[agentproto.Empty, agentproto.Empty] = "host.leave"
 )

@@ -10,6 +10,7 @@ package permission
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 
 	"magi/agentproto"
@@ -42,6 +43,8 @@ type Policy struct {
 	// Folders are the real paths of those besides the session's own.
 	Folders []string
 	Rules   []agentproto.Rule
+	// Left are working trees that a copied session has only in its history. It may change nothing there.
+	Left []string
 }
 
 // Verdict is what becomes of a request.
@@ -49,10 +52,11 @@ type Verdict int
 
 // The verdicts.
 const (
-	Ask     Verdict = iota // put it to the person
-	Allow                  // by the mode or a rule
-	Defer                  // leave it to the guard
-	Decline                // plan mode forbids it
+	Ask      Verdict = iota // put it to the person
+	Allow                   // by the mode or a rule
+	Defer                   // leave it to the guard
+	Decline                 // plan mode forbids it
+	Redirect                // it would change a working tree that the session has left
 )
 
 // Decide judges a request.
@@ -62,6 +66,8 @@ func (p Policy) Decide(r Request) Verdict {
 		return Ask
 	case p.Mode == agentproto.ModePlan && r.changes():
 		return Decline
+	case r.changes() && p.reachesBack(r):
+		return Redirect
 	case p.reservation(r) != "":
 		return Ask
 	case p.covers(r):
@@ -82,6 +88,17 @@ func (r Request) changes() bool {
 		return true
 	}
 	return r.LeavesSandbox || r.Kind == agentproto.AskEdit || r.Effect == agentproto.EffectChanges
+}
+
+// reachesBack reports whether a request names a working tree that the session has left.
+// Where a command writes is not known, so naming one is enough.
+func (p Policy) reachesBack(r Request) bool {
+	return slices.ContainsFunc(p.Left, func(tree string) bool {
+		if slices.ContainsFunc(r.Files, func(path string) bool { return Inside(tree, path) }) {
+			return true
+		}
+		return r.Kind == agentproto.AskCommand && regexp.MustCompile(regexp.QuoteMeta(tree)+`($|[^\w.-])`).MatchString(r.Subject)
+	})
 }
 
 // reservation says why a request is for the person alone, if it is.

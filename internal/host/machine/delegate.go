@@ -39,7 +39,7 @@ func (m *Machine) Review(reviewer, prompt string, create func() (childID string,
 func (m *Machine) startChild(task agentproto.Task, prompt string, create func() (childID string, err error)) (string, error) {
 	delegated := 0
 	for _, other := range m.tasks {
-		if other.Kind == agentproto.TaskDelegated {
+		if other.Kind == agentproto.TaskDelegated && !other.Attempt {
 			delegated++
 		}
 	}

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"slices"
 
 	"magi/agentproto"
@@ -49,6 +50,7 @@ func (m *Machine) permissions(r Request) permission.Policy {
 		Mode:    m.mode(),
 		Folders: slices.Concat(m.state.Folders, from.folders, r.Folders),
 		Rules:   slices.Concat(m.state.Rules, r.Rules),
+		Left:    cmp.Or(m.state.Fork, &agentproto.Fork{}).Left,
 	}
 }
 
@@ -79,7 +81,7 @@ func (m *Machine) request(from instance, r Request) {
 
 // ask puts a question to the person, if there is one.
 func (m *Machine) ask(r Request, question agentproto.Approval) {
-	if m.policy().Unattended {
+	if m.policy().Unattended && !m.byAttempt(r) {
 		needed := m.permissions(r).Needed(r.Request)
 		m.decline(r.Approval, "Nobody is there to ask, so this was declined.", &needed)
 		return
@@ -93,6 +95,8 @@ func (m *Machine) carryOut(r Request, verdict permission.Verdict) {
 	switch verdict {
 	case permission.Decline:
 		m.decline(r.Approval, "This session is in plan mode, where nothing may be changed.", nil)
+	case permission.Redirect:
+		m.decline(r.Approval, "That is in the folder which this conversation has left. Work in "+m.state.Origin.Cwd+" instead.", nil)
 	case permission.Defer:
 		m.reply(r.ApprovalID, agentproto.Answer{Decision: agent.Defer})
 	default:
@@ -114,7 +118,7 @@ func (m *Machine) reconsider() {
 		if verdict == permission.Ask || ownedBy(Delegates)(r.ApprovalID) && verdict != permission.Allow {
 			continue
 		}
-		if verdict != permission.Decline {
+		if verdict == permission.Allow || verdict == permission.Defer {
 			m.resolve(r.Approval, agentproto.ApprovalResolved{Answer: agentproto.Answer{Decision: agentproto.Allow}, Automatic: true})
 		}
 		m.carryOut(r, verdict)

@@ -221,7 +221,7 @@ func (m *Machine) BeginRewind() error {
 	if m.phase != idle || m.state.Stopping || m.rewinding {
 		return agentproto.Errorf(agentproto.CodeBusy, "a run is open; wait for it or stop it, then try again")
 	}
-	if slices.ContainsFunc(m.state.RunningTasks(), agentproto.Task.IsAgent) {
+	if slices.ContainsFunc(m.state.RunningTasks(), worksHere) {
 		return agentproto.Errorf(agentproto.CodeBusy, "another agent is at work on these files; wait for its task or kill it, then try again")
 	}
 	m.rewinding = true

@@ -13,7 +13,7 @@ func (SetupSucceeded) effect() {}
 
 // prepare does what comes before a run's first turn: a new worktree's setup, and then the checkpoint.
 func (m *Machine) prepare() {
-	if m.Setup.Command == "" || m.setupFailed() || len(m.state.Agents) > 0 {
+	if m.Setup.Command == "" || m.setupFailed() || m.agentWorkedHere() {
 		m.do(TakeCheckpoint{RunID: m.state.Run.RunID})
 		return
 	}
@@ -22,6 +22,16 @@ func (m *Machine) prepare() {
 	m.setupTool = Qualify(Shell, setup.ToolID)
 	m.useHelper(Shell)
 	m.do(setup)
+}
+
+// agentWorkedHere leaves out what an agent did before the session was copied to this folder.
+func (m *Machine) agentWorkedHere() bool {
+	for _, binding := range m.state.Agents {
+		if m.state.Fork == nil || binding.Seen > m.state.Fork.Pos {
+			return true
+		}
+	}
+	return false
 }
 
 // setupFailed reports whether the person goes on although they were told of that.
