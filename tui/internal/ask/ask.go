@@ -151,7 +151,7 @@ func (a *Asker) Key(k term.Key) bool {
 	case keys.Send.Has(k):
 		return a.enter()
 	case a.editing != nil:
-		return keys.Complete.Has(k) // which would queue the text as a prompt
+		a.draft.Edit(k) // no other key may act on the rule as if it were a draft
 	case !a.armed():
 		return a.draft.Empty() && (keys.Up.Has(k) || keys.Down.Has(k)) && a.Reach()
 	case k.Text == " " && a.prompt.Multiple != nil:
