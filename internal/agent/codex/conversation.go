@@ -183,7 +183,7 @@ func (c *conversation) notifiedOn(t *thread, method string, n notification) {
 	case "item/commandExecution/terminalInteraction":
 		c.typed(t, n.Stdin)
 	case "hook/completed":
-		c.hookCompleted(n.Run)
+		c.hookCompleted(t, n.Run)
 	case "thread/settings/updated":
 		if t == c.main {
 			c.nextReach = reachOf(n.ThreadSettings.SandboxPolicy, n.ThreadSettings.ActivePermissionProfile.ID)

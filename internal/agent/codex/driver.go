@@ -30,6 +30,8 @@ const (
 	login         = "codex login"
 )
 
+var errTooOld = errors.New("this Codex is too old to put its calls to magi, which is tested with " + testedVersion)
+
 type driver struct{ spec agent.Spec }
 
 // New returns the driver for Codex.
@@ -62,6 +64,9 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 	}
 	if err != nil {
 		provider.Availability, provider.Problem, provider.Fix = agentproto.Broken, err.Error(), "codex doctor"
+	}
+	if errors.Is(err, errTooOld) {
+		provider.Fix = install
 	}
 	agent.CheckVersion(&provider, testedVersion, install)
 	return provider
@@ -124,6 +129,9 @@ func (s *server) greet(ctx context.Context) (installation, error) {
 		// would come whole after every step.
 		Capabilities: capabilities{ExperimentalAPI: true, OptOut: []string{"turn/diff/updated", "hook/started"}},
 	})
+	if err != nil && strings.Contains(err.Error(), "unknown variant `mcp_tool`") {
+		return found, errTooOld
+	}
 	if err != nil {
 		return found, err
 	}

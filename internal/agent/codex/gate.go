@@ -108,7 +108,7 @@ func (c *conversation) withdrawChecks(t *thread) {
 }
 
 // hookCompleted reports what the person's hooks did, and the end of the relay.
-func (c *conversation) hookCompleted(run hookRun) {
+func (c *conversation) hookCompleted(t *thread, run hookRun) {
 	var words []string
 	failed := false
 	for _, entry := range run.Entries {
@@ -119,10 +119,11 @@ func (c *conversation) hookCompleted(run hookRun) {
 	}
 	said, name := strings.Join(words, "\n"), "Codex's "+run.EventName+" hook"
 	switch {
-	case run.isGate():
-		if failed { // it would refuse every call from now on
-			c.exited(errors.New("magi can no longer check Codex's calls: " + words[0]))
-		}
+	case run.isGate() && !failed:
+	case run.isGate() && t == c.main: // it would refuse every call from now on
+		c.exited(errors.New("magi can no longer check Codex's calls: " + said))
+	case run.isGate(): // each subagent has a relay of its own
+		c.warn("magi cannot check the calls of one of Codex's subagents, so they are refused: " + said)
 	case run.Status == statusBlocked, run.Status == statusStopped:
 		c.emit(agentproto.Notice{Text: name + " objects: " + cmp.Or(said, "it gave no reason"), Warning: true})
 	case run.Status == statusFailed:

@@ -68,7 +68,7 @@ type sandboxes struct {
 
 // withheldWithoutGate returns the modes that need the gate. Rules take their commands out of any sandbox.
 func withheldWithoutGate(hasRules bool) map[agentproto.Mode]string {
-	const why = "hooks are turned off in Codex's settings, so magi cannot check its calls"
+	const why = "Codex has hooks turned off, or is too old, so magi cannot check its calls"
 	withheld := map[agentproto.Mode]string{agentproto.ModeEdits: why}
 	if hasRules {
 		withheld[agentproto.ModePlan] = why

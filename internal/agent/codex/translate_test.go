@@ -11,6 +11,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/proc"
 	dt "magi/internal/testkit/drivertest"
 )
 
@@ -226,4 +227,16 @@ func TestInit(t *testing.T) {
 	} {
 		dt.Equal(t, text, expandCommand(text), want)
 	}
+}
+
+func TestCodexWithoutTheHookIsTooOld(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "codex")
+	complaint := "Error: error loading default config after config error: unknown variant `mcp_tool`, expected one of `command`" // as 0.140.0 says
+	if err := os.WriteFile(program, []byte("#!/bin/sh\necho '"+complaint+"' >&2\nexit 1\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	group := proc.NewGroup(nil)
+	defer group.Stop()
+	provider := New(agent.Spec{Command: program}).Probe(t.Context(), group, "/")
+	dt.Equal(t, "the problem and its fix", []string{provider.Problem, provider.Fix}, []string{errTooOld.Error(), install})
 }
