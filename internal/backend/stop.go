@@ -30,7 +30,7 @@ type job struct {
 	wanted context.Context //nolint:containedctx // it is the job's lifetime
 	unwant context.CancelFunc
 
-	// A Stop is taken by the loop or else by its timer, which then closes overtook.
+	// A Stop is taken by the loop or else by overtakeIfLate, which then closes overtook.
 	taken    atomic.Bool
 	overtook chan struct{}
 }
@@ -80,8 +80,7 @@ func (l *line) overtake(stop *job) {
 	}
 }
 
-// readAhead passes the requests to the loop, and gives each Stop a timer that
-// carries it out if the loop has not come to it in time.
+// readAhead passes the requests to the loop, and watches over each Stop.
 func (b *backend) readAhead(ctx context.Context, jobs chan<- *job) {
 	defer close(jobs)
 	for request := range b.server.Requests() {
@@ -90,14 +89,7 @@ func (b *backend) readAhead(ctx context.Context, jobs chan<- *job) {
 		b.line.add(j)
 		if request.Method == string(agentproto.TurnCancel) && request.Refusal == nil {
 			j.overtook = make(chan struct{})
-			time.AfterFunc(stopPatience, func() {
-				if ctx.Err() == nil && !j.taken.Swap(true) {
-					defer close(j.overtook)
-					b.line.overtake(j)
-					result, err := b.stop(ctx, request)
-					_ = b.reply(request, result, err) // the loop meets a broken connection by itself
-				}
-			})
+			go b.overtakeIfLate(ctx, j)
 		}
 		select {
 		case jobs <- j:
@@ -105,6 +97,25 @@ func (b *backend) readAhead(ctx context.Context, jobs chan<- *job) {
 			return
 		}
 	}
+}
+
+// overtakeIfLate carries out a Stop that the loop does not come to in time.
+func (b *backend) overtakeIfLate(ctx context.Context, stop *job) {
+	// It waits in steps, so that time in which a busy machine ran none of this process hardly counts.
+	const steps = 10
+	for range steps {
+		time.Sleep(stopPatience / steps)
+		if stop.taken.Load() || ctx.Err() != nil {
+			return
+		}
+	}
+	if stop.taken.Swap(true) {
+		return
+	}
+	defer close(stop.overtook)
+	b.line.overtake(stop)
+	result, err := b.stop(ctx, stop.Request)
+	_ = b.reply(stop.Request, result, err) // the loop meets a broken connection by itself
 }
 
 // cancelTurn is a Stop that has its turn.
