@@ -17,8 +17,8 @@ func (m *model) chooseModel(name string) {
 	}
 	provider, model, _ := strings.Cut(name, "/")
 	current := m.session.Provider(m.session.State.Selection.Provider)
-	isProvider := slices.ContainsFunc(m.session.Providers, func(p agentproto.Provider) bool { return p.ID == provider })
-	if !isProvider && slices.ContainsFunc(current.Models, func(listed agentproto.Model) bool { return listed.ID == name }) {
+	isProvider := slices.ContainsFunc(m.session.Providers, func(p agentproto.Provider) bool { return strings.EqualFold(p.ID, provider) })
+	if !isProvider && slices.ContainsFunc(current.Models, func(listed agentproto.Model) bool { return strings.EqualFold(listed.ID, name) }) {
 		provider, model = current.ID, name // as in "/model opus"
 	}
 	m.session.Select(provider, model, "")
@@ -33,10 +33,10 @@ func (m *model) chooseEffort(level string) {
 }
 
 func (m *model) chooseMode(name string) error {
-	switch mode := agentproto.Mode(name); {
+	switch mode, err := agentproto.ParseMode(name); {
 	case name == "":
 		m.dialogs.Mode()
-	case slices.Contains(agentproto.Modes(), mode):
+	case err == nil:
 		m.session.SetMode(mode)
 	default:
 		return errUsage
@@ -82,7 +82,11 @@ func (m *model) resume(id string) {
 
 func (m *model) openParent() {
 	if parent := m.session.State.Origin.ParentID; parent != "" {
-		m.session.Switch(parent, nil)
+		var arrived func()
+		if fork := m.session.State.Fork; fork != nil && fork.Attempt {
+			arrived = m.dialogs.Race
+		}
+		m.session.Switch(parent, arrived)
 	} else {
 		m.session.Report(fmt.Errorf("no session delegated this one; %s lists them all", keys.Sessions.Name()))
 	}

@@ -179,7 +179,7 @@ func (m *model) point(mouse term.Mouse) {
 // likely meant to close a dialog or to clear the draft.
 func (m *model) stop() {
 	switch s := m.session; {
-	case s.InTurn(), m.dialogs.AboutTasks() && s.Pending():
+	case s.InTurn(), m.dialogs.AboutWork() && s.Pending():
 		s.Stop()
 	case m.dialogs.Open():
 		m.dialogs.Close()

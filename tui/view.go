@@ -175,7 +175,9 @@ func margin(lines []string) []string {
 func (m *model) header(width int) []string {
 	s := m.session
 	left := text.Join(theme.Title.Render("magi"), text.Excerpt(s.State.Title))
-	if s.State.Origin.ParentID != "" {
+	if fork := s.State.Fork; fork != nil && fork.Attempt {
+		left = text.Join(theme.Title.Render("magi"), theme.Muted.Render("an attempt, /parent goes back"), text.Excerpt(s.State.Title))
+	} else if s.State.Origin.ParentID != "" {
 		left = text.Join(theme.Title.Render("magi"), theme.Muted.Render("delegated, /parent goes back"), text.Excerpt(s.State.Title))
 	}
 	where := s.State.Origin.Cwd

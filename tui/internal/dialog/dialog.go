@@ -24,6 +24,7 @@ type (
 	scroller interface{ scroll(lines int) }
 	closer   interface{ closed() }
 	escaper  interface{ escape() (taken bool) } // sees Esc before that closes it
+	yielder  interface{ yields() bool }         // stands back for now, as though it were closed
 )
 
 // Stack is the open dialogs, of which the last one shows. Its methods open them.
@@ -58,12 +59,15 @@ func (s *Stack) pop() {
 	s.open = s.open[:len(s.open)-1]
 }
 
-// Open reports whether any dialog is.
-func (s *Stack) Open() bool { return len(s.open) > 0 }
+// Open reports whether a dialog is in sight.
+func (s *Stack) Open() bool {
+	y, ok := s.top().(yielder)
+	return len(s.open) > 0 && (!ok || !y.yields())
+}
 
 // Close closes them all.
 func (s *Stack) Close() {
-	for s.Open() {
+	for len(s.open) > 0 {
 		s.pop()
 	}
 }

@@ -42,6 +42,7 @@ type diff struct {
 	scope     Scope
 	params    agentproto.RunParams
 	title     string
+	attempt   string // its name, if the session is not the attached one
 
 	pane    *review.Pane // nil while there is only a remark
 	remark  string
@@ -62,6 +63,13 @@ func (s *Stack) DiffAgain() {
 	}
 }
 
+// attemptDiff opens the review pane on the work of a race's attempt, which is its only scope.
+func (s *Stack) attemptDiff(sessionID, name string) {
+	d := &diff{stack: s, sessionID: sessionID, runs: &live.Runs{}, attempt: name}
+	s.push(d)
+	d.show(WholeSession, nil)
+}
+
 func (s *Stack) openDiff(scope Scope, earlier *review.Pane) {
 	d := &diff{stack: s, sessionID: s.session.State.SessionID, runs: s.session.Runs(), title: "Changes"}
 	s.lastDiff = d
@@ -70,6 +78,9 @@ func (s *Stack) openDiff(scope Scope, earlier *review.Pane) {
 }
 
 func (d *diff) show(scope Scope, earlier *review.Pane) {
+	if d.attempt != "" {
+		scope = WholeSession
+	}
 	if int(scope) > len(d.runs.List) {
 		had := len(d.runs.List)
 		d.runs.More(func() {
@@ -82,7 +93,9 @@ func (d *diff) show(scope Scope, earlier *review.Pane) {
 	}
 	params := agentproto.RunParams{SessionID: d.sessionID, Uncommitted: scope == Uncommitted}
 	d.title = scope.title()
-	if scope >= LastRun {
+	if d.attempt != "" {
+		d.title = "Changes by " + d.attempt
+	} else if scope >= LastRun {
 		run := d.runs.List[scope-LastRun]
 		params.RunID, d.title = run.ID, "Changes for: "+text.Excerpt(run.Prompt)
 	}

@@ -78,6 +78,8 @@ func (s *Stack) merge(params agentproto.MergeParams, which string) {
 			s.session.Report(err)
 		case len(r.Conflicts) > 0: // something changed since the preview
 			s.Merge(which, params.Undo)
+		case r.ContinuesIn != "" && !params.Undo:
+			s.kept(params.SessionID, r.ContinuesIn)
 		case params.Undo:
 			s.session.Say("The merge is undone.")
 		default:
@@ -114,6 +116,9 @@ func mergeEffects(r agentproto.MergeResult, undo bool, width int) []string {
 		head = into + " has all of the worktree's work."
 	}
 	lines := widget.Paragraph(head, theme.Plain, width)
+	for _, note := range r.Notes {
+		lines = append(lines, remark(note)(width)...)
+	}
 	for _, subject := range r.Commits {
 		lines = append(lines, "  "+fileRow("commit", subject, "", width-2))
 	}

@@ -46,11 +46,13 @@ func (s *Stack) Picker() {
 }
 
 // ChooseAgent opens the model picker, and leaves acting on the choice to the caller.
-func (s *Stack) ChooseAgent(chosen func(catalog.Wish)) {
+func (s *Stack) ChooseAgent(chosen func(catalog.Wish)) { s.push(s.newPicker(chosen)) }
+
+func (s *Stack) newPicker(chosen func(catalog.Wish)) *picker {
 	p := &picker{stack: s, query: newQuery(), chosen: chosen}
-	s.push(p)
 	p.findSelected()
 	s.session.ReadCatalog(false, p.findSelected)
+	return p
 }
 
 func (p *picker) selected(c choice) bool {
@@ -132,22 +134,28 @@ func (p *picker) key(k term.Key) {
 // aboutRows is the fixed height of the text under the list, so that it holds still.
 const aboutRows = 3
 
-func (p *picker) view(width, height int) widget.Pane {
-	room, choices := width-widget.BoxWidth, p.choices()
-	inner := p.query.view("Type to filter, or PROVIDER/MODEL for one that is not listed", room)
-	column := 0
+// listed draws the query and the choices, in at most height rows.
+func (p *picker) listed(width, height int) widget.Pane {
+	choices, column := p.choices(), 0
 	for _, c := range choices {
 		column = max(column, len(c.name()))
 	}
-	rows := min(menuRows, height-widget.BoxHeight-aboutRows-2)
-	inner.Add(p.list.View(len(choices), rows, func(i int) string {
-		return p.row(choices[i], min(column, room*2/3), room-widget.RowWidth)
+	pane := p.query.view("Type to filter, or PROVIDER/MODEL for one that is not listed", width)
+	pane.Add(p.list.View(len(choices), min(menuRows, height-1), func(i int) string {
+		return p.row(choices[i], min(column, width*2/3), width-widget.RowWidth)
 	})...)
+	if len(choices) == 0 {
+		pane.Add(theme.Muted.Render("  Nothing matches."))
+	}
+	return pane
+}
+
+func (p *picker) view(width, height int) widget.Pane {
+	room, choices := width-widget.BoxWidth, p.choices()
+	inner := p.listed(room, height-widget.BoxHeight-aboutRows-1)
 	footer := widget.Hints(keys.Either(keys.Up, keys.Down, "model"), keys.Either(keys.Left, keys.Right, "effort"), keys.Send.To("use"), keys.Recheck.To("check again"), keys.Interrupt.To("close"))
 	about := widget.Pane{Lines: []string{""}}
-	if len(choices) == 0 {
-		inner.Add(theme.Muted.Render("  Nothing matches."))
-	} else {
+	if len(choices) > 0 {
 		about.Add(p.about(choices[p.list.Index], room)...)
 	}
 	about.Fill(aboutRows + 1)

@@ -73,6 +73,7 @@ func (s *Stack) previewRewind(runID string) {
 		if len(r.Files) > 0 {
 			items = []item{option("Rewind files and conversation", true, true), option("Rewind the files only", true, false), items[0], leaveOut, cancel}
 		}
+		items = slices.Insert(items, len(items)-1, s.forkItems(runID)...)
 		m.items = func() []item { return items }
 		m.body.Set(draw)
 	})
@@ -161,7 +162,11 @@ func fileRow(verb, path, note string, width int) string {
 func (s *Stack) rewind(params agentproto.RewindParams) {
 	params.SessionID = s.session.State.SessionID
 	remote.Call(s.session.Conn, agentproto.SessionRewind, params, func(r agentproto.RewindResult, err error) {
-		if s.session.Report(err); err != nil || params.Undo {
+		s.session.Report(err)
+		if r.ContinuesIn != "" {
+			s.session.Switch(r.ContinuesIn, nil)
+		}
+		if err != nil || params.Undo {
 			return
 		}
 		s.session.Say("/rewind undo takes that back.")

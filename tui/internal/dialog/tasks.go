@@ -43,6 +43,12 @@ func (s *Stack) AboutTasks() bool {
 	return slices.ContainsFunc(s.open, func(d dialog) bool { _, ok := d.(*tasks); return ok })
 }
 
+// AboutWork reports whether the open dialogs show work that Ctrl+C is taken to be meant for.
+func (s *Stack) AboutWork() bool {
+	_, racing := s.top().(*race)
+	return racing || s.AboutTasks()
+}
+
 // tasks lists the running ones and, for all, then the finished, newest first. The
 // transcript tells of each one's end.
 func (s *Stack) tasks(all bool) []agentproto.Task {

@@ -146,6 +146,10 @@ var (
 	DeleteSession = bindHost(Choosing, "delete the session", "ctrl+x")
 	AllFolders    = bindHost(Choosing, "this folder or all", "tab")
 
+	KeepAttempt     = bindHost(Choosing, "keep the race's attempt", "k")
+	AttemptDiff     = bindHost(Choosing, "see the attempt's changes", "d")
+	DiscardAttempts = bindHost(Choosing, "delete the race's attempts", "X")
+
 	// Nothing is typed there, so the keys of less and vi are free.
 	Comment       = bindHost(Reviewing, "comment, or edit the comment", "c", "enter")
 	Range         = bindHost(Reviewing, "select lines; or shift+↑↓", "v", "V")

@@ -32,7 +32,7 @@ func (s *Session) Flush(done func()) {
 }
 
 // Begun reports whether the session has had a prompt.
-func (s *Session) Begun() bool { return s.State.Run != nil || s.State.LastRun != nil }
+func (s *Session) Begun() bool { return s.State.Run != nil || s.State.LastRun != nil || s.State.Race != nil || s.State.Fork != nil }
 
 // InTurn reports whether a run is open or about to be, or a ! command runs.
 func (s *Session) InTurn() bool {

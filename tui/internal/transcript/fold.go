@@ -74,6 +74,10 @@ func (f *fold) applyNote(e agentproto.Event) {
 		} else if data.State != agentproto.WorkStopped || !f.stopping { // Stop's own note names it
 			f.note(e, key{taskKey, data.TaskID}, taskNote(data))
 		}
+	case agentproto.Forked:
+		f.note(e, key{}, forkNote(data))
+	case agentproto.RaceStarted:
+		f.note(e, key{}, raceNote(data))
 	case agentproto.Handoff:
 		f.note(e, key{}, handoffNote(data))
 	case agentproto.Checkpoint:

@@ -224,11 +224,31 @@ func taskNote(task agentproto.Task) *note {
 	if task.State == agentproto.WorkRunning {
 		return nil
 	}
+	kind := "Task"
+	if task.Attempt {
+		kind, task.LastLine, task.ExitCode = "Attempt", task.Report, nil
+	}
 	return &note{
-		mark: stateMark(task.State), title: "Task ended: " + task.Command, oneLine: true,
+		mark: stateMark(task.State), title: kind + " ended: " + task.Command, oneLine: true,
 		status: text.Join(ending(task.State, task.ExitCode), elapsed(task.StartedAt, task.EndedAt)),
 		detail: text.Excerpt(task.LastLine),
 	}
+}
+
+func forkNote(forked agentproto.Forked) *note {
+	switch {
+	case forked.KeptBy != "":
+		return aside(handoffMark, "This attempt was kept. Its conversation goes on here, in the original folder.")
+	case forked.Attempt:
+		return aside(handoffMark, "The attempt begins here.")
+	}
+	return aside(handoffMark, fmt.Sprintf("Forked from the session %.8s.", forked.From))
+}
+
+func raceNote(race agentproto.RaceStarted) *note {
+	n := aside(handoffMark, "Race, which /race shows: "+race.Text)
+	n.oneLine = true
+	return n
 }
 
 func handoffNote(handoff agentproto.Handoff) *note {
@@ -274,6 +294,8 @@ func rewindNote(rewound agentproto.Rewound) *note {
 	switch {
 	case rewound.Undone:
 		title = "Undid the rewind"
+	case rewound.Kept != "":
+		title = "Kept an attempt, which changed " + files
 	case rewound.Conversation && len(rewound.Files) > 0:
 		title = "Rewound the conversation and " + files
 	case rewound.Conversation:
