@@ -31,8 +31,10 @@ func (s *Session) Flush(done func()) {
 	s.do(func(context.Context, *client.Session) error { return nil }, func(error) { done() })
 }
 
-// Begun reports whether the session has had a prompt.
-func (s *Session) Begun() bool { return s.State.Run != nil || s.State.LastRun != nil || s.State.Race != nil || s.State.Fork != nil }
+// Begun reports whether the session has had a prompt, or came from one that had.
+func (s *Session) Begun() bool {
+	return s.State.Run != nil || s.State.LastRun != nil || s.State.Race != nil || s.State.Fork != nil
+}
 
 // InTurn reports whether a run is open or about to be, or a ! command runs.
 func (s *Session) InTurn() bool {
