@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
@@ -41,6 +42,9 @@ func (s *selection) each(visit func(y int, stretch text.Stretch, left, right int
 	}
 	for y := from.Y; from != to && y <= min(to.Y, len(s.lines)-1); y++ {
 		stretch := text.StretchAt(s.lines[y], s.from.X)
+		if stretch.From == 0 && strings.HasPrefix(text.Unstyled(s.lines[y]), " ") {
+			stretch.From++ // the margin
+		}
 		left, right := stretch.From, stretch.To
 		if y == from.Y {
 			left = max(left, from.X)

@@ -57,6 +57,7 @@ func Unmarked(row string) string {
 		} else if i < 0 {
 			return out.String() + row
 		}
+		out.Grow(len(row))
 		out.WriteString(row[:i])
 		row = row[i+sequenceLen(row[i:]):]
 	}

@@ -86,7 +86,7 @@ func (t *Transcript) Lines(now time.Time) []string {
 				break
 			}
 			if row != "" {
-				row = margin + text.TextStart + row
+				row = margin + row
 			}
 			lines = append(lines, row)
 			t.animated = t.animated || at.part == headPart && (t.blocks[at.block].animated() || t.blocks[at.block].series.animated())
