@@ -7,9 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"magi/agentproto"
 	"magi/internal/agent"
@@ -17,15 +19,25 @@ import (
 	"magi/internal/proc"
 )
 
-// transcriptTailBytes is how much of Codex's transcript is searched for the call that is being made.
-const transcriptTailBytes = 256 << 10
+const (
+	// transcriptTailBytes is how much of Codex's transcript is searched for the call that is being made.
+	transcriptTailBytes = 256 << 10
+	// leaveSandbox is how a model asks for that.
+	leaveSandbox = "require_escalated"
+)
 
 // forecast is what Codex will do with a command that passes the gate. Its hook is not told.
 type forecast struct {
 	ruling ruling
-	// escalates says that the model asks to leave the sandbox, and dangerous that Codex
-	// asks about the command anyway. A wrong guess at these costs a question, and allows nothing.
-	escalates, dangerous bool
+	// A wrong guess at the rest costs a question, and allows nothing.
+	arguments commandArguments
+	dangerous bool // Codex asks about it in any sandbox
+}
+
+// commandArguments are those that the model gave with a command.
+type commandArguments struct {
+	SandboxPermissions string `json:"sandbox_permissions"`
+	Justification      string `json:"justification"`
 }
 
 // ruling is what the person's rules say of a command.
@@ -43,6 +55,7 @@ const (
 // applyTo words the gate's question as the one that Codex would ask next, so that one answer serves for both.
 func (f forecast) applyTo(check agent.Check, reach reach) agent.Check {
 	sandboxed := reach != anywhere
+	check.Call.Description = f.arguments.Justification
 	switch {
 	case f.ruling == allowed:
 		check.Guard = permission.OwnRule
@@ -50,7 +63,7 @@ func (f forecast) applyTo(check agent.Check, reach reach) agent.Check {
 		check.Call.Reserved, check.Call.LeavesSandbox = agentproto.ReservedByRule, sandboxed
 	case f.dangerous:
 		check.Call.Reserved, check.Call.LeavesSandbox = agentproto.ReservedBySafety, sandboxed
-	case f.escalates:
+	case f.arguments.SandboxPermissions == leaveSandbox:
 		check.Call.LeavesSandbox = sandboxed
 	case f.ruling == unsure && reach == nowhere:
 		check.Guard = permission.WriteSandbox // a rule may take it out of the read-only one
@@ -88,7 +101,7 @@ func (f *forecaster) foresee(ctx context.Context, gated gatedCall) forecast {
 	commands, plain := permission.Commands(gated.command())
 	return forecast{
 		ruling:    f.ruleScript(ctx, gated.command(), commands, plain),
-		escalates: escalates(gated),
+		arguments: findArguments(gated),
 		dangerous: slices.ContainsFunc(commands, removesByForce),
 	}
 }
@@ -143,24 +156,34 @@ func removesByForce(words []string) bool {
 	})
 }
 
-// escalates looks for the call's arguments in the transcript. A model in code mode has them in its latest script.
-func escalates(gated gatedCall) bool {
-	const request = "require_escalated"
-	command := gated.command()
-	asJSON, _ := json.Marshal(command) // a string always encodes
-	literals := []string{strconv.Quote(command), string(asJSON), "'" + command + "'", "`" + command + "`"}
-
+// findArguments looks for a call in the transcript. A model in code mode made it from its latest script.
+func findArguments(gated gatedCall) commandArguments {
 	for _, line := range slices.Backward(bytes.Split(readTail(gated.Transcript), []byte("\n"))) {
 		switch call := agent.Decode[transcriptLine](line).Payload; {
 		case call.Type == "function_call" && call.CallID == gated.ID:
-			return agent.Decode[commandArguments]([]byte(call.Arguments)).SandboxPermissions == request
+			return agent.Decode[commandArguments]([]byte(call.Arguments))
 		case call.Type == "custom_tool_call" && call.Name == "exec" && strings.HasPrefix(gated.ID, "exec-"):
-			return slices.ContainsFunc(strings.Split(call.Input, "exec_command("), func(arguments string) bool {
-				return strings.Contains(arguments, request) && containsAny(arguments, literals...)
-			})
+			return argumentsInScript(call.Input, gated.command())
 		}
 	}
-	return false
+	return commandArguments{}
+}
+
+var justificationInScript = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`justification"?\s*:\s*("(?:[^"\\]|\\.)*")`) })
+
+// argumentsInScript finds those of a command that asks to leave the sandbox, if the JavaScript spells them out.
+func argumentsInScript(script, command string) (found commandArguments) {
+	asJSON, _ := json.Marshal(command) // a string always encodes
+	for call := range strings.SplitSeq(script, "exec_command(") {
+		if !strings.Contains(call, leaveSandbox) || !containsAny(call, strconv.Quote(command), string(asJSON), "'"+command+"'", "`"+command+"`") {
+			continue
+		}
+		found.SandboxPermissions = leaveSandbox
+		if match := justificationInScript().FindStringSubmatch(call); match != nil {
+			found.Justification = agent.Decode[string]([]byte(match[1]))
+		}
+	}
+	return found
 }
 
 type transcriptLine struct {
@@ -168,10 +191,6 @@ type transcriptLine struct {
 		Type, Name, Arguments, Input string
 		CallID                       string `json:"call_id"`
 	}
-}
-
-type commandArguments struct {
-	SandboxPermissions string `json:"sandbox_permissions"`
 }
 
 // readTail returns as much of a file's end as it can.

@@ -240,3 +240,17 @@ func TestCodexWithoutTheHookIsTooOld(t *testing.T) {
 	provider := New(agent.Spec{Command: program}).Probe(t.Context(), group, "/")
 	dt.Equal(t, "the problem and its fix", []string{provider.Problem, provider.Fix}, []string{errTooOld.Error(), install})
 }
+
+func TestArgumentsInScript(t *testing.T) {
+	const script = `await tools.exec_command({cmd: "ls"});
+await tools.exec_command({cmd: "npm i > \"log\"", sandbox_permissions: "require_escalated", justification: "For the \"network\"."});
+await tools.exec_command({cmd: 'git push', sandbox_permissions: 'require_escalated'});`
+	for command, want := range map[string]commandArguments{
+		"ls":            {},
+		"npm":           {},
+		`npm i > "log"`: {leaveSandbox, `For the "network".`},
+		"git push":      {SandboxPermissions: leaveSandbox},
+	} {
+		dt.Equal(t, command, argumentsInScript(script, command), want)
+	}
+}
