@@ -187,6 +187,7 @@ func startedBy(ancestor int, command sleeper) bool {
 
 // selectUnchecked selects a provider without its probe, as if that had answered earlier.
 func selectUnchecked(tb testing.TB, m *magitest.Magi, sessionID, provider string) {
+	tb.Helper()
 	conn, err := link.Dial(m.Context(), filepath.Join(m.State, "sessions", sessionID, "host.sock"))
 	check(tb, err)
 	host, err := agentproto.Connect(m.Context(), conn)
