@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"crypto/rand"
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -67,7 +66,7 @@ func TestWhoseChangeItIsDuringARun(t *testing.T) {
 func TestASaveBetweenTheAgentsEditsOfTheSameFileIsKept(t *testing.T) {
 	w := inRepo(t, files{"a": five + "6\n7\n8\n9\n"})
 	s := w.session()
-	with := func(old, new string) files { return files{"a": strings.Replace(w.Read()["a"], old, new, 1)} }
+	with := func(from, to string) files { return files{"a": strings.Replace(w.Read()["a"], from, to, 1)} }
 	s.run(func() {
 		w.Write(with("1", "before"))
 		s.edit(with("3", "three"))
@@ -334,43 +333,4 @@ func TestARewindAndAMergeAsOneStep(t *testing.T) {
 	first.undo()
 	delete(tried, "b")
 	w.Want(tried)
-}
-
-// BenchmarkCheckpoint50kFiles measures all that a host does for a turn, less storing its events.
-func BenchmarkCheckpoint50kFiles(b *testing.B) {
-	all := files{}
-	for i := range 50_000 {
-		all[fmt.Sprintf("pkg%d/dir%d/file%d.go", i/1000, i/20, i)] = strings.Repeat(fmt.Sprintln("// line", i), 100)
-	}
-	w := newWorld(gittest.New(b, all).Age().Commit("first"))
-	w.Git("repack", "-adq", "--window=0")
-	s := w.session()
-	b.Run("first", func(b *testing.B) {
-		for b.Loop() {
-			b.StopTimer()
-			w.Must(os.RemoveAll(w.home.CheckpointDir()))
-			b.StartTimer()
-			_, err := s.Before(b.Context())
-			w.Must(err)
-		}
-		size := 0
-		for _, content := range w.At(w.home.CheckpointDir()).Read() {
-			size += len(content)
-		}
-		b.ReportMetric(float64(size)/1e6, "MB")
-	})
-	change := func() files { return files{"pkg0/dir0/file0.go": rand.Text()} }
-	for _, turn := range []struct {
-		name string
-		work func()
-	}{
-		{"command", func() { s.command(func() { s.Write(change()) }) }},
-		{"edit", func() { s.edit(change()) }},
-	} {
-		b.Run(turn.name, func(b *testing.B) {
-			for b.Loop() {
-				s.run(turn.work)
-			}
-		})
-	}
 }

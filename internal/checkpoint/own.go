@@ -181,24 +181,19 @@ func (t *sorter) addEverything(ctx context.Context) (skipped []string, err error
 	if t.before.Tree == "" {
 		return nil, workspace.ErrNoRepo
 	}
-	after := t.after
-	if after == nil {
-		repo, err := workspace.OpenTop(ctx, t.root)
-		if err != nil {
-			return nil, err
-		}
-		now, err := t.store.Take(ctx, repo, t.spared(repo))
-		if err != nil {
-			return nil, err
-		}
-		after = &now
+	var changes []snapshot.Change
+	if t.after != nil {
+		changes, err = t.store.Compare(ctx, t.before, *t.after)
+	} else if repo, openErr := workspace.OpenTop(ctx, t.root); openErr != nil {
+		return nil, openErr
+	} else {
+		changes, skipped, err = t.store.ChangesSince(ctx, t.before, repo, t.spared(repo))
 	}
-	changes, err := t.store.Compare(ctx, t.before, *after)
 	for _, c := range changes {
 		c.Uncertain = true
 		t.changes[c.Path] = c
 	}
-	return after.Skipped, err
+	return skipped, err
 }
 
 // addEdited adds the files that edit tools changed, wherever they are.

@@ -19,7 +19,7 @@ type Project struct {
 // Project returns the table for a folder, which is given by its real path.
 func (c Config) Project(folder string) Project {
 	for _, name := range slices.Sorted(maps.Keys(c.Projects)) {
-		if real, err := realpath.Existing(projectPath(name)); err == nil && real == folder {
+		if resolved, err := realpath.Existing(projectPath(name)); err == nil && resolved == folder {
 			return c.Projects[name]
 		}
 	}

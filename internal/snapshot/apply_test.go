@@ -45,7 +45,7 @@ func TestReversingDestroysNothingUnheld(t *testing.T) {
 			deleted: []string{"out"},
 			written: files{".gitignore": "out\n", "out": "precious"},
 			want:    files{"out": "precious"},
-			kept:    []string{"out"},
+			kept:    []string{"out/a"},
 		},
 		"a folder with an ignored file where a file was": {
 			start:   files{".gitignore": "*.log\n", "x": "1"},

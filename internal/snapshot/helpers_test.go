@@ -44,9 +44,7 @@ func (p project) since(commit string) []Change {
 	p.Helper()
 	from, err := p.store.Load(p.Context(), commit)
 	p.Must(err)
-	to, err := p.store.Take(p.Context(), p.repo, p.spared)
-	p.Must(err)
-	changes, err := p.store.Compare(p.Context(), from, to)
+	changes, _, err := p.store.ChangesSince(p.Context(), from, p.repo, p.spared)
 	p.Must(err)
 	return changes
 }

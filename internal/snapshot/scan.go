@@ -42,10 +42,43 @@ type cache struct {
 	git             workspace.Git
 	index, lastTree string
 	spared          string
+	// listsIgnored is set if the snapshot must know what the top repository ignores, which takes a second walk.
+	listsIgnored bool
 }
 
 // Take records a working tree, less the folder spared, if that is not empty.
 func (s *Store) Take(ctx context.Context, repo *workspace.Repo, spared string) (Snapshot, error) {
+	return s.take(ctx, repo, spared, true)
+}
+
+// ChangesSince is Take and then Compare, but quicker. It also returns what the new snapshot skipped.
+func (s *Store) ChangesSince(ctx context.Context, from Snapshot, repo *workspace.Repo, spared string) (changes []Change, skipped []string, err error) {
+	files := newDisk(repo.Root)
+	onlyIgnored := func(c Change) bool {
+		if c.To != absent || c.Obstacle != "" {
+			return false
+		}
+		info, err := files.stat(c.Path)
+		return err == nil && !info.IsDir()
+	}
+	// What is ignored matters only if a file seems deleted and is still there.
+	for _, listsIgnored := range []bool{false, true} {
+		now, err := s.take(ctx, repo, spared, listsIgnored)
+		if err != nil {
+			return nil, nil, err
+		}
+		if changes, err = s.Compare(ctx, from, now); err != nil {
+			return nil, nil, err
+		}
+		skipped = now.Skipped
+		if !slices.ContainsFunc(changes, onlyIgnored) {
+			break
+		}
+	}
+	return changes, skipped, nil
+}
+
+func (s *Store) take(ctx context.Context, repo *workspace.Repo, spared string, listsIgnored bool) (Snapshot, error) {
 	dir := s.path("trees", key(repo.Root))
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return Snapshot{}, err
@@ -55,7 +88,7 @@ func (s *Store) Take(ctx context.Context, repo *workspace.Repo, spared string) (
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		return Snapshot{}, err
 	}
-	c := &cache{store: s, repo: repo, index: filepath.Join(dir, "index"), lastTree: filepath.Join(dir, lastTreeFile), spared: spared}
+	c := &cache{store: s, repo: repo, index: filepath.Join(dir, "index"), lastTree: filepath.Join(dir, lastTreeFile), spared: spared, listsIgnored: listsIgnored}
 	c.git = s.git().WithEnv("GIT_WORK_TREE="+repo.Root, "GIT_INDEX_FILE="+c.index)
 	c.git.Dir = repo.Root
 	// The lock is ours, so git's can only be left from a checkpoint that was killed.
@@ -84,10 +117,12 @@ type listing struct {
 	ignored []string
 }
 
-func (l *listing) read(ctx context.Context, repo *workspace.Repo) error {
+func (l *listing) read(ctx context.Context, repo *workspace.Repo, withIgnored bool) error {
 	group, ctx := errgroup.WithContext(ctx)
 	listInto(ctx, group, &l.wanted, repo.Git(), "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", "--deduplicate")
-	listInto(ctx, group, &l.ignored, repo.Git(), "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if withIgnored {
+		listInto(ctx, group, &l.ignored, repo.Git(), "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	}
 	group.Go(func() (err error) {
 		l.head, err = repo.Head(ctx)
 		return err
@@ -108,7 +143,7 @@ func (c *cache) update(ctx context.Context) (Snapshot, error) {
 	var top listing
 	var cached, stale []string // stale are cached, and since changed or gone
 	group, surveying := errgroup.WithContext(ctx)
-	group.Go(func() error { return top.read(surveying, c.repo) })
+	group.Go(func() error { return top.read(surveying, c.repo, c.listsIgnored) })
 	listInto(surveying, group, &stale, c.git, "diff-files", "-z", "--name-only")
 	listInto(surveying, group, &cached, c.git, "ls-files", "-z")
 	if err := group.Wait(); err != nil {
@@ -280,7 +315,7 @@ func (c *chooser) addNested(ctx context.Context, top *workspace.Repo) error {
 				repo, err := workspace.OpenTop(ctx, top.Path(dir))
 				if err == nil && repo.CommonDir != top.CommonDir { // another worktree is somebody else's work
 					listings[i].dir = dir + "/"
-					err = listings[i].read(ctx, repo)
+					err = listings[i].read(ctx, repo, true)
 				}
 				problems[i] = err
 				return ctx.Err()

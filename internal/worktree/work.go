@@ -36,7 +36,7 @@ func (o *Open) parts(ctx context.Context) ([]part, error) {
 		return nil, err
 	}
 	parts := []part{top}
-	for i := 0; i < len(parts); i++ { //nolint:intrange // the list grows
+	for i := 0; i < len(parts); i++ { // the list grows
 		inner, err := parts[i].submodules(ctx)
 		if err != nil {
 			return nil, err

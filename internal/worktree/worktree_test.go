@@ -141,7 +141,7 @@ func TestIgnoredFiles(t *testing.T) {
 func TestAStrangersProgramsDoNotRun(t *testing.T) {
 	p := newProject(t, files{".gitattributes": "a filter=x=y diff=x merge=x\nb filter=late\n", "a": "1\n2\n3\n", "b": "1\n"})
 	marker := gittest.Empty(t)
-	ran := "touch " + marker.Path("ran") + "; cat"
+	ran := "touch " + marker.Path("ran") + "; cat; true"
 	p.Write(files{"a": "one\n2\n3\n"}).Commit("second").Git("branch", "ahead")
 	p.Git("reset", "--hard", "HEAD^")
 	p.Write(files{".git/hooks/post-checkout": "#!/bin/sh\n" + ran, ".git/more": "[filter \"late\"]\nsmudge = \"" + ran + "\"\n"})
