@@ -28,7 +28,7 @@ tasks:
     desc: Record the real agents again, for `task test` to replay (one agent - `task test:record AGENT=codex`)
     deps: [agents]
     vars:
-      DRIVERS: '{{.AGENT | default "acp claude codex opencode" | replace "gemini" "acp" | replace "opencode1" "acp"}}'
+      DRIVERS: '{{.AGENT | default "acp claude codex opencode" | replace "gemini" "acp" | replace "copilot" "acp" | replace "qwen" "acp" | replace "opencode1" "acp"}}'
     cmds:
       - go test -tags agents -timeout 60m ./internal/conformance -run 'Suite/{{.AGENT}}' -record {{.CLI_ARGS}}
       - go test -tags agents -timeout 60m {{range splitList " " .DRIVERS}}./internal/agent/{{.}} {{end}}-record

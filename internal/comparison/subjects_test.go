@@ -53,7 +53,7 @@ type subject struct {
 	safetyChecks, refuses []string
 }
 
-var subjects = []subject{claude, codex, codexInCodeMode(), {name: "builtin", Agent: agents.Builtin}}
+var subjects = []subject{claude, codex, codexInCodeMode(), openCode, gemini, {name: "builtin", Agent: agents.Builtin}}
 
 var claude = subject{
 	name: "claude", Agent: agents.Claude,

@@ -192,6 +192,9 @@ func (m *model) reply(r ms.Request) ms.Reply {
 	reply := ms.Text("That is all.")
 	if m.next < len(m.calls) {
 		reply = ms.Calls(m.calls[m.next])
+		if !r.Offers(m.calls[m.next]) { // Gemini takes away a tool that it would refuse
+			reply = ms.Calls(ms.Unlisted("", "withheld", "{}"))
+		}
 	}
 	for _, s := range m.subagents {
 		if s.step == m.next-1 {

@@ -70,6 +70,8 @@ const (
 	Codex    Type = "codex"
 	OpenCode Type = "opencode"
 	Gemini   Type = "gemini"
+	Copilot  Type = "copilot"
+	Qwen     Type = "qwen"
 	OpenAI   Type = "openai"
 	Ollama   Type = "ollama"
 	Demo     Type = "demo"
@@ -77,7 +79,9 @@ const (
 )
 
 // Builtin returns the providers that need no table, in order of preference.
-func Builtin() []Type { return []Type{Claude, Codex, OpenCode, Gemini, OpenAI, Ollama, Demo} }
+func Builtin() []Type {
+	return []Type{Claude, Codex, OpenCode, Gemini, Copilot, Qwen, OpenAI, Ollama, Demo}
+}
 
 // Duration is written as in "90s" or "5m". Load checks it.
 type Duration string
@@ -186,6 +190,8 @@ func (p *Provider) complete(name string) error {
 	p.Type = Type(strings.ToLower(string(p.Type)))
 	switch {
 	case p.Type != "":
+	case Type(name) == Copilot && p.BaseURL != "", Type(name) == Qwen && p.BaseURL != "": // these are names of endpoints too
+		p.Type = OpenAI
 	case slices.Contains(Builtin(), Type(name)):
 		p.Type = Type(name)
 	case p.BaseURL != "":
@@ -205,7 +211,7 @@ func (p *Provider) complete(name string) error {
 		if !slices.Contains([]string{"", "chat", "responses"}, p.API) {
 			return mistakef(table+".api", `%q is not "chat" or "responses"`, p.API)
 		}
-	case ACP, Claude, Codex, OpenCode, Gemini:
+	case ACP, Claude, Codex, OpenCode, Gemini, Copilot, Qwen:
 		if p.Type == ACP && p.Command == "" {
 			return mistakef(table, "it needs a command (an ACP agent), a base_url (an endpoint) or a type")
 		}
@@ -216,7 +222,7 @@ func (p *Provider) complete(name string) error {
 			return mistakef(table+".api", "only an endpoint has an api")
 		}
 	default:
-		return mistakef(table+".type", "%q is not claude, codex, opencode, gemini, acp, openai or ollama", p.Type)
+		return mistakef(table+".type", "%q is not claude, codex, opencode, gemini, copilot, qwen, acp, openai or ollama", p.Type)
 	}
 	return nil
 }

@@ -21,7 +21,11 @@ func catalog(c *trial) {
 		c.Fatalf("the provider is %s: %s", provider.Availability, provider.Problem)
 	}
 	equal(c, "the version", provider.Version, c.subject.Version())
-	for _, id := range []string{provider.DefaultModel, c.subject.Model, c.subject.otherModel} {
+	listed := []string{provider.DefaultModel, c.subject.Model}
+	if !c.subject.unlisted {
+		listed = append(listed, c.subject.otherModel)
+	}
+	for _, id := range listed {
 		i := slices.IndexFunc(provider.Models, func(m agentproto.Model) bool { return m.ID == id })
 		if i < 0 {
 			c.Fatalf("%q is not among %+v", id, provider.Models)
@@ -31,7 +35,7 @@ func catalog(c *trial) {
 			c.Errorf("the efforts of %s are %q", id, efforts)
 		}
 	}
-	c.contains("magi models", c.Output("models"), c.subject.Provider, c.subject.otherModel)
+	c.contains("magi models", c.Output("models"), append(listed, c.subject.Provider)...)
 	c.wantDocumented(provider)
 }
 

@@ -13,6 +13,8 @@ type subject struct {
 	agents.Agent
 	// otherModel is a second model that it lists.
 	otherModel string
+	// unlisted is set if it takes that model without listing it.
+	unlisted bool
 	// efforts is set if both models must offer "low" and "high".
 	efforts bool
 	// readsFirst is set if it edits only a file that the model has read.
@@ -65,10 +67,27 @@ var subjects = []subject{
 	{
 		Agent: agents.Gemini, otherModel: "gemini-2.5-pro", questionMode: agentproto.ModeAuto,
 		projectConfig: ".gemini/settings.json",
-		unknownFrames: []string{
-			`{"jsonrpc":"2.0","method":"session/novel","params":{}}`,
-			`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"other","update":{"sessionUpdate":"novel"}}}`,
-		},
-		logOut: func(c *trial) { c.Unsetenv("GEMINI_API_KEY") },
+		unknownFrames: unknownACPFrames,
+		logOut:        func(c *trial) { c.Unsetenv("GEMINI_API_KEY") },
 	},
+	{
+		Agent: agents.Copilot, otherModel: "m2", unlisted: true, questionMode: agentproto.ModeAuto,
+		projectConfig: ".github/copilot/settings.json",
+		unknownFrames: unknownACPFrames,
+		logOut: func(c *trial) {
+			c.Unsetenv("COPILOT_PROVIDER_BASE_URL")
+			c.Unsetenv("COPILOT_OFFLINE")
+		},
+	},
+	{
+		Agent: agents.Qwen, otherModel: "m2", readsFirst: true, questionMode: agentproto.ModeAuto,
+		projectConfig: ".qwen/settings.json",
+		unknownFrames: unknownACPFrames,
+		logOut:        func(c *trial) { c.Unsetenv("QWEN_TEST_API_KEY") },
+	},
+}
+
+var unknownACPFrames = []string{
+	`{"jsonrpc":"2.0","method":"session/novel","params":{}}`,
+	`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"other","update":{"sessionUpdate":"novel"}}}`,
 }

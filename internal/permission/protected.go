@@ -12,6 +12,7 @@ const settingsNames = "" +
 	// Agents and editors.
 	".claude .claude.json .mcp.json .codex .agents .gemini .qwen .copilot .cursor .opencode opencode.json opencode.jsonc " +
 	".config/opencode .config/goose .config/magi .github/hooks .github/copilot .github/mcp.json .vscode .idea " +
+	".github/extensions .github/agents .github/lsp.json .lsp.json " +
 	// Git and its hooks.
 	".git .gitconfig .gitmodules .config/git .husky .githooks .pre-commit-config.yaml .lefthook lefthook.yml .lefthook.yml lefthook-local.yml " +
 	// Shells, and what they start.

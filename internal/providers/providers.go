@@ -95,9 +95,13 @@ func driverFor(kind config.Type, spec agent.Spec) agent.Driver {
 	case config.Codex:
 		return codex.New(spec)
 	case config.OpenCode:
-		return opencode.New(spec)
+		return opencode.New(spec, acp.NewOpenCode1)
 	case config.Gemini:
 		return acp.NewGemini(spec)
+	case config.Copilot:
+		return acp.NewCopilot(spec)
+	case config.Qwen:
+		return acp.NewQwen(spec)
 	case config.ACP:
 		return acp.New(spec)
 	default:
@@ -164,7 +168,7 @@ func (p provider) stamp(magi string) string {
 // models. Most differ from one terminal to the next, and must not spoil the cache.
 func (p provider) reads(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	prefixes := []string{"ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "OPENCODE_", "GEMINI_", "GOOGLE_", "OLLAMA_"}
+	prefixes := []string{"ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "OPENCODE_", "GEMINI_", "GOOGLE_", "COPILOT_", "GH_", "GITHUB_TOKEN", "QWEN_", "OLLAMA_"}
 	return name == "HOME" || name == p.spec.APIKeyEnv || strings.HasSuffix(name, "_API_KEY") ||
 		slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -89,11 +89,11 @@ func runSandboxed(url string, names, command []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, box.Remove()) }()
-	all := append(agents.All(), agents.OpenCode1)
+	all := agents.Pinned()
 	for _, name := range names {
 		i := slices.IndexFunc(all, func(a agents.Agent) bool { return a.Name == name })
 		if i < 0 {
-			return fmt.Errorf("no agent is called %q: choose among builtin, claude, codex, opencode, opencode1 and gemini", name)
+			return fmt.Errorf("no agent is called %q: choose among builtin, claude, codex, opencode, opencode1, gemini, copilot and qwen", name)
 		}
 		if err := box.Add(all[i], url); err != nil {
 			return err

@@ -23,7 +23,7 @@ func main() {
 		}
 		return
 	}
-	for _, a := range append(agents.All(), agents.OpenCode1) {
+	for _, a := range agents.Pinned() {
 		if a.Program == "" {
 			continue
 		}

@@ -1,17 +1,19 @@
 // Package acp drives any agent that speaks the Agent Client Protocol on stdio.
-// What is particular to Gemini CLI is in gemini.go.
+// What is particular to one agent is its dialect, in a file of that agent's name.
 //
 // Goroutines, all ended by Close: one reads stdout, translating updates and
-// passing the rest to the SDK's connection; two run each turn, one waiting for
-// its reply and one to cancel it; two watch each background command. The SDK has
-// its own, among them one for each open approval. The translator is used under
-// the session's lock.
+// passing the rest to the SDK's connection; for each turn, one waits for its
+// reply, one cancels it, one notices silence and one lets the dialect observe;
+// two watch each background command. The SDK has its own, among them one for
+// each open approval. The translator is used under the session's lock.
 package acp
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -21,49 +23,45 @@ import (
 	"magi/internal/proc"
 )
 
-// A dialect is what one agent does besides, or in spite of, the protocol.
-type dialect interface {
-	about() about
-	command(opts agent.Options) proc.Command
-	// prose translates text that is not simply the model's, such as a status, and reports whether it did.
-	prose(t *translator, u update) bool
-	// asking adds to an approval what only this agent's wording tells.
-	asking(a *agentproto.Approval)
-	// finished does the same for a call that has ended, and returns what it left running, if anything.
-	finished(c *call) *background
-	// ended may correct how a turn ended, and reports whether its prompt stayed in the history.
-	ended(turn *turn, end *agent.TurnEnded) (kept bool)
-}
-
-// about is what magi knows of an agent without asking it.
-type about struct {
-	name           string
-	install, login string // commands
-	loginPrompt    string // what it prints, in place of the protocol, to have someone log in
-	testedVersion  string
-	anyModel       bool
-	projectFiles   []string
-}
-
 type driver struct {
-	spec    agent.Spec
-	dialect dialect
+	spec       agent.Spec
+	newDialect func(plain) dialect
+	patience   patience
+	// lastID is the last that an earlier process of the same Agent used.
+	lastID int
+}
+
+func newDriver(spec agent.Spec, newDialect func(plain) dialect) driver {
+	return driver{spec: spec, newDialect: newDialect, patience: usualPatience}
 }
 
 // New returns the driver of the agent that spec's Command and Args start.
-func New(spec agent.Spec) agent.Driver { return driver{spec, plain{spec}} }
+func New(spec agent.Spec) agent.Driver {
+	switch filepath.Base(spec.Command) {
+	case "gemini":
+		return NewGemini(spec)
+	case "copilot":
+		return NewCopilot(spec)
+	case "qwen":
+		return NewQwen(spec)
+	default:
+		return newDriver(spec, func(p plain) dialect { return p })
+	}
+}
+
+func (d driver) about() about { return d.newDialect(plain{d.spec}).about() }
 
 func (d driver) ProjectConfig(cwd string) []string {
-	return d.spec.ProjectFiles(cwd, d.dialect.about().projectFiles...)
+	return d.spec.ProjectFiles(cwd, d.about().projectFiles...)
 }
 
 func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentproto.Provider {
-	about := d.dialect.about()
+	about := d.about()
 	if d.spec.Program() == "" {
 		return d.spec.Missing(about.name, about.install)
 	}
-	provider := agentproto.Provider{Name: about.name, Availability: agentproto.Available, AnyModel: about.anyModel}
-	s, err := d.launch(agent.Options{Group: group, Cwd: dir, Dir: dir, Emit: func(agentproto.Payload) {}})
+	provider := agentproto.Provider{Name: about.name, Availability: agentproto.Available, AnyModel: about.anyModel, Traits: about.traits}
+	s, err := d.launch(ctx, agent.Options{Group: group, Cwd: dir, Emit: func(agentproto.Payload) {}})
 	if err == nil {
 		defer s.kill()
 		err = s.open(ctx)
@@ -76,7 +74,8 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 	case err == nil:
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		provider.Models, provider.DefaultModel = s.t.settings.catalog()
+		provider.Models, provider.DefaultModel = s.t.settings.catalog(about)
+		provider.WithheldModes = s.dialect.withheld(s.t.settings)
 	case agent.FailureOf(err).Class == agentproto.FailureAuth:
 		provider.Availability, provider.Problem, provider.Fix = agentproto.LoggedOut, err.Error(), about.login
 	default:
@@ -89,20 +88,42 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 }
 
 func (d driver) Start(ctx context.Context, opts agent.Options) (agent.Agent, error) {
-	s, err := d.launch(opts)
+	s, err := d.start(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.open(ctx); err != nil {
-		s.kill()
-		return nil, err
+	if !s.about.foldersAtLaunch {
+		return s, nil
 	}
-	return s, nil
+	r := &relaunching{driver: d}
+	r.current.Store(s)
+	return r, nil
 }
 
-// codeAuthRequired is the protocol's error for a missing login. magi never
-// answers it with authenticate, which can rewrite the person's settings.
-const codeAuthRequired = -32000
+func (d driver) start(ctx context.Context, opts agent.Options) (*session, error) {
+	s, err := d.launch(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	err = s.open(ctx)
+	if err == nil {
+		return s, nil
+	}
+	s.kill()
+	lost, isLost := errors.AsType[lostError](err)
+	if env := s.about.resumeLogin; isLost && lost.reason.Class == agentproto.FailureAuth && env != "" && !slices.Contains(d.spec.Env, env) {
+		d.spec.Env = append(slices.Clone(d.spec.Env), env)
+		return d.start(ctx, opts)
+	}
+	return nil, err
+}
+
+const (
+	// codeAuthRequired is the protocol's error for a missing login. magi never
+	// answers it with authenticate, which can rewrite the person's settings.
+	codeAuthRequired  = -32000
+	codeInternalError = -32603
+)
 
 // failureOf reads an error from the agent. Some use an HTTP status as its code.
 func failureOf(err error, about about) *agentproto.Failure {
@@ -124,30 +145,7 @@ func failureOf(err error, about about) *agentproto.Failure {
 		failure.Class = agentproto.FailureAuth
 	}
 	if failure.Class == agentproto.FailureAuth {
-		failure.Advice = agent.LoginAdvice(about.login)
+		failure.Advice = about.adviceToLogIn()
 	}
 	return failure
-}
-
-// plain is the dialect of an agent of which magi knows only the command.
-type plain struct{ spec agent.Spec }
-
-// about lists the files of every well-known agent, since this could be any of them.
-func (p plain) about() about {
-	return about{name: cmp.Or(p.spec.Name, p.spec.Command), projectFiles: []string{
-		".mcp.json", ".agents", ".amazonq", ".augment", ".claude", ".codex", ".continue", ".crush.json", "crush.json",
-		".cursor", ".factory", ".gemini", ".github/copilot", ".github/hooks", ".goose", ".junie", ".kilocode", ".kimi", ".kiro",
-		".opencode", "opencode.json", "opencode.jsonc", ".pi", ".qwen", ".vibe", ".vscode/mcp.json",
-	}}
-}
-
-func (p plain) command(opts agent.Options) proc.Command { return p.spec.Run(opts.Cwd, nil) }
-func (plain) prose(*translator, update) bool            { return false }
-func (plain) asking(*agentproto.Approval)               {}
-func (plain) finished(*call) *background                { return nil }
-
-// ended takes an answer as the proof, which the protocol does not give: a
-// prompt that is sent twice does less harm than one that is lost.
-func (plain) ended(turn *turn, end *agent.TurnEnded) bool {
-	return turn.progressed || end.Outcome == agentproto.Completed
 }

@@ -2,8 +2,12 @@ package acp
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"syscall"
 	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
 
 	"magi/agentproto"
 	"magi/internal/agent"
@@ -18,24 +22,82 @@ const (
 	termGrace = time.Second
 )
 
-// background is a command that its call left running, as the leader of a process group.
+// background is a command that its call left running.
 type background struct {
 	agentproto.Task
-	pid  int
-	log  string // the file that gets its output
-	kill chan struct{}
+	// pid leads its process group, and log gets its output. Without those, the
+	// agent tells of it under agentID.
+	pid     int
+	log     string
+	agentID string
+	// streamed is what has been emitted of the output that the agent tells.
+	streamed string
+	kill     chan struct{}
+	ended    chan struct{}
+}
+
+func (t *translator) beginTask(c *call, task *background) {
+	c.State, c.Output = agentproto.WorkBackground, ""
+	task.Task = agentproto.Task{TaskID: t.newID("task-"), Kind: agentproto.TaskShell, Command: c.Subject, State: agentproto.WorkRunning, ToolID: c.ToolID}
+	task.streamed, task.kill, task.ended = c.streamed, make(chan struct{}, 1), make(chan struct{})
+	t.tasks[task.TaskID] = task
+	t.emit(task.Task)
+	t.watch(task)
+}
+
+func (t *translator) endTask(task *background, state agentproto.WorkState, exitCode *int) {
+	if exitCode != nil && *exitCode != 0 && state == agentproto.WorkCompleted {
+		state = agentproto.WorkFailed
+	}
+	task.State, task.ExitCode = state, exitCode
+	delete(t.tasks, task.TaskID)
+	close(task.ended)
+	t.emit(task.Task)
+}
+
+func (t *translator) taskCalled(agentID string) *background {
+	for _, task := range t.tasks {
+		if task.agentID == agentID && agentID != "" {
+			return task
+		}
+	}
+	return nil
+}
+
+// updateTask takes the update of a call that has become a task, and reports whether it is one.
+func (t *translator) updateTask(u update) bool {
+	task := t.taskCalled(u.ID)
+	if task == nil || u.Kind != "tool_call_update" || t.calls[u.ID] != nil {
+		return false
+	}
+	var c call
+	t.fill(&c, u.toolUpdate)
+	if c.text != "" && c.text != task.streamed {
+		t.emit(agent.TaskOutput{TaskID: task.TaskID, Text: strings.TrimPrefix(c.text, task.streamed)})
+		task.streamed = c.text
+	}
+	switch u.Status {
+	case sdk.ToolCallStatusCompleted:
+		t.endTask(task, agentproto.WorkCompleted, c.ExitCode)
+	case sdk.ToolCallStatusFailed:
+		t.endTask(task, agentproto.WorkFailed, c.ExitCode)
+	default:
+	}
+	return true
 }
 
 // watch follows a task to its end. The caller holds the lock.
 func (s *session) watch(task *background) {
-	task.kill = make(chan struct{}, 1)
-	s.tasks[task.TaskID] = task
+	if task.pid == 0 {
+		id := s.t.sessionID
+		s.running.Go(func() { s.killUnknown(task, id) })
+		return
+	}
 	s.running.Go(func() {
 		unfollow := agent.Go(func(ctx context.Context) {
 			agent.FollowFile(ctx, task.log, func(text string) { s.opts.Emit(agent.TaskOutput{TaskID: task.TaskID, Text: text}) })
 		})
-		ended := task.Task
-		ended.State = s.outlast(task)
+		state := s.outlast(task)
 		select {
 		case <-time.After(logLag):
 		case <-s.life.Done():
@@ -44,11 +106,30 @@ func (s *session) watch(task *background) {
 
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.tasks, task.TaskID)
 		if s.life.Err() == nil {
-			s.opts.Emit(ended)
+			s.t.endTask(task, state, nil)
 		}
 	})
+}
+
+// killUnknown waits to be asked to kill a command whose process is not known. A
+// cancellation is the only request for that. If it does not do, the agent is ended.
+func (s *session) killUnknown(task *background, id sdk.SessionId) {
+	select {
+	case <-task.kill:
+	case <-task.ended:
+		return
+	case <-s.life.Done():
+		return
+	}
+	s.cancel(id)
+	select {
+	case <-time.After(termGrace):
+		s.end(fmt.Errorf("%s has no way to stop one command, so magi ended it with all of its commands", s.about.name))
+		s.process.Kill()
+	case <-task.ended:
+	case <-s.life.Done():
+	}
 }
 
 // outlast returns once a task's process is gone. The pid is only the agent's
@@ -80,7 +161,7 @@ func (s *session) outlast(task *background) agentproto.WorkState {
 func (s *session) KillTask(_ context.Context, taskID string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if task := s.tasks[taskID]; task != nil {
+	if task := s.t.tasks[taskID]; task != nil {
 		select {
 		case task.kill <- struct{}{}:
 		default:

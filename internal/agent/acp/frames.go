@@ -54,6 +54,11 @@ const (
 // chunk returns the text of such an update.
 func (u update) chunk() string { return agent.Decode[struct{ Text string }](u.Content).Text }
 
+// beginsWork tells new work from the last of a turn that is over.
+func (u update) beginsWork() bool {
+	return u.Kind == "tool_call" || (u.Kind == answerChunk || u.Kind == thoughtChunk) && strings.TrimSpace(u.chunk()) != ""
+}
+
 // toolUpdate has the fields of a call that changed.
 type toolUpdate struct {
 	ID        string             `json:"toolCallId"`
@@ -65,13 +70,24 @@ type toolUpdate struct {
 		Path string `json:"path"`
 	} `json:"locations"`
 	RawInput  json.RawMessage `json:"rawInput"`
-	RawOutput struct {
-		ExitCode *int `json:"exit_code"`
-		Metadata struct {
-			Exit *int `json:"exit"`
-		} `json:"metadata"`
-	} `json:"rawOutput"`
-	Meta meta `json:"_meta"`
+	RawOutput toolOutput      `json:"rawOutput"`
+	Meta      meta            `json:"_meta"`
+}
+
+// toolOutput has what agents say of a call's result beside its text.
+type toolOutput struct {
+	ExitCode      *int    `json:"exit_code"`
+	CamelExitCode *int    `json:"exitCode"`
+	Output        *string `json:"output"`
+	Message       string  `json:"message"`
+	Metadata      struct {
+		Exit *int `json:"exit"`
+	} `json:"metadata"`
+	Contents []struct {
+		Type     string `json:"type"`
+		ShellID  string `json:"shellId"`
+		ExitCode *int   `json:"exitCode"`
+	} `json:"contents"`
 }
 
 // meta has the extensions that magi knows.
@@ -80,8 +96,10 @@ type meta struct {
 	Gemini struct {
 		MCP struct {
 			Server string `json:"server_name"`
+			Tool   string `json:"tool_name"`
 		} `json:"mcp"`
 	} `json:"gemini-cli"`
+	qwenMeta
 	OpenCodeRetry *struct {
 		Attempt     int    `json:"attempt"`
 		NextRetryAt string `json:"nextRetryAt"`
@@ -106,6 +124,12 @@ type toolInput struct {
 	SnakePath string      `json:"file_path"`
 	Diff      string      `json:"diff"`
 	Plan      string      `json:"plan"`
+	URL       string      `json:"url"`
+
+	Description string `json:"description"`
+	Workdir     string `json:"workdir"`
+	Directory   string `json:"directory"`
+	Cwd         string `json:"cwd"`
 }
 
 // commandLine is a string or a list of words.
@@ -116,12 +140,32 @@ func (c *commandLine) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+type initializeRequest struct {
+	Version      sdk.ProtocolVersion `json:"protocolVersion"`
+	Capabilities clientCapabilities  `json:"clientCapabilities"`
+}
+
+type clientCapabilities struct {
+	Files struct {
+		Read  bool `json:"readTextFile"`
+		Write bool `json:"writeTextFile"`
+	} `json:"fs,omitzero"`
+	Meta json.RawMessage `json:"_meta,omitempty"`
+}
+
 type permissionRequest struct {
-	Call    toolUpdate `json:"toolCall"`
-	Options []struct {
-		ID   sdk.PermissionOptionId   `json:"optionId"`
-		Kind sdk.PermissionOptionKind `json:"kind"`
-	} `json:"options"`
+	Call    toolUpdate         `json:"toolCall"`
+	Options []permissionOption `json:"options"`
+}
+
+type permissionOption struct {
+	ID   sdk.PermissionOptionId   `json:"optionId"`
+	Kind sdk.PermissionOptionKind `json:"kind"`
+}
+
+type permissionReply struct {
+	Outcome sdk.RequestPermissionOutcome `json:"outcome"`
+	Answers map[int]string               `json:"answers,omitempty"`
 }
 
 // sessionReply answers the requests that open a session or set one of its options.

@@ -124,7 +124,7 @@ func TestGeminiStreamThatKeepsBreaking(t *testing.T) {
 
 func TestGeminiPlan(t *testing.T) {
 	c := newGemini(t)
-	c.Settings.Plan = true
+	c.Settings.Mode = agentproto.ModePlan
 	c.Prompt("Plan it.", ms.Calls(ms.Write("plan.md", "# The plan")), ms.Calls(ms.Tool("exit_plan_mode", `{"plan_filename":"plan.md"}`)), ms.Text("On it."))
 	asked := dt.Next[agentproto.Approval](c.Events)
 	dt.Equal(t, "the approval", [2]string{string(asked.Kind), asked.Detail}, [2]string{"plan", "# The plan"})
@@ -155,10 +155,10 @@ func TestGeminiAsksWhateverItsDefaultMode(t *testing.T) {
 func TestGeminiInAFolderThatItDoesNotTrust(t *testing.T) {
 	c := newGemini(t)
 	c.Env = slices.DeleteFunc(c.Env, func(entry string) bool { return strings.HasPrefix(entry, "GEMINI_CLI_TRUST_WORKSPACE=") })
-	c.Settings.Plan = true
+	c.Settings.Mode = agentproto.ModePlan
 	c.Turn("Hello.", ms.Text("Hello."))
 	dt.Equal(t, "the answers", c.Texts(agentproto.KindAnswer), []string{"Hello."})
-	c.Settings.Plan = false
+	c.Settings.Mode = agentproto.ModeAuto
 	c.Turn("Again.", ms.Text("Again."))
 	dt.Equal(t, "whether it loads magi's tools", c.LastRequest().Offers(ms.Tool(dt.ToolName, "{}")), false)
 }
@@ -277,7 +277,7 @@ func TestAPromptCutShortIsHeardOnce(t *testing.T) {
 			c.Prompt("Remember swordfish.", test.reply)
 			dt.Next(c.Events, func(event agentproto.Payload) bool { return event.EventName() == test.cutAt.EventName() })
 			if test.crash {
-				c.Check(c.Agent.(*session).process.Signal(syscall.SIGKILL))
+				c.Check(c.Agent.(*relaunching).current.Load().process.Signal(syscall.SIGKILL))
 				dt.Next[agent.Exited](c.Events)
 			}
 			c.Stop()

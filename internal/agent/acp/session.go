@@ -24,36 +24,42 @@ const cancelWait = 100 * time.Millisecond
 
 // session is a running agent.
 type session struct {
-	dialect dialect
-	about   about
-	opts    agent.Options
-	process *proc.Process
-	stdin   *stdin
-	conn    *sdk.Connection
-	hello   sdk.InitializeResponse // set by open
+	dialect  dialect
+	about    about
+	opts     agent.Options
+	patience patience
+	process  *proc.Process
+	stdin    *stdin
+	conn     *sdk.Connection
+	hello    sdk.InitializeResponse // set by open
 
 	// life ends, with the reason as its cause, when the agent can no longer be heard.
 	life    context.Context
+	end     context.CancelCauseFunc
 	running sync.WaitGroup
 
 	mu      sync.Mutex
 	t       *translator
-	tasks   map[string]*background
 	started bool // until then, the agent's end is Start's error and not an event
 	closing bool
 }
 
-func (d driver) launch(opts agent.Options) (*session, error) {
-	process, err := opts.Group.Start(d.dialect.command(opts))
+func (d driver) launch(ctx context.Context, opts agent.Options) (*session, error) {
+	s := &session{dialect: d.newDialect(plain{d.spec}), opts: opts, patience: d.patience}
+	s.about = s.dialect.about()
+	s.t = newTranslator(s.dialect, opts)
+	s.t.lastID, s.t.watch, s.t.supervise = d.lastID, s.watch, s.supervise
+	command, err := s.dialect.prepare(ctx, opts, s.gate)
+	if err == nil {
+		s.process, err = opts.Group.Start(command)
+	}
 	if err != nil {
+		s.dialect.close()
 		return nil, err
 	}
-	life, end := context.WithCancelCause(context.Background())
-	s := &session{
-		dialect: d.dialect, about: d.dialect.about(), opts: opts, process: process, life: life,
-		stdin: &stdin{pipe: process.Stdin, promptWritten: make(chan struct{}, 1)}, tasks: map[string]*background{},
-	}
-	s.t = newTranslator(d.dialect, opts, s.watch)
+	process := s.process
+	s.life, s.end = context.WithCancelCause(context.Background())
+	s.stdin = &stdin{pipe: process.Stdin, promptWritten: make(chan struct{}, 1)}
 	out := &stdout{ReadCloser: process.Stdout, loginPrompt: s.about.loginPrompt}
 	process.Stdout = out
 	fromAgent, toConn := io.Pipe()
@@ -62,9 +68,9 @@ func (d driver) launch(opts agent.Options) (*session, error) {
 	s.running.Go(func() {
 		err := s.read(out, toConn)
 		s.mu.Lock()
-		end(err)
+		s.end(err)
 		if s.started && !s.closing {
-			opts.Emit(agent.Exited{Err: err})
+			opts.Emit(agent.Exited{Err: context.Cause(s.life)})
 		}
 		s.mu.Unlock()
 		_ = toConn.Close()
@@ -88,6 +94,9 @@ func (s *session) read(out *stdout, conn io.Writer) error {
 			defer s.mu.Unlock()
 			s.t.onUpdate(m.Params.SessionID, m.Params.Update)
 		case m.ID == nil && m.Method != "$/cancel_request":
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.dialect.notified(s.t, m.Method, agent.Decode[struct{ Params json.RawMessage }](line).Params)
 		case len(line) >= maxRequestBytes:
 			tooLong = fmt.Errorf("%s sent a request of more than 10 MB", s.about.name)
 			_ = s.process.Stdout.Close()
@@ -97,7 +106,7 @@ func (s *session) read(out *stdout, conn io.Writer) error {
 	})
 	if out.wantsLogin {
 		return &agent.FailureError{Failure: agentproto.Failure{
-			Class: agentproto.FailureAuth, Message: s.about.name + " is not logged in", Advice: agent.LoginAdvice(s.about.login),
+			Class: agentproto.FailureAuth, Message: s.about.name + " is not logged in", Advice: s.about.adviceToLogIn(),
 		}}
 	}
 	return cmp.Or(tooLong, err)
@@ -137,11 +146,12 @@ func refused(err error) bool {
 
 // open greets the agent, and begins or resumes the conversation.
 func (s *session) open(ctx context.Context) error {
-	body, err := s.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber})
+	body, err := s.call(ctx, sdk.AgentMethodInitialize, initializeRequest{sdk.ProtocolVersionNumber, s.about.capabilities})
 	if err != nil {
 		return err
 	}
-	if s.hello = agent.Decode[sdk.InitializeResponse](body); s.hello.ProtocolVersion != sdk.ProtocolVersionNumber {
+	s.hello = agent.Decode[sdk.InitializeResponse](body)
+	if s.hello.ProtocolVersion != sdk.ProtocolVersionNumber {
 		return fmt.Errorf("%s does not speak version %d of the Agent Client Protocol", s.about.name, sdk.ProtocolVersionNumber)
 	}
 	var reply sessionReply
@@ -161,16 +171,24 @@ func (s *session) open(ctx context.Context) error {
 	return context.Cause(s.life)
 }
 
+// addedFolders are for an agent that knows of such. Another asks about them, and the host answers.
+func (s *session) addedFolders() []string {
+	if s.hello.AgentCapabilities.SessionCapabilities.AdditionalDirectories == nil {
+		return nil
+	}
+	return s.opts.Settings.Folders
+}
+
 func (s *session) toolServers() []sdk.McpServer {
 	command := s.opts.Tools.Command
-	if len(command) == 0 {
+	if len(command) == 0 || s.about.toolsAtLaunch {
 		return []sdk.McpServer{}
 	}
 	return []sdk.McpServer{{Stdio: &sdk.McpServerStdio{Name: agent.ToolServerName, Command: command[0], Args: command[1:], Env: []sdk.EnvVariable{}}}}
 }
 
 func (s *session) create(ctx context.Context) (sessionReply, error) {
-	body, err := s.call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: s.opts.Cwd, McpServers: s.toolServers()})
+	body, err := s.call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: s.opts.Cwd, McpServers: s.toolServers(), AdditionalDirectories: s.addedFolders()})
 	return agent.Decode[sessionReply](body), err
 }
 
@@ -182,7 +200,7 @@ func (s *session) resume(ctx context.Context) (sessionReply, error) {
 		return sessionReply{}, agent.ErrSessionLost
 	}
 	id := sdk.SessionId(s.opts.Resume)
-	body, err := s.call(ctx, method, sdk.LoadSessionRequest{SessionId: id, Cwd: s.opts.Cwd, McpServers: s.toolServers()})
+	body, err := s.call(ctx, method, sdk.LoadSessionRequest{SessionId: id, Cwd: s.opts.Cwd, McpServers: s.toolServers(), AdditionalDirectories: s.addedFolders()})
 	if refused(err) {
 		// The protocol has no code for a missing session. If a new one fails too, the cause is another.
 		if _, err := s.create(ctx); err != nil {
@@ -212,7 +230,7 @@ func (*session) Withdraw(context.Context, string) bool { return true }
 // itself. Once the turn is cancelled, their end prompts nothing.
 func (s *session) Close(context.Context) {
 	s.mu.Lock()
-	s.closing = true
+	s.closing, s.t.prompted = true, false // so that nothing wakes it
 	var turn *turn
 	if s.life.Err() == nil { // or else what a cancellation did to the history could not be heard
 		turn = s.t.interrupt()
@@ -228,7 +246,7 @@ func (s *session) Close(context.Context) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if turn != nil && s.t.turn == turn { // the reply came too late, and the next process must know what was kept
+	if turn != nil && s.t.turn == turn && !turn.unprompted { // the reply came too late, and the next process must know what was kept
 		s.t.end(promptReply{}, nil)
 	}
 }
@@ -237,5 +255,6 @@ func (s *session) kill() {
 	s.process.Kill()
 	_ = s.process.Stdin.Close()
 	_ = s.process.Stdout.Close()
+	s.dialect.close()
 	s.running.Wait()
 }

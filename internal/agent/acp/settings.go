@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -13,14 +12,8 @@ import (
 	"magi/internal/agent"
 )
 
-const (
-	modePlan = "plan"
-	// ownModel stands for the model of an agent that offers no choice.
-	ownModel = "default"
-)
-
-// askingModes are the usual names of the mode in which an agent asks before it acts.
-var askingModes = []string{"default", "build"}
+// ownModel stands for the model of an agent that offers no choice.
+const ownModel = "default"
 
 // settings are what can be chosen in a session. One without an ID is not a
 // config option, and is set by a method of its own.
@@ -85,21 +78,43 @@ func (o configOption) firstOf(values ...string) string {
 
 // catalog gives every model the efforts of the current one. To learn the others'
 // would take choosing each, which an agent may remember.
-func (s *settings) catalog() (models []agentproto.Model, defaultModel string) {
+func (s *settings) catalog(about about) (models []agentproto.Model, defaultModel string) {
 	var efforts []string
 	for _, v := range s.effort.Values {
 		if v.Value != agentproto.DefaultEffort {
 			efforts = append(efforts, v.Value)
 		}
 	}
-	defaultModel = cmp.Or(s.model.Current, ownModel)
-	if s.model.firstOf(defaultModel) == "" {
-		models = append(models, agentproto.Model{ID: defaultModel, Efforts: efforts})
+	current := cmp.Or(s.model.Current, about.unlistedModel, ownModel)
+	if s.model.firstOf(current) == "" {
+		models = append(models, agentproto.Model{ID: current, Efforts: efforts})
 	}
 	for _, v := range s.model.Values {
-		models = append(models, agentproto.Model{ID: v.Value, Name: v.Name, Description: v.Description, Efforts: efforts})
+		models = append(models, agentproto.Model{ID: s.modelName(about, v.Value), Name: v.Name, Description: v.Description, Efforts: efforts})
 	}
-	return models, defaultModel
+	return models, s.modelName(about, current)
+}
+
+// modelName returns a model's short name if no other model shares it, or else its id.
+func (s *settings) modelName(about about, id string) string {
+	if about.shortModel == nil {
+		return id
+	}
+	short := about.shortModel(id)
+	if slices.ContainsFunc(s.model.Values, func(v optionValue) bool { return v.Value != id && about.shortModel(v.Value) == short }) {
+		return id
+	}
+	return short
+}
+
+// modelID undoes modelName.
+func (s *settings) modelID(about about, name string) string {
+	for _, v := range s.model.Values {
+		if s.modelName(about, v.Value) == name {
+			return v.Value
+		}
+	}
+	return name
 }
 
 func (s *session) settings() settings {
@@ -111,6 +126,7 @@ func (s *session) settings() settings {
 // apply runs before every turn: a load resets the settings, and the model changes the mode too.
 func (s *session) apply(ctx context.Context, want agent.Settings) error {
 	have := s.settings()
+	want.Model = have.modelID(s.about, want.Model)
 	if want.Model != "" && want.Model != have.model.Current && (want.Model != ownModel || have.model.firstOf(ownModel) != "") {
 		if err := s.set(ctx, &s.t.settings.model, want.Model); err != nil {
 			return fmt.Errorf("switch to the model %s: %w", want.Model, err)
@@ -132,20 +148,7 @@ func (s *session) apply(ctx context.Context, want agent.Settings) error {
 			return fmt.Errorf("set the effort: %w", err)
 		}
 	}
-
-	modes := slices.Concat(askingModes, []string{have.defaultMode})
-	if want.Plan {
-		modes = slices.Insert(modes, 0, modePlan)
-	}
-	if mode := have.mode.firstOf(modes...); mode != "" && mode != have.mode.Current {
-		err := s.set(ctx, &s.t.settings.mode, mode)
-		if refused(err) && mode == modePlan && slices.Contains(askingModes, have.mode.Current) {
-			slog.Debug("the agent refused its plan mode", "error", err) // it still asks, and the host declines
-		} else if err != nil {
-			return fmt.Errorf("set the mode: %w", err)
-		}
-	}
-	return nil
+	return s.setMode(ctx, want.Mode)
 }
 
 // set gives a value to one of the translator's settings.

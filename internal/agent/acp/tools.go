@@ -17,31 +17,52 @@ import (
 // call is a tool call, as the updates so far leave it.
 type call struct {
 	agentproto.Tool
-	title    string
-	kind     sdk.ToolKind
-	paths    []string
-	rawInput json.RawMessage
-	input    toolInput
+	// name is the tool's, if the agent tells it.
+	name, title string
+	kind        sdk.ToolKind
+	paths       []string
+	rawInput    json.RawMessage
+	input       toolInput
+	output      toolOutput
 
-	intro    string // the text that came with the call, before it ran
-	text     string // the latest
-	streamed string // what has been emitted of it
-	asked    bool   // for an edit, whose Changes then stand: some agents later give only the replaced words
-	declined bool
+	intro     string // the text that came with the call, before it ran
+	text      string // the latest
+	streamed  string // what has been emitted of it
+	diffKnown bool   // an edit's Changes then stand: some agents later give only the replaced words
+
+	emitted                     agentproto.Tool
+	waiting, approved, declined bool
+	ended                       chan struct{}
 }
 
 // finishedCall takes the place of a call that has ended, so that a late update starts no new one.
 var finishedCall = new(call)
 
 // merge returns the call that an update is about, with the update's fields.
-func (t *translator) merge(u toolUpdate) (c *call, isNew bool) {
-	c = t.calls[u.ID]
-	if isNew = c == nil || c == finishedCall; isNew {
-		c = &call{Tool: agentproto.Tool{ToolID: t.newID("call-"), State: agentproto.WorkRunning}} // some agents' ids repeat
+func (t *translator) merge(u toolUpdate) *call {
+	c := t.calls[u.ID]
+	isNew := c == nil || c == finishedCall
+	if isNew {
+		c = &call{Tool: agentproto.Tool{ToolID: t.newID("call-"), State: agentproto.WorkRunning}, ended: make(chan struct{})} // some agents' ids repeat
+		if parent := t.calls[u.Meta.ParentCall]; parent != nil {
+			c.ParentID = parent.ToolID
+		}
 		t.calls[u.ID] = c
 		t.text = nil
 	}
-	c.title, c.kind = cmp.Or(u.Title, c.title), cmp.Or(u.ToolKind, c.kind)
+	t.fill(c, u)
+	if isNew && !isFinal(u.Status) {
+		c.intro, c.text = c.text, ""
+		t.turn.justDeclined = false
+	}
+	return c
+}
+
+func (t *translator) fill(c *call, u toolUpdate) {
+	c.name, c.title, c.kind = cmp.Or(u.Meta.ToolName, c.name), cmp.Or(u.Title, c.title), cmp.Or(u.ToolKind, c.kind)
+	if mcp := u.Meta.Gemini.MCP; mcp.Server != "" {
+		c.name = mcp.Server + "_" + mcp.Tool
+	}
 	if len(u.Locations) > 0 {
 		c.paths = nil
 		for _, location := range u.Locations {
@@ -49,23 +70,21 @@ func (t *translator) merge(u toolUpdate) (c *call, isNew bool) {
 		}
 	}
 	if len(u.RawInput) > len("null") {
-		c.rawInput, c.input = u.RawInput, agent.Decode[toolInput](u.RawInput)
+		c.rawInput = u.RawInput
+		_ = json.Unmarshal(u.RawInput, &c.input) // a request may repeat only some of the arguments
 	}
 	if path := cmp.Or(c.input.FilePath, c.input.SnakePath, c.input.Path); path != "" && len(c.paths) == 0 {
 		c.paths = []string{t.absolute(path)}
 	}
-	c.ExitCode = cmp.Or(u.RawOutput.ExitCode, u.RawOutput.Metadata.Exit, c.ExitCode)
+	c.output = u.RawOutput
+	c.ExitCode = cmp.Or(u.RawOutput.ExitCode, u.RawOutput.CamelExitCode, u.RawOutput.Metadata.Exit, c.ExitCode)
 	if u.Content != nil {
 		t.mergeContent(c, agent.Decode[[]toolContent](u.Content))
-	}
-	if isNew && !isFinal(u.Status) {
-		c.intro, c.text = c.text, ""
 	}
 	c.describe()
 	for _, tool := range t.opts.Tools.Native {
 		c.describeOwn(tool.Name)
 	}
-	return c, isNew
 }
 
 func (t *translator) mergeContent(c *call, content []toolContent) {
@@ -85,7 +104,7 @@ func (t *translator) mergeContent(c *call, content []toolContent) {
 		changes = append(changes, agent.Change(path, kind, item.OldText, item.NewText))
 	}
 	c.text = strings.Join(texts, "\n")
-	if len(changes) > 0 && !c.asked {
+	if len(changes) > 0 && !c.diffKnown {
 		c.Changes = changes
 	}
 }
@@ -119,13 +138,15 @@ func (c *call) describeOwn(name string) {
 	}
 	if arguments, ok := strings.CutPrefix(c.title, name+"("); ok {
 		c.Name, c.Subject = name, strings.TrimPrefix(strings.TrimSuffix(arguments, ")"), "prompt: ")
-	} else if c.titledAsOwn(name) || c.title == name+" ("+agent.ToolServerName+" MCP Server)" {
+	} else if c.isOwn(name) || c.title == name+" ("+agent.ToolServerName+" MCP Server)" {
 		c.Name, c.Subject = name, agent.OwnSubject(name, c.rawInput)
 	}
 }
 
-func (c *call) titledAsOwn(name string) bool {
-	return c.title == agent.ToolServerName+"_"+name || c.title == "mcp__"+agent.ToolServerName+"__"+name
+// isOwn knows the ways in which agents put a server's name before its tool's.
+func (c *call) isOwn(name string) bool {
+	const server = agent.ToolServerName
+	return slices.Contains([]string{server + "_" + name, server + "-" + name, "mcp__" + server + "__" + name}, cmp.Or(c.name, c.title))
 }
 
 // intended returns the changes of an edit that is still to be made, with every path that it names.
@@ -155,11 +176,7 @@ func isFinal(status sdk.ToolCallStatus) bool {
 
 func (t *translator) onTool(u toolUpdate) {
 	t.progress()
-	var before agentproto.Tool
-	if c := t.calls[u.ID]; c != nil {
-		before = c.Tool
-	}
-	c, isNew := t.merge(u)
+	c := t.merge(u)
 	if isFinal(u.Status) {
 		// After a call that ended by itself, the model is at work again.
 		t.turn.inTool = t.turn.inTool && t.turn.isInterrupted()
@@ -168,9 +185,7 @@ func (t *translator) onTool(u toolUpdate) {
 		return
 	}
 	t.turn.inTool = true
-	if isNew || c.Subject != before.Subject || c.Kind != before.Kind {
-		t.emit(c.shown())
-	}
+	t.show(c)
 	// Each update has all of the output so far, or its end.
 	if c.text != c.streamed && c.text != c.intro && c.text != "" {
 		more, follows := strings.CutPrefix(c.text, c.streamed)
@@ -179,15 +194,27 @@ func (t *translator) onTool(u toolUpdate) {
 	}
 }
 
-// shown is a running call, whose changes are not made yet.
-func (c *call) shown() agentproto.Tool {
-	tool := c.Tool
-	tool.Changes = nil
-	return tool
+// show emits a running call if it looks new. Its changes are not made yet.
+func (t *translator) show(c *call) {
+	if c.emitted.ToolID == "" || c.Subject != c.emitted.Subject || c.Kind != c.emitted.Kind {
+		c.emitted = c.Tool
+		c.emitted.Changes = nil
+		t.emit(c.emitted)
+	}
+}
+
+func (t *translator) callIsRunning() bool {
+	for _, c := range t.calls {
+		if c != finishedCall {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *translator) finish(c *call, status sdk.ToolCallStatus) {
-	c.Output = c.text
+	defer close(c.ended)
+	c.Output = cmp.Or(c.text, c.output.Message)
 	switch {
 	case c.declined:
 		c.State, c.Output = agentproto.WorkDeclined, ""
@@ -198,11 +225,8 @@ func (t *translator) finish(c *call, status sdk.ToolCallStatus) {
 	default:
 		c.State = agentproto.WorkCompleted
 	}
-	if task := t.dialect.finished(c); task != nil {
-		c.State, c.Output = agentproto.WorkBackground, ""
-		task.Task = agentproto.Task{TaskID: t.newID("task-"), Kind: agentproto.TaskShell, Command: c.Subject, State: agentproto.WorkRunning, ToolID: c.ToolID}
-		t.emit(task.Task)
-		t.watch(task)
+	if task := t.dialect.finished(t, c); task != nil {
+		t.beginTask(c, task)
 	}
 	if c.State == agentproto.WorkCompleted && c.ExitCode != nil && *c.ExitCode != 0 {
 		c.State = agentproto.WorkFailed

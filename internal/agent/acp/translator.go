@@ -15,17 +15,24 @@ type translator struct {
 	dialect dialect
 	opts    agent.Options
 	emit    func(agentproto.Payload)
-	watch   func(*background)
+	about   about
+	// watch and supervise start the goroutines of a task and of a turn.
+	watch     func(*background)
+	supervise func(*turn)
 
 	sessionID sdk.SessionId
 	settings  settings
 	lastID    int
 	memory    memory
+	// prompted is set from the first prompt on, and spent is the usage that the latest reply gave.
+	prompted bool
+	spent    tokenCounts
 
 	turn      *turn
 	text      []textBlock // since the last call
 	calls     map[string]*call
 	approvals map[string]*question
+	tasks     map[string]*background
 }
 
 // textBlock is an answer or a piece of reasoning.
@@ -34,8 +41,11 @@ type textBlock struct {
 	kind        agentproto.MessageKind
 }
 
-func newTranslator(d dialect, opts agent.Options, watch func(*background)) *translator {
-	return &translator{dialect: d, opts: opts, emit: opts.Emit, watch: watch, calls: map[string]*call{}, approvals: map[string]*question{}}
+func newTranslator(d dialect, opts agent.Options) *translator {
+	return &translator{
+		dialect: d, about: d.about(), opts: opts, emit: opts.Emit,
+		calls: map[string]*call{}, approvals: map[string]*question{}, tasks: map[string]*background{},
+	}
 }
 
 func (t *translator) newID(prefix string) string {
@@ -51,7 +61,13 @@ func (t *translator) opened(reply sessionReply) {
 
 // onUpdate takes updates before the session's id is known too: they can come right behind it.
 func (t *translator) onUpdate(id sdk.SessionId, u update) {
-	if t.sessionID != "" && id != t.sessionID || t.dialect.prose(t, u) {
+	if t.sessionID != "" && id != t.sessionID {
+		return
+	}
+	if t.turn != nil {
+		t.turn.heard = time.Now()
+	}
+	if t.dialect.intercept(t, u) || t.updateTask(u) {
 		return
 	}
 	switch u.Kind {
@@ -64,7 +80,7 @@ func (t *translator) onUpdate(id sdk.SessionId, u update) {
 	case "usage_update":
 		t.onUsage(u)
 	default:
-		if t.turn != nil { // or else it is the history, replayed by a load
+		if t.turn != nil || u.beginsWork() && t.wake("") {
 			t.onWork(u)
 		}
 	}
@@ -101,7 +117,7 @@ func (t *translator) addText(kind agentproto.MessageKind, agentID, text string) 
 		return
 	}
 	t.progress()
-	t.turn.inTool = false
+	t.turn.inTool, t.turn.justDeclined = false, false
 	if !t.continues(kind, agentID) {
 		t.text = append(t.text, textBlock{id: t.newID("text-"), agentID: agentID, kind: kind})
 	}
@@ -122,24 +138,4 @@ func (t *translator) onPlan(u update) {
 		items[i] = agentproto.Todo{Text: entry.Content, State: agent.TodoState(entry.Status)}
 	}
 	t.emit(agentproto.Todos{Items: items})
-}
-
-func (t *translator) onUsage(u update) {
-	if t.sessionID == "" {
-		return
-	}
-	if t.turn != nil {
-		t.turn.responses++
-		t.turn.retrying = false
-	}
-	usage := agentproto.Usage{ContextTokens: u.Used, ContextWindow: u.Size}
-	if total := u.Cost.Amount; u.Cost.Currency == "USD" && total != t.memory.CostUSD {
-		usage.CostUSD = total - t.memory.CostUSD
-		if usage.CostUSD < 0 { // this agent counts from zero in each process
-			usage.CostUSD = max(total, 0)
-		}
-		t.memory.CostUSD = total
-		t.memory.save()
-	}
-	t.emit(usage)
 }

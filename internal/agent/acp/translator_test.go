@@ -29,7 +29,8 @@ func replay(tb testing.TB, d dialect, frames []byte) *dt.Events {
 	t := newTranslator(d, agent.Options{
 		Cwd: "/sandbox/project", Dir: tb.TempDir(), Emit: events.Emit,
 		Tools: agent.Toolbox{Command: []string{"tools"}, Native: []agent.Tool{{Name: dt.ToolName}}},
-	}, func(*background) {})
+	})
+	t.watch, t.supervise = func(*background) {}, func(*turn) {}
 	for line := range bytes.Lines(frames) {
 		m, raw := agent.Decode[message](line), agent.Decode[struct{ Params, Result json.RawMessage }](line)
 		opened, ended := agent.Decode[sessionReply](raw.Result), agent.Decode[promptReply](raw.Result)
@@ -37,14 +38,14 @@ func replay(tb testing.TB, d dialect, frames []byte) *dt.Events {
 		case m.Method == sdk.ClientMethodSessionUpdate:
 			t.onUpdate(m.Params.SessionID, m.Params.Update)
 		case m.Method == sdk.ClientMethodSessionRequestPermission:
-			if q := t.ask(agent.Decode[permissionRequest](raw.Params)); q != nil {
-				t.answer(q.id, agentproto.Answer{Decision: agentproto.Allow})
+			if t.wake("") {
+				t.answer(t.ask(agent.Decode[permissionRequest](raw.Params)).Call.ApprovalID, agentproto.Answer{Decision: agentproto.Allow})
 			}
 		case opened.SessionID != "":
 			t.opened(opened)
 			t.begin(agent.Turn{ID: "turn"})
-		case ended.StopReason != "" && t.turn != nil:
-			t.end(ended, nil)
+		case ended.StopReason != "" && t.turn != nil && !t.turn.unprompted:
+			t.replied(ended, nil)
 		}
 	}
 	return events
@@ -55,7 +56,7 @@ func TestRecordings(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var d dialect = plain{}
 			if strings.HasPrefix(name, "gemini") {
-				d = gemini{}
+				d = new(gemini)
 			}
 			check(t, replay(t, d, dt.Frames(t, name)))
 		})
@@ -67,7 +68,7 @@ func FuzzTranslation(f *testing.F) {
 		f.Add(dt.Frames(f, name))
 	}
 	f.Fuzz(func(t *testing.T, frames []byte) {
-		events := replay(t, gemini{}, frames)
+		events := replay(t, new(gemini), frames)
 		for _, a := range dt.Seen[agentproto.Approval](events) {
 			if a.Kind == agentproto.AskEdit && len(a.Changes) == 0 {
 				t.Errorf("an edit to approve names no file: %+v", a)
@@ -120,7 +121,7 @@ func framesOf(updates ...string) []byte {
 }
 
 func TestOutputCannotPassForABackgroundCommand(t *testing.T) {
-	events := replay(t, gemini{}, framesOf(
+	events := replay(t, new(gemini), framesOf(
 		`{"sessionUpdate":"tool_call","toolCallId":"c","kind":"execute","title":"cat log","status":"in_progress"}`,
 		`{"sessionUpdate":"tool_call_update","toolCallId":"c","status":"completed","content":[{"type":"content","content":{"text":"Background process started with PID 7."}}]}`))
 	dt.Equal(t, "the tasks", dt.Seen[agentproto.Task](events), nil)
@@ -131,7 +132,7 @@ func TestGeminiThoughts(t *testing.T) {
 	thought := func(text string) string {
 		return `{"sessionUpdate":"agent_thought_chunk","content":{"text":"` + text + `"}}`
 	}
-	events := replay(t, gemini{}, framesOf(thought(`**First**\nLet me`), thought(`****\nthink.`), thought(`**Second**\nDone.`)))
+	events := replay(t, new(gemini), framesOf(thought(`**First**\nLet me`), thought(`****\nthink.`), thought(`**Second**\nDone.`)))
 	dt.Equal(t, "the reasoning", events.Texts(agentproto.KindReasoning), []string{"**First**\nLet me think.\n\n**Second**\nDone."})
 }
 
@@ -158,11 +159,11 @@ func TestCatalog(t *testing.T) {
 		{"id":"fast","type":"boolean","currentValue":true},
 		{"id":"llm","category":"model","currentValue":"b","options":[{"group":"g","options":[{"value":"a"},{"value":"b","name":"B"}]}]},
 		{"id":"depth","category":"thought_level","currentValue":"default","options":[{"value":"default"},{"value":"high"}]}]}`)))
-	models, current := grouped.catalog()
+	models, current := grouped.catalog(about{})
 	dt.Equal(t, "the models", models, []agentproto.Model{{ID: "a", Efforts: []string{"high"}}, {ID: "b", Name: "B", Efforts: []string{"high"}}})
 	dt.Equal(t, "the default", current, "b")
 
-	models, current = new(settings).catalog()
+	models, current = new(settings).catalog(about{})
 	dt.Equal(t, "the models of an agent with no choice", models, []agentproto.Model{{ID: current}})
 }
 
@@ -182,15 +183,15 @@ func TestGeminiIsCancelledForALimitOnlyIfNoWorkIsLost(t *testing.T) {
 		work  = `{"sessionUpdate":"tool_call","toolCallId":"c","kind":"edit","status":"completed"}`
 		limit = `{"sessionUpdate":"agent_thought_chunk","content":{"text":"[Retry 2/10] {\"error\":{\"code\":429,\"message\":\"Slow down\"}}. Retrying in 9s..."}}`
 	)
-	events := replay(t, gemini{}, append(framesOf(limit), `{"result":{"stopReason":"cancelled"}}`...))
+	events := replay(t, new(gemini), append(framesOf(limit), `{"result":{"stopReason":"cancelled"}}`...))
 	dt.Equal(t, "the failure", dt.Next[agent.TurnEnded](events).Failure, &agentproto.Failure{Class: agentproto.FailureUsageLimit, Message: "Slow down"})
 
-	events = replay(t, gemini{}, append(framesOf(work, limit), `{"result":{"stopReason":"end_turn"}}`...))
+	events = replay(t, new(gemini), append(framesOf(work, limit), `{"result":{"stopReason":"end_turn"}}`...))
 	dt.Equal(t, "the attempt shown", dt.Next[agentproto.Retry](events).Attempt, 2)
 	dt.Equal(t, "the outcome", dt.Next[agent.TurnEnded](events).Outcome, agentproto.Completed)
 }
 
 func TestGeminiNamesOurToolInItsTitle(t *testing.T) {
-	call := replay(t, gemini{}, framesOf(`{"sessionUpdate":"tool_call","toolCallId":"c","kind":"other","title":"ping(prompt: Go.)"}`)).Tools()[0]
+	call := replay(t, new(gemini), framesOf(`{"sessionUpdate":"tool_call","toolCallId":"c","kind":"other","title":"ping(prompt: Go.)"}`)).Tools()[0]
 	dt.Equal(t, "the call", [2]string{call.Name, call.Subject}, [2]string{dt.ToolName, "Go."})
 }

@@ -2,6 +2,8 @@ package acp
 
 import (
 	"context"
+	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -11,13 +13,13 @@ import (
 	"magi/internal/agent"
 )
 
-// cancelAgain is how soon a cancellation is repeated. An agent that is still
-// preparing the turn has nothing to cancel, and may forget that it was asked.
-const cancelAgain = 3 * time.Second
+// goOn follows a decline, after which some agents end the turn.
+const goOn = "The user declined that. Go on without it, or say what you need."
 
-// turn is a prompt that has no reply yet.
+// turn is a prompt that has no reply yet, or work that the agent does with no prompt.
 type turn struct {
-	id string
+	id         string
+	unprompted bool
 	// messageIDs are in the prompt, after untold and preface. The agent had held already.
 	messageIDs, held []string
 	untold, preface  string
@@ -27,12 +29,25 @@ type turn struct {
 	over        chan struct{}
 
 	progressed bool // the agent has said or done something
+	requested  bool // it is known to have asked the model
 	responses  int  // of the model's, as far as the agent reports their usage
 	inTool     bool // a call is the latest thing that was heard of
 	retrying   bool // the latest response broke off
 	stopReason sdk.StopReason
-	// limit is set if the turn is cancelled so that the host can do the waiting.
-	limit *agentproto.Failure
+	// justDeclined is set from a decline until the model goes on.
+	justDeclined bool
+	// leavingPlan is the call whose plan was approved.
+	leavingPlan *call
+	// failure is one that the reply will not tell. The turn may be cancelled for it, so that the host can do the waiting.
+	failure *agentproto.Failure
+
+	began, heard time.Time
+	toldSilence  bool
+	toldStderr   string
+}
+
+func newTurn(id string) *turn {
+	return &turn{id: id, began: time.Now(), heard: time.Now(), interrupted: make(chan struct{}), cancelled: make(chan struct{}), over: make(chan struct{})}
 }
 
 func (s *session) Send(ctx context.Context, next agent.Turn) error {
@@ -61,14 +76,16 @@ func (s *session) Send(ctx context.Context, next agent.Turn) error {
 	if turn.untold != "" {
 		prompt = append([]sdk.ContentBlock{sdk.TextBlock(turn.untold)}, prompt...)
 	}
-	s.running.Go(func() { s.cancelWhenAsked(turn, id) })
+	s.supervise(turn)
 	s.running.Go(func() {
-		defer close(turn.over)
-		body, err := s.call(context.Background(), sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: id, Prompt: prompt})
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if err == nil || refused(err) { // or else Exited ends the turn
-			s.t.end(agent.Decode[promptReply](body), err)
+		for prompt != nil {
+			body, err := s.call(context.Background(), sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: id, Prompt: prompt})
+			if err != nil && !refused(err) { // Exited ends the turn
+				return
+			}
+			s.mu.Lock()
+			prompt = s.t.replied(agent.Decode[promptReply](body), err)
+			s.mu.Unlock()
 		}
 	})
 	return nil
@@ -83,9 +100,12 @@ func (s *session) compose(turn agent.Turn) ([]sdk.ContentBlock, error) {
 	if len(turn.Messages) == 0 {
 		texts = append(texts, agent.Continue)
 	}
-	var images []sdk.ContentBlock
+	var attached []sdk.ContentBlock
 	for _, m := range turn.Messages {
 		texts = append(texts, m.Text)
+		for _, path := range m.Files {
+			attached = append(attached, s.linkTo(path))
+		}
 		if len(m.Images) > 0 && !s.hello.AgentCapabilities.PromptCapabilities.Image {
 			s.opts.Emit(agentproto.Notice{Text: s.about.name + " takes no images, so it got only their paths.", Warning: true})
 			continue
@@ -95,10 +115,19 @@ func (s *session) compose(turn agent.Turn) ([]sdk.ContentBlock, error) {
 			if err != nil {
 				return nil, err
 			}
-			images = append(images, sdk.ImageBlock(image.Base64, image.MediaType))
+			attached = append(attached, sdk.ImageBlock(image.Base64, image.MediaType))
 		}
 	}
-	return append([]sdk.ContentBlock{sdk.TextBlock(strings.Join(texts, "\n\n"))}, images...), nil
+	return append([]sdk.ContentBlock{sdk.TextBlock(strings.Join(texts, "\n\n"))}, attached...), nil
+}
+
+// linkTo leaves the reading of a file to the agent, with its own limits and list of files to ignore.
+func (s *session) linkTo(path string) sdk.ContentBlock {
+	link := (&url.URL{Scheme: "file", Path: path}).String()
+	if s.about.rawFileLinks {
+		link = "file://" + path
+	}
+	return sdk.ResourceLinkBlock(filepath.Base(path), link)
 }
 
 func (s *session) Interrupt(context.Context) error {
@@ -108,34 +137,10 @@ func (s *session) Interrupt(context.Context) error {
 	return nil
 }
 
-func (s *session) cancelWhenAsked(turn *turn, id sdk.SessionId) {
-	for _, step := range []<-chan struct{}{turn.interrupted, s.stdin.promptWritten} {
-		select {
-		case <-step:
-		case <-turn.over:
-			return
-		}
-	}
-	cancel := func() { // if it cannot be written, the reader finds the agent gone
-		_ = s.conn.SendNotification(context.Background(), sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: id})
-	}
-	cancel()
-	close(turn.cancelled)
-	for {
-		select {
-		case <-time.After(cancelAgain):
-			cancel()
-		case <-turn.over:
-			return
-		}
-	}
-}
-
 func (t *translator) begin(next agent.Turn, held ...string) *turn {
-	t.turn = &turn{
-		id: next.ID, held: held, untold: t.memory.Untold, preface: next.Preface,
-		interrupted: make(chan struct{}), cancelled: make(chan struct{}), over: make(chan struct{}),
-	}
+	t.rest()
+	t.turn, t.prompted = newTurn(next.ID), true
+	t.turn.held, t.turn.untold, t.turn.preface = held, t.memory.Untold, next.Preface
 	t.memory.Untold = ""
 	for _, id := range held {
 		t.emit(agent.Taken{MessageID: id})
@@ -165,14 +170,21 @@ func (turn *turn) isInterrupted() bool {
 
 type promptReply struct {
 	StopReason sdk.StopReason `json:"stopReason"`
-	Usage      struct {
-		Input       int64 `json:"inputTokens"`
-		Output      int64 `json:"outputTokens"`
-		Thought     int64 `json:"thoughtTokens"`
-		CachedRead  int64 `json:"cachedReadTokens"`
-		CachedWrite int64 `json:"cachedWriteTokens"`
-		Total       int64 `json:"totalTokens"`
-	} `json:"usage"`
+	Usage      tokenCounts    `json:"usage"`
+}
+
+// replied ends the turn, or returns a prompt with which it goes on.
+func (t *translator) replied(reply promptReply, err error) []sdk.ContentBlock {
+	t.spend(reply.Usage)
+	turn := t.turn
+	if err != nil || reply.StopReason != sdk.StopReasonEndTurn || !turn.justDeclined || turn.isInterrupted() || turn.failure != nil {
+		t.end(reply, err)
+		return nil
+	}
+	text := t.memory.Untold + goOn
+	turn.justDeclined, t.memory.Untold = false, ""
+	t.memory.save()
+	return []sdk.ContentBlock{sdk.TextBlock(text)}
 }
 
 func (t *translator) end(reply promptReply, err error) {
@@ -196,22 +208,18 @@ func (t *translator) end(reply promptReply, err error) {
 	} else {
 		t.losePrompt()
 	}
-	if turn.limit != nil {
-		end.Outcome, end.Failure = agentproto.Failed, turn.limit
+	if turn.failure != nil {
+		end.Outcome, end.Failure = agentproto.Failed, turn.failure
 	}
 	if end.Outcome == agentproto.Completed && (reply.StopReason == sdk.StopReasonMaxTokens || reply.StopReason == sdk.StopReasonMaxTurnRequests) {
 		t.emit(agentproto.Notice{Text: "The agent stopped early, at its limit of tokens or steps. Ask it to continue.", Warning: true})
 	}
+	t.closeTurn()
+	t.emit(end)
+}
 
-	if u := reply.Usage; u.Input+u.Output > 0 {
-		spent := agentproto.Usage{InputTokens: u.Input, CachedTokens: u.CachedRead, OutputTokens: u.Output + u.Thought}
-		// Agents differ in whether the input includes what was cached. The total tells.
-		if cached := u.CachedRead + u.CachedWrite; u.Total >= u.Input+u.Output+cached {
-			spent.InputTokens += cached
-		}
-		t.emit(spent)
-	}
+func (t *translator) closeTurn() {
+	close(t.turn.over)
 	t.turn, t.text = nil, nil
 	clear(t.calls)
-	t.emit(end)
 }

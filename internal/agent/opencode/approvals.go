@@ -26,46 +26,6 @@ const (
 	no  = "No"
 )
 
-func (t *translator) askPermission(th *thread, d *eventData) {
-	if t.approvals[d.ID] != nil {
-		return
-	}
-	t.approvals[d.ID] = &approval{sessionID: th.id}
-	request := agentproto.Approval{ApprovalID: d.ID, Subject: strings.Join(d.Resources, "\n"), Detail: d.Message, TaskID: t.taskOf(th)}
-	c := cmp.Or(t.calls[d.Source.key()], &call{})
-	request.ToolID = c.tool.ToolID
-	switch d.Action {
-	case actionShell:
-		// The resources are the command's parts, without what joins them.
-		request.Kind, request.Subject = agentproto.AskCommand, cmp.Or(c.input.Command, request.Subject)
-	case actionEdit:
-		request.Kind, request.Changes = agentproto.AskEdit, t.proposedChanges(d)
-		t.noteChanges(c, request.Changes)
-		request.Subject = cmp.Or(c.tool.Subject, request.Subject)
-	case "read", "external_directory":
-		// Leave to go outside the folder is no leave to edit or run there: that is asked next.
-		request.Kind = agentproto.AskRead
-		if c.tool.Kind == agentproto.ToolRead {
-			request.Subject = c.tool.Subject
-		}
-	default:
-		request.Kind, request.Subject, request.Detail = agentproto.AskTool, d.Action, cmp.Or(string(c.arguments), request.Subject)
-	}
-	t.emit(request)
-}
-
-// proposedChanges names every path, also one with no diff, such as the source of a move.
-func (t *translator) proposedChanges(d *eventData) []agentproto.FileChange {
-	changes := t.changes(d.Metadata.Files)
-	for _, resource := range d.Resources {
-		path := t.absolute(resource)
-		if !slices.ContainsFunc(changes, func(c agentproto.FileChange) bool { return c.Path == path }) {
-			changes = append(changes, agentproto.FileChange{Path: path, Kind: agentproto.FileModified})
-		}
-	}
-	return changes
-}
-
 // askForm takes any session's form: one from an MCP server may belong to none.
 func (t *translator) askForm(f form) {
 	if t.approvals[f.ID] != nil {

@@ -24,11 +24,14 @@ type call struct {
 	// arguments is empty until the model has finished writing them.
 	arguments json.RawMessage
 	input     toolInput
+	// askedToLeave is set once the person has been asked whether it may go outside the project.
+	askedToLeave bool
 }
 
 // toolInput has the arguments of all the built-in tools.
 type toolInput struct {
 	Command     string `json:"command"`
+	Workdir     string `json:"workdir"`
 	Path        string `json:"path"`
 	Pattern     string `json:"pattern"`
 	Query       string `json:"query"`

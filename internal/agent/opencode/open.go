@@ -3,26 +3,31 @@ package opencode
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/opencoderules"
 )
 
 // open starts a server. A new conversation gets its session with its first turn.
 func open(ctx context.Context, spec agent.Spec, opts agent.Options) (agent.Agent, error) {
-	server, canShelter, err := startWithRoom(ctx, spec, opts)
+	env, err := installPlugins(spec, opts)
+	if err != nil {
+		return nil, err
+	}
+	server, err := startServer(ctx, spec, opts.Group, opts.Cwd, env...)
 	if err != nil {
 		return nil, err
 	}
 	s := &session{
 		translator: newTranslator(opts.Cwd, opts.Emit, followFile),
-		server:     server, tools: opts.Tools, canShelter: canShelter,
+		server:     server, tools: opts.Tools,
 		work: make(chan func()), done: make(chan struct{}),
 	}
 	s.life, s.end = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -41,13 +46,8 @@ func open(ctx context.Context, spec agent.Spec, opts agent.Options) (agent.Agent
 
 func (s *session) setUp(ctx context.Context, resume, forkAt string) error {
 	if resume != "" {
-		if err := s.resume(ctx, resume); err != nil {
+		if err := s.resume(ctx, resume, forkAt); err != nil {
 			return err
-		}
-	}
-	if forkAt != "" {
-		if err := s.fork(ctx, forkAt); err != nil {
-			return fmt.Errorf("%w (%w)", agent.ErrSessionLost, err)
 		}
 	}
 	var err error
@@ -60,14 +60,14 @@ func (s *session) setUp(ctx context.Context, resume, forkAt string) error {
 		}}
 	}
 	s.emit(agentproto.CommandsChanged{Commands: s.offer.commands})
-	if s.personas, err = get[[]persona](ctx, s.server, s.server.here("/api/agent")); err != nil {
+	if err := s.checkPlugins(ctx); err != nil {
 		return err
 	}
-	return s.warnOfSavedRules(ctx)
+	return s.readPersonas(ctx)
 }
 
-// resume takes up a session, and clears away what its last server left unfinished.
-func (s *session) resume(ctx context.Context, id string) error {
+// resume takes up a session or, given a mark, a copy that ends there.
+func (s *session) resume(ctx context.Context, id, forkAt string) error {
 	info, err := get[sessionInfo](ctx, s.server, sessionPath(id))
 	if refusedWith(err, http.StatusNotFound) || refusedWith(err, http.StatusBadRequest) {
 		return agent.ErrSessionLost
@@ -76,64 +76,76 @@ func (s *session) resume(ctx context.Context, id string) error {
 		return err
 	}
 	s.bind(id)
-	s.shelter = info.ParentID
-	children, err := s.children(ctx, id)
-	if err != nil {
-		return err
+	// Earlier releases stored a conversation as a child session, which may start
+	// no subagents, and with rules that ask. A copy has no parent.
+	copied := forkAt != "" || info.ParentID != ""
+	if copied {
+		err = s.fork(ctx, forkAt)
+	} else {
+		err = s.clearUnfinished(ctx, info)
 	}
-	for _, child := range children {
-		// Only this makes the person's own service forget a subagent that it would resume.
-		if child.Time.Busy > child.Time.Idle {
-			err = errors.Join(err, s.server.remove(ctx, sessionPath(child.ID)))
-		}
+	moved := info.Location.Directory != s.cwd
+	if err == nil && moved {
+		err = s.move(ctx)
 	}
-	// The host sends again what was not taken, and tells of the tasks that were stopped.
-	_, inboxErr := s.emptyInbox(ctx, id)
-	if err = errors.Join(err, inboxErr); err == nil && info.Revert != nil {
-		err = s.release(ctx, id)
+	if err != nil && (copied || moved) {
+		return fmt.Errorf("%w (%w)", agent.ErrSessionLost, err)
+	}
+	if err == nil && slices.ContainsFunc(info.Permissions, func(r opencoderules.Rule) bool { return r.Action == agent.ToolServerName+"_*" }) {
+		err = s.server.call(ctx, http.MethodPatch, sessionPath(s.main), json.RawMessage(`{"permissions":[]}`), nil)
+	}
+	if err == nil && copied {
+		s.emit(agent.Bound{Resume: s.main})
 	}
 	return err
 }
 
-// fork goes on in a copy of the session that ends with the given message of the model's.
-func (s *session) fork(ctx context.Context, mark string) error {
-	later, found, err := s.messagesAfter(ctx, s.main, func(m message) bool { return m.ID == mark })
-	if err != nil || !found {
-		return cmp.Or(err, errors.New("its history no longer has that turn"))
+// move brings the session to the folder that it now works in: a worktree, or its project under a new name.
+func (s *session) move(ctx context.Context) error {
+	if err := s.server.post(ctx, sessionPath(s.main, "move"), location{s.cwd}); err != nil {
+		return err
 	}
+	s.waitIdle(ctx, s.main)
+	info, err := get[sessionInfo](ctx, s.server, sessionPath(s.main))
+	if err == nil && info.Location.Directory != s.cwd {
+		return fmt.Errorf("it stays in %s", info.Location.Directory)
+	}
+	return err
+}
+
+// clearUnfinished clears away what a session's last server left. The host sends
+// again what was not taken, and tells of the tasks that were stopped.
+func (s *session) clearUnfinished(ctx context.Context, info sessionInfo) error {
+	if _, err := s.emptyInbox(ctx, info.ID); err != nil || info.Revert == nil {
+		return err
+	}
+	return s.release(ctx, info.ID)
+}
+
+// fork goes on in a copy of the session that ends with the given message of the model's, or else is whole.
+func (s *session) fork(ctx context.Context, mark string) error {
 	var request struct {
 		Before string `json:"before,omitempty"`
 	}
-	for _, m := range later {
-		if m.Type != idleMarker {
-			request.Before = m.ID
+	if mark != "" {
+		later, found, err := s.messagesAfter(ctx, s.main, func(m message) bool { return m.ID == mark })
+		if err != nil || !found {
+			return cmp.Or(err, errors.New("its history no longer has that turn"))
+		}
+		for _, m := range later {
+			if m.Type != idleMarker {
+				request.Before = m.ID
+			}
 		}
 	}
 	info, err := ask[sessionInfo](ctx, s.server, http.MethodPost, sessionPath(s.main, "fork"), request)
-	if err == nil && s.shelter != "" {
-		err = s.moveToShelter(ctx, info.ID)
-	}
 	if err != nil {
 		return err
 	}
 	s.bind(info.ID)
-	s.emit(agent.Bound{Resume: info.ID})
 	return nil
 }
 
 func (s *session) children(ctx context.Context, id string) ([]sessionInfo, error) {
 	return get[[]sessionInfo](ctx, s.server, "/api/session?"+url.Values{"parentID": {id}}.Encode())
-}
-
-// warnOfSavedRules tells of an "always" given in OpenCode itself, which outranks a session's "ask".
-func (s *session) warnOfSavedRules(ctx context.Context) error {
-	saved, err := get[[]rule](ctx, s.server, s.server.here("/api/permission/saved"))
-	if slices.ContainsFunc(saved, func(r rule) bool {
-		edits, _ := path.Match(r.Action, actionEdit)
-		return edits
-	}) {
-		s.emit(agentproto.Notice{Warning: true, Text: "OpenCode was told to always allow edits in this project, so it will not ask. " +
-			"Remove that saved permission in OpenCode to be asked again."})
-	}
-	return err
 }

@@ -1,5 +1,5 @@
 // Package opencode drives OpenCode. Version 2 runs as a private HTTP server, one
-// for each conversation; version 1 is handed to package acp.
+// for each conversation; version 1 speaks ACP, and has another driver.
 //
 // Goroutines, for each running agent:
 //
@@ -41,10 +41,15 @@ const (
 	noProjectConfig = "OPENCODE_DISABLE_PROJECT_CONFIG=1"
 )
 
-type driver struct{ spec agent.Spec }
+type driver struct {
+	spec     agent.Spec
+	version1 func(agent.Spec) agent.Driver
+}
 
-// New returns the driver for OpenCode.
-func New(spec agent.Spec) agent.Driver { return driver{spec} }
+// New returns the driver for OpenCode. If the program is of version 1, it hands over to the driver that version1 makes.
+func New(spec agent.Spec, version1 func(agent.Spec) agent.Driver) agent.Driver {
+	return driver{spec, version1}
+}
 
 func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentproto.Provider {
 	if d.spec.Program() == "" {
@@ -124,7 +129,7 @@ func (d driver) Start(ctx context.Context, opts agent.Options) (agent.Agent, err
 		return nil, err
 	}
 	if isVersion1(version) {
-		return d.startVersion1(ctx, opts)
+		return d.version1(d.spec).Start(ctx, opts)
 	}
 	return open(ctx, d.spec, opts)
 }

@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -12,6 +13,7 @@ import (
 	"testing"
 
 	"magi/internal/agent"
+	"magi/internal/opencoderules"
 	dt "magi/internal/testkit/drivertest"
 )
 
@@ -26,35 +28,46 @@ func TestProjectConfigIsFoundAboveTheRepository(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	dt.Equal(t, "the files", New(agent.Spec{Env: []string{"HOME=" + home}}).ProjectConfig(filepath.Join(home, "src/repo/sub")),
+	dt.Equal(t, "the files", New(agent.Spec{Env: []string{"HOME=" + home}}, nil).ProjectConfig(filepath.Join(home, "src/repo/sub")),
 		[]string{filepath.Join(home, "src/repo/.opencode"), filepath.Join(home, "src/opencode.jsonc")})
 }
 
-func TestSessionRules(t *testing.T) {
-	own := []rule{
-		{"*", "*", allow}, {"read", "*.env", askUser}, {"shell", "git *", allow}, {"shell", "git push*", deny},
-		{"edit", "*", deny}, {"edit", "docs/*", allow},
+func TestBuiltInRulesAreNotThePersons(t *testing.T) {
+	allowShell := opencoderules.Rule{Action: actionShell, Resource: "*", Effect: opencoderules.Allow}
+	allowAll := opencoderules.Rule{Action: "*", Resource: "*", Effect: opencoderules.Allow}
+	for name, test := range map[string]struct {
+		persona string
+		rules   opencoderules.Rules
+		allowed bool
+	}{
+		"as installed":              {"build", opencoderules.Rules{allowAll}, false},
+		"the person allows all":     {"build", opencoderules.Rules{allowAll, allowAll}, true},
+		"the person allows shell":   {"build", opencoderules.Rules{allowAll, allowShell}, true},
+		"the explorer as installed": {explorePersona, opencoderules.Rules{allowAll, allowShell}, false},
+		"the explorer, allowed":     {explorePersona, opencoderules.Rules{allowAll, allowShell, allowShell}, true},
+	} {
+		persona{ID: test.persona, Permissions: test.rules}.markBuiltIn()
+		_, allowed := test.rules.Judge(actionShell, []string{"make"})
+		dt.Equal(t, name, allowed, test.allowed)
 	}
-	ours := rule{"magi_*", "*", allow}
-	dt.Equal(t, "the rules", sessionRules(own, false), []rule{
-		{"shell", "*", askUser}, {"shell", "git *", allow}, {"shell", "git push*", deny}, {"edit", "*", deny}, {"edit", "docs/*", askUser}, ours,
-	})
-	dt.Equal(t, "the rule for git while planning", sessionRules(own, true)[1], rule{"shell", "git *", askUser})
-	dt.Equal(t, "the rules with none of the agent's", sessionRules(nil, false), []rule{{"shell", "*", askUser}, {"edit", "*", askUser}, ours})
 }
 
-func TestVersion1RulesKeepTheirOrder(t *testing.T) {
-	env, err := askingEnv(agent.Spec{}, `A plugin's banner {
-{"permission": {"bash": {"rm *": "deny", "ls *": "allow"}, "edit": "allow"}, "agent": {"plain": {}, "free": {"permission": {"*": "allow"}}}}`)
+func TestThePersonsConfigVariableIsKept(t *testing.T) {
+	const own = `{"model": "a/b", "plugins": ["theirs",], /* a comment */} // and another`
+	opts := agent.Options{Dir: t.TempDir()}
+	env, err := installPlugins(agent.Spec{Env: []string{configVariable + "=" + own}}, opts)
 	dt.Equal(t, "the error", err, nil)
-	const rest = `"?dit":{"*":"ask"},"magi_*":"allow","?ask":"deny"}`
-	dt.Equal(t, "the variables", env, []string{
-		`OPENCODE_PERMISSION={"?ash":{"*":"ask","rm *":"deny","ls *":"allow"},` + rest,
-		`OPENCODE_CONFIG_CONTENT={"agent":{"free":{"permission":{"?ash":{"*":"ask"},` + rest + `}},"experimental":{"continue_loop_on_deny":true}}`,
-	})
-
-	if _, err := askingEnv(agent.Spec{}, `{"apiKey": "secret", "permission": 7}`); err == nil || strings.Contains(err.Error(), "secret") {
-		t.Errorf("unreadable settings gave %v", err)
+	config := agent.Decode[struct {
+		Model   string
+		Plugins []json.RawMessage
+	}]([]byte(agent.Spec{Env: env}.Getenv(configVariable)))
+	if config.Model != "a/b" || len(config.Plugins) != 3 || string(config.Plugins[0]) != `"theirs"` {
+		t.Errorf("the variables are %q", env)
+	}
+	for _, bad := range []string{`{"key": "secret"`, `null`, `{"key": "secret", "plugins": 7}`} {
+		if _, err := installPlugins(agent.Spec{Env: []string{configVariable + "=" + bad}}, opts); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s gave %v", bad, err)
+		}
 	}
 }
 

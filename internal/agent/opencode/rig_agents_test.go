@@ -17,6 +17,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/agent/acp"
 	"magi/internal/testkit/agents"
 	dt "magi/internal/testkit/drivertest"
 	ms "magi/internal/testkit/modelserver"
@@ -29,12 +30,25 @@ type rig struct {
 }
 
 func newRig(t *testing.T, which agents.Agent, replies ...ms.Reply) *rig {
-	r := &rig{dt.New(t, which, New), t}
+	r := &rig{dt.New(t, which, func(spec agent.Spec) agent.Driver { return New(spec, acp.NewOpenCode1) }), t}
 	r.Script(replies...)
 	return r
 }
 
 func (r *rig) session() *session { return r.Agent.(*session) }
+
+// nextCall returns the next call that comes to the gate, and allowNext lets it through.
+func (r *rig) nextCall() agentproto.Approval {
+	r.t.Helper()
+	return dt.Next[agent.Check](r.Events).Call
+}
+
+func (r *rig) allowNext() agentproto.Approval {
+	r.t.Helper()
+	call := r.nextCall()
+	r.Allow(call)
+	return call
+}
 
 // configure adds members to the person's settings.
 func (r *rig) configure(members string) {

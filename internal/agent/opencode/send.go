@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -96,8 +95,10 @@ func (s *session) prepare(ctx context.Context, turn agent.Turn) error {
 	if err := s.addTools(ctx); err != nil {
 		return err
 	}
-	if err := s.place(ctx, titleOf(turn), model); err != nil {
-		return err
+	if s.main == "" {
+		if err := s.create(ctx, titleOf(turn)); err != nil {
+			return err
+		}
 	}
 	if model != s.model {
 		request := struct {
@@ -108,7 +109,8 @@ func (s *session) prepare(ctx context.Context, turn agent.Turn) error {
 		}
 		s.model, s.contextWindow = model, s.offer.contextWindow(model)
 	}
-	if err := s.setPersona(ctx, turn.Settings.Plan); err != nil {
+	s.access = turn.Settings.Access
+	if err := s.setPersona(ctx); err != nil {
 		return err
 	}
 	s.await(ctx, time.Until(s.toolsReadyAt), func() bool { return false })
@@ -142,47 +144,19 @@ func (s *session) addTools(ctx context.Context) error {
 	return err
 }
 
-func (s *session) setPersona(ctx context.Context, plan bool) error {
-	chosen, ok := choosePersona(s.personas, plan)
-	if !ok {
-		return errors.New("OpenCode's settings leave it no primary agent: enable its build agent")
-	}
-	if chosen.ID == s.persona && plan == s.plan {
-		return nil
-	}
-	s.persona, s.plan = "", plan
-	if err := s.restrict(ctx, s.main, chosen); err != nil {
-		return err
-	}
+// create makes the conversation's session. With a title, the server spends no request on making one up.
+func (s *session) create(ctx context.Context, title string) error {
 	request := struct {
-		Agent string `json:"agent"`
-	}{chosen.ID}
-	if err := s.server.post(ctx, sessionPath(s.main, "agent"), request); err != nil {
+		Title    string   `json:"title"`
+		Location location `json:"location"`
+	}{title, location{s.cwd}}
+	info, err := ask[sessionInfo](ctx, s.server, http.MethodPost, "/api/session", request)
+	if err != nil {
 		return err
 	}
-	s.persona = chosen.ID
+	s.bind(info.ID)
+	s.emit(agent.Bound{Resume: info.ID})
 	return nil
-}
-
-func (s *session) restrict(ctx context.Context, sessionID string, p persona) error {
-	request := struct {
-		Permissions []rule `json:"permissions"`
-	}{sessionRules(p.Permissions, s.plan)}
-	return s.server.call(ctx, http.MethodPatch, sessionPath(sessionID), request, nil)
-}
-
-// restrictSubagent replaces the rules that a subagent inherits, under which
-// one that may not edit could ask to.
-func (s *session) restrictSubagent(ctx context.Context, sessionID, personaID string) error {
-	i := slices.IndexFunc(s.personas, func(p persona) bool { return p.ID == personaID })
-	if i < 0 || sessionID == s.main || s.threads[sessionID] == nil {
-		return nil
-	}
-	own := s.personas[i]
-	if parent, _ := choosePersona(s.personas, s.plan); s.plan {
-		own.Permissions = slices.Concat(own.Permissions, restate(parent.Permissions, actionEdit, false))
-	}
-	return ignoreLate(s.restrict(ctx, sessionID, own))
 }
 
 func (s *session) submitAll(ctx context.Context, preface string, inputs []input) error {

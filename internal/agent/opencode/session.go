@@ -24,18 +24,15 @@ type session struct {
 	stream *stream
 	tools  agent.Toolbox
 
-	offer    offer
-	personas []persona
-	// canShelter says that the server has room for a sheltered session's subagents; see shelter.go.
-	canShelter bool
-	// shelter is the session's parent, if it has one.
-	shelter string
+	offer           offer
+	warnedOfService bool
 	// toolsAdded, model and persona are what the server is known to be set to.
 	toolsAdded   bool
 	toolsReadyAt time.Time
 	model        modelRef
 	persona      string
-	plan         bool
+	// pastStart is set once the events are no longer those of the start, whose results setUp has read.
+	pastStart bool
 	// lastEvent is when the newest event happened.
 	lastEvent int64
 
@@ -119,8 +116,16 @@ func (s *session) choreFor(e event) func(context.Context) error {
 	switch e.Type {
 	case serverConnected:
 		return func(ctx context.Context) error { return s.catchUp(ctx, e.Created) }
-	case sessionCreated:
-		return func(ctx context.Context) error { return s.restrictSubagent(ctx, e.Data.SessionID, e.Data.Agent) }
+	case inboxEnqueued:
+		s.pastStart = s.pastStart || e.Data.Item.Type != itemMove
+	case pluginsUpdated:
+		if s.pastStart {
+			return s.checkPlugins
+		}
+	case personasUpdated:
+		if s.pastStart {
+			return s.readPersonas
+		}
 	case locationShutdown: // after an idle hour, the server forgets the folder and the MCP servers added to it
 		s.toolsAdded = false
 	default:

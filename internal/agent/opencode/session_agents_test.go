@@ -119,7 +119,7 @@ func TestSteersThatWereNotTakenAreGone(t *testing.T) {
 func TestDecliningOneOfTwoCalls(t *testing.T) {
 	r := newRig(t, agents.OpenCode, ms.Calls(ms.Shell("touch a"), ms.Shell("touch b")), ms.Text("Half done."))
 	r.Begin("Run both.")
-	declined, allowed := dt.Next[agentproto.Approval](r.Events), dt.Next[agentproto.Approval](r.Events)
+	declined, allowed := r.nextCall(), r.nextCall()
 	r.Decline(declined, "")
 	for range 2 { // the second answer is late
 		r.Allow(allowed)
@@ -146,27 +146,6 @@ func TestQuestions(t *testing.T) {
 	}
 }
 
-func TestThePersonsRulesHold(t *testing.T) {
-	r := newRig(t, agents.OpenCode)
-	r.configure(`"permissions": [{"action":"shell","resource":"echo *","effect":"allow"}, {"action":"shell","resource":"rm *","effect":"deny"},
-		{"action":"edit","resource":"*","effect":"allow"}]`)
-	path := filepath.Join(r.Dir, "new.txt")
-	r.Script(ms.Calls(ms.Shell("echo fine"), ms.Shell("rm x"), ms.Write(path, "new\n")), ms.Text("Done."))
-	r.Begin("Go.")
-	dt.Equal(t, "what is asked", r.AllowNext().Subject, path)
-	r.Finish(agentproto.Completed)
-	dt.Equal(t, "the approvals", len(dt.Seen[agentproto.Approval](r.Events)), 1)
-	dt.Equal(t, "the calls", r.states(), map[string]agentproto.WorkState{
-		"echo fine": agentproto.WorkCompleted, "rm x": agentproto.WorkDeclined, path: agentproto.WorkCompleted,
-	})
-
-	r.Script(ms.Calls(ms.Shell("echo x > file")), ms.Text("Done."))
-	r.Settings.Plan = true
-	r.Begin("Plan.")
-	dt.Equal(t, "what is asked while planning", r.AllowNext().Subject, "echo x > file")
-	r.Finish(agentproto.Completed)
-}
-
 func TestAFolderReachedThroughALink(t *testing.T) {
 	r := newRig(t, agents.OpenCode, ms.Calls(ms.Write("new.txt", "new\n")), ms.Calls(ms.BackgroundShell("echo $$; exec sleep 600")), ms.Text("Done."))
 	target := filepath.Join(r.Dir, "sub")
@@ -174,8 +153,8 @@ func TestAFolderReachedThroughALink(t *testing.T) {
 	r.Dir = filepath.Join(r.Root, "caf\u00e9 & more+")
 	r.Check(os.Symlink(target, r.Dir))
 	r.Begin("Go.")
-	dt.Equal(t, "the file to change", r.AllowNext().Changes[0].Path, filepath.Join(r.Dir, "new.txt"))
-	r.AllowNext()
+	dt.Equal(t, "the file to change", r.allowNext().Changes[0].Path, filepath.Join(r.Dir, "new.txt"))
+	r.allowNext()
 	r.Finish(agentproto.Completed)
 
 	r.taskSays("\n")
@@ -183,18 +162,6 @@ func TestAFolderReachedThroughALink(t *testing.T) {
 	r.Check(err)
 	r.Check(r.KillTask(r.Context(), r.task(agentproto.TaskShell, agentproto.WorkRunning).TaskID))
 	r.Eventually("the command to die", func() bool { return !r.Group.Contains(pid) })
-}
-
-func TestASavedAlwaysIsPointedOut(t *testing.T) {
-	r := newRig(t, agents.OpenCode)
-	r.Script(ms.Calls(ms.Write(filepath.Join(r.Dir, "new.txt"), "new\n")), ms.Text("Done."))
-	r.Begin("Go.")
-	sessionID := dt.Next[agent.Bound](r.Events).Resume
-	r.Check(r.session().reply(r.Context(), sessionID, dt.Next[agentproto.Approval](r.Events).ApprovalID, permissionReply{Decision: "always"}))
-	r.Finish(agentproto.Completed)
-	dt.Equal(t, "the notices", dt.Seen[agentproto.Notice](r.Events), nil)
-	r.Restart()
-	dt.Equal(t, "whether it warns", dt.Next[agentproto.Notice](r.Events).Warning, true)
 }
 
 func TestOurToolsNeedNoApproval(t *testing.T) {
@@ -275,7 +242,7 @@ func TestLostEventsAreMadeUp(t *testing.T) {
 	r.Begin("Go.")
 	dt.Next[agentproto.MessageDelta](r.Events)
 	r.lose(first.Open, permissionAsked)
-	approval := dt.Next[agentproto.Approval](r.Events)
+	approval := r.nextCall()
 	dt.Equal(t, "what is asked", approval.Subject, waitForFile)
 	s := r.session()
 	r.lose(func() {
@@ -285,7 +252,7 @@ func TestLostEventsAreMadeUp(t *testing.T) {
 		delete(s.approvals, approval.ApprovalID)
 	}, permissionAsked)
 	r.taskSays("waiting")
-	r.AllowNext()
+	r.allowNext()
 	dt.Next[agentproto.MessageDelta](r.Events)
 	r.lose(second.Open, executionSucceeded)
 	r.Finish(agentproto.Completed)

@@ -180,8 +180,8 @@ func (s *session) Close(ctx context.Context) {
 	s.stream.wait()
 }
 
-// windDown leaves no session marked as working, which the person's own service
-// could resume. Shells need nothing: they end with the server, and wake nobody.
+// windDown ends each execution, so that the history shows no call as running.
+// Shells need nothing: they end with the server, and wake nobody.
 func (s *session) windDown(ctx context.Context) error {
 	if s.main == "" {
 		return nil
@@ -211,7 +211,7 @@ func (s *session) stopThread(ctx context.Context, th *thread) error {
 	var err error
 	for _, child := range children {
 		err = errors.Join(err, s.stopThread(ctx, child))
-		s.awaitNotice(ctx, child.id) // until then, the server has it down as work to recover
+		s.awaitNotice(ctx, child.id)
 	}
 	return err
 }

@@ -54,7 +54,7 @@ func TestBackgroundShellOutlivesAnInterruptAndWakesATurn(t *testing.T) {
 	r := newRig(t, agents.OpenCode, ms.Calls(ms.BackgroundShell(waitForFile+"; exit 4")), ms.Text("Never.").HeldAt(gate, 0), ms.Text("It ended."))
 	r.recordAs("background_shell")
 	r.Begin("Start it.")
-	r.AllowNext()
+	r.allowNext()
 	r.Reach(gate)
 	r.Cancel()
 	r.taskSays("waiting")
@@ -70,8 +70,8 @@ func TestKillingAShellWakesNothingAndSparesTheOthers(t *testing.T) {
 		ms.Calls(ms.BackgroundShell("sleep 600")), ms.Calls(ms.BackgroundShell(waitForFile)), ms.Text("Started."),
 	)
 	r.Begin("Start them.")
-	r.AllowNext()
-	r.AllowNext()
+	r.allowNext()
+	r.allowNext()
 	r.Finish(agentproto.Completed)
 
 	r.Check(r.KillTask(r.Context(), r.task(agentproto.TaskShell, agentproto.WorkRunning).TaskID))
@@ -89,8 +89,8 @@ func TestKillingAShellWakesNothingAndSparesTheOthers(t *testing.T) {
 func TestKillingAShellInMidTurn(t *testing.T) {
 	r := newRig(t, agents.OpenCode, ms.Calls(ms.BackgroundShell("sleep 600")), ms.Calls(ms.Shell(waitForFile)), ms.Text("Done."))
 	r.Begin("Start them.")
-	r.AllowNext()
-	r.AllowNext()
+	r.allowNext()
+	r.allowNext()
 	r.Check(r.KillTask(r.Context(), r.task(agentproto.TaskShell, agentproto.WorkRunning).TaskID))
 	r.task(agentproto.TaskShell, agentproto.WorkStopped)
 	r.touch()
@@ -105,7 +105,7 @@ func TestNoCommandOutlivesAnEarlyInterrupt(t *testing.T) {
 	for range rounds {
 		r.Script(ms.Calls(ms.Shell("sleep 600")))
 		r.Begin("Run it.")
-		r.AllowNext()
+		r.allowNext()
 		r.Cancel()
 	}
 	r.wantNoWake(rounds)
@@ -119,7 +119,7 @@ func TestForegroundSubagent(t *testing.T) {
 	r := newRig(t, agents.OpenCode, subagent("false"), ms.Calls(ms.Shell("echo 12")), ms.Text("Twelve sheep."), ms.Text("It says twelve."))
 	r.recordAs("foreground_subagent")
 	r.Begin("Ask for help.")
-	dt.Equal(t, "the task that asks", r.AllowNext().TaskID, "")
+	dt.Equal(t, "the task that asks", r.allowNext().TaskID, "")
 	r.Finish(agentproto.Completed)
 	dt.Equal(t, "the tasks", dt.Seen[agentproto.Task](r.Events), nil)
 	r.WantHeard("Twelve sheep.", 1)
@@ -132,7 +132,7 @@ func TestBackgroundSubagentAsksAfterTheTurnAndWakesAnother(t *testing.T) {
 	r.recordAs("background_subagent")
 	r.Turn("Ask for help.")
 	gate.Open()
-	dt.Equal(t, "the task that asks", r.AllowNext().TaskID, r.task(agentproto.TaskSubagent, agentproto.WorkRunning).TaskID)
+	dt.Equal(t, "the task that asks", r.allowNext().TaskID, r.task(agentproto.TaskSubagent, agentproto.WorkRunning).TaskID)
 	dt.Next[agent.Woke](r.Events)
 	r.Finish(agentproto.Completed)
 	r.task(agentproto.TaskSubagent, agentproto.WorkCompleted)
@@ -162,8 +162,8 @@ func TestCloseWakesNothing(t *testing.T) {
 	r.startBusySubagent()
 	r.Script(ms.Calls(ms.BackgroundShell("sleep 600")), ms.Calls(ms.Shell("echo waiting; sleep 600")))
 	r.Begin("Start more.")
-	r.AllowNext()
-	r.AllowNext()
+	r.allowNext()
+	r.allowNext()
 	dt.Next[agentproto.ToolOutput](r.Events)
 
 	process := r.session().server.process

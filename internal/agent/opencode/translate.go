@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"magi/agentproto"
+	"magi/internal/agent"
 )
 
 // translator turns the server's events into the host's. It makes no request.
@@ -16,6 +17,9 @@ type translator struct {
 	// follow passes on a file as it grows. Stop returns after the last of it.
 	follow func(path string, emit func(text string)) (stop func())
 
+	personas []persona
+	access   agent.Access
+
 	main          string // the conversation's session
 	contextWindow int64
 	turn          *turn
@@ -23,7 +27,9 @@ type translator struct {
 	taken map[string]bool
 	// wakeReason describes the last task that ended.
 	wakeReason string
-	serial     int
+	// moveID is the inbox item of the latest move to another folder.
+	moveID string
+	serial int
 
 	threads   map[string]*thread // by session
 	calls     map[string]*call   // by callRef.key

@@ -56,6 +56,8 @@ func story(payloads []agentproto.Payload) []string {
 			tell("task prints", p.Text)
 		case agentproto.Approval:
 			tell(p.TaskID, "asks", p.Kind, p.Subject)
+		case agent.Check:
+			tell(p.Call.TaskID, "asks", p.Call.Kind, p.Call.Subject)
 		case agentproto.Retry:
 			tell("retries", p.Attempt, "in", time.Until(p.RetryAt).Round(time.Minute), p.Reason)
 		case agentproto.Todos:

@@ -56,8 +56,11 @@ func (t *translator) begin(id string) *turn {
 
 // trackTurn follows an event of the conversation's session.
 func (t *translator) trackTurn(e event) {
-	// Not at the start of an execution: clearing a revert starts one that does nothing.
-	if t.turn == nil && (e.Type == inboxDelivered || e.Type == stepStarted) {
+	if e.Type == inboxEnqueued && e.Data.Item.Type == itemMove {
+		t.moveID = e.Data.InboxID
+	}
+	// Not at the start of an execution: clearing a revert starts one that does nothing, and so does a move.
+	if t.turn == nil && (e.Type == inboxDelivered && e.Data.InboxID != t.moveID || e.Type == stepStarted) {
 		t.turn = &turn{id: t.newID("wake"), pending: map[string]string{}, admitted: true}
 		t.emit(agent.Woke{TurnID: t.turn.id, Reason: t.wakeReason})
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+
+	"magi/internal/opencoderules"
 )
 
 // eventType is the type of an event. Those not named here are ignored.
@@ -12,6 +14,8 @@ type eventType string
 const (
 	serverConnected  eventType = "server.connected"
 	locationShutdown eventType = "location.shutdown"
+	pluginsUpdated   eventType = "plugin.updated"
+	personasUpdated  eventType = "agent.updated"
 
 	sessionCreated  eventType = "session.created"
 	metadataUpdated eventType = "session.metadata.updated"
@@ -70,7 +74,6 @@ type eventData struct {
 	// Of a new session.
 	ParentID string `json:"parentID"`
 	Title    string `json:"title"`
-	Agent    string `json:"agent"`
 
 	InboxID string    `json:"inboxID"`
 	Item    inboxItem `json:"item"`
@@ -154,6 +157,7 @@ type inboxItem struct {
 const (
 	itemPrompt    = "user"
 	itemSynthetic = "synthetic"
+	itemMove      = "move"
 )
 
 // synthetic is input that no person wrote, such as the notice of a task's end.
@@ -188,6 +192,9 @@ type metadata struct {
 	SessionID string     `json:"sessionID"`
 	Exit      *int       `json:"exit"`
 	Files     []fileDiff `json:"files"`
+	// Path is where a search looks, and Input the arguments of an MCP tool.
+	Path  string          `json:"path"`
+	Input json.RawMessage `json:"input"`
 }
 
 // statusRunning is the status of a shell, or of a call that left work running.
@@ -231,13 +238,13 @@ type formField struct {
 }
 
 type sessionInfo struct {
-	ID       string    `json:"id"`
-	ParentID string    `json:"parentID"`
-	Title    string    `json:"title"`
-	Agent    string    `json:"agent"`
-	Revert   *struct{} `json:"revert"`
-	Location location  `json:"location"`
-	Time     struct {
+	ID          string              `json:"id"`
+	ParentID    string              `json:"parentID"`
+	Title       string              `json:"title"`
+	Permissions opencoderules.Rules `json:"permissions"`
+	Revert      *struct{}           `json:"revert"`
+	Location    location            `json:"location"`
+	Time        struct {
 		Created int64 `json:"created"`
 		Busy    int64 `json:"busy"`
 		Idle    int64 `json:"idle"`

@@ -36,12 +36,19 @@ var (
 	OpenCode = Agent{Name: "opencode", Provider: "opencode", Program: "opencode", Model: "mock/" + modelserver.Model, setup: openCode}
 	Gemini   = Agent{Name: "gemini", Provider: "gemini", Program: "gemini", Model: "gemini-3.8-flash", setup: gemini}
 
+	// Copilot and Qwen share Gemini's driver, and are not among All.
+	Copilot = Agent{Name: "copilot", Provider: "copilot", Program: "copilot", Model: modelserver.Model, setup: copilot}
+	Qwen    = Agent{Name: "qwen", Provider: "qwen", Program: "qwen", Model: modelserver.Model, setup: qwen}
+
 	// OpenCode1 is OpenCode's version 1, which magi drives through ACP. It is not among All.
 	OpenCode1 = Agent{Name: "opencode1", Provider: "opencode", Program: "opencode", Model: OpenCode.Model, setup: openCode1}
 )
 
 // All returns one agent for each driver.
 func All() []Agent { return []Agent{Builtin, Claude, Codex, OpenCode, Gemini} }
+
+// Pinned returns every agent that tests can run.
+func Pinned() []Agent { return append(All(), Copilot, Qwen, OpenCode1) }
 
 // Configure writes the agent's settings into home, and returns the variables that point it at the
 // model server at url. Several agents can share a home.
@@ -94,6 +101,30 @@ func gemini(url string) ([]string, map[string]string) {
   "security": {"auth": {"selectedType": "gemini-api-key"}},
   "privacy": {"usageStatisticsEnabled": false},
   "general": {"enableAutoUpdate": false}
+}`}
+}
+
+func copilot(url string) ([]string, map[string]string) {
+	prefix, _ := Agent{Name: "copilot"}.prefix() // without one it uses the home, and is only slower
+	return []string{
+		"COPILOT_PROVIDER_BASE_URL=" + url + "/v1", "COPILOT_PROVIDER_API_KEY=" + Key, "COPILOT_MODEL=" + modelserver.Model, "COPILOT_OFFLINE=true",
+		"COPILOT_PKG_CACHE_HOME=" + filepath.Join(prefix, "unpacked"), // or it would unpack 235 MB into every home
+	}, nil
+}
+
+// qwen turns off the requests that it makes after a turn, to suggest a prompt and to note memories.
+func qwen(url string) ([]string, map[string]string) {
+	model := func(id string) string {
+		return fmt.Sprintf(`{"id": %q, "envKey": "QWEN_TEST_API_KEY", "baseUrl": "%s/v1", "generationConfig": {"modalities": {"image": true}}}`, id, url)
+	}
+	return []string{"QWEN_TEST_API_KEY=" + Key}, map[string]string{".qwen/settings.json": `{
+  "security": {"auth": {"selectedType": "openai"}},
+  "model": {"name": "m1"},
+  "modelProviders": {"openai": [` + model("m1") + `, ` + model("m2") + `]},
+  "privacy": {"usageStatisticsEnabled": false},
+  "general": {"enableAutoUpdate": false},
+  "ui": {"enableFollowupSuggestions": false},
+  "memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false}
 }`}
 }
 

@@ -29,6 +29,8 @@ var pins = map[string]pin{
 	Codex.Name:     {"@openai/codex", "0.177.3", false},
 	OpenCode.Name:  {"@opencode/cli", "2.2.5", true},
 	Gemini.Name:    {"@google/gemini-cli", "0.72.0", false},
+	"copilot":      {"@github/copilot", "1.0.102", false},
+	Qwen.Name:      {"@qwen-code/qwen-code", "0.24.4", false},
 	OpenCode1.Name: {"opencode-ai", "1.19.5", true},
 }
 

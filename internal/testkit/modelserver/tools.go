@@ -58,24 +58,24 @@ func UnsandboxedShell(command string) Call {
 // BackgroundShell starts a command and leaves it running.
 func BackgroundShell(command string) Call {
 	return known(shellTools, argument{"command cmd", command}, argument{"description", "Start a command"},
-		argument{"run_in_background background is_background", true}, argument{"yield_time_ms", backgroundYieldMillis})
+		argument{"run_in_background background is_background", true}, argument{"yield_time_ms", backgroundYieldMillis}, argument{"mode", "async"})
 }
 
 // Read reads a file. Some agents refuse to change a file that they have not read.
 func Read(path string) Call {
-	return known("Read read read_file", argument{pathNames, path}).or(Shell("cat '" + path + "'"))
+	return known("Read read read_file view", argument{pathNames, path}).or(Shell("cat '" + path + "'"))
 }
 
 // Write creates a file.
 func Write(path, content string) Call {
-	return known("Write write write_file", argument{pathNames, path}, argument{"content", content}).
+	return known("Write write write_file create", argument{pathNames, path}, argument{"content file_text", content}).
 		or(patch("*** Add File: " + path + "\n" + prefixLines("+", content)))
 }
 
 // Edit replaces whole lines of a file.
 func Edit(path, before, after string) Call {
 	return known("Edit edit replace", argument{pathNames, path}, argument{"instruction", "Replace the text"},
-		argument{"old_string oldString old_text old", before}, argument{"new_string newString new_text new", after}).
+		argument{"old_string oldString old_text old_str old", before}, argument{"new_string newString new_text new_str new", after}).
 		or(patch("*** Update File: " + path + "\n@@\n" + prefixLines("-", before) + prefixLines("+", after)))
 }
 
@@ -89,7 +89,7 @@ func Question(question string, options ...string) Call {
 		q["question"], q["header"], q["options"] = question, "Choice", choices
 		return known(tool, argument{"questions", []object{q}})
 	}
-	return ask("AskUserQuestion", object{"multiSelect": false}).
+	return ask("AskUserQuestion ask_user_question", object{"multiSelect": false}).
 		or(ask("question", object{})).
 		or(deferred("message_user", "request_user_input", object{"questions": []object{
 			{"id": "choice", "question": question, "header": "Choice", "options": choices},

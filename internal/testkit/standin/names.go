@@ -53,7 +53,8 @@ func newIDs(tracks ...track) *ids {
 	for _, e := range slices.Concat(tracks...) {
 		for _, word := range longWord().FindAllString(e.content(), -1) {
 			if _, seen := magis[word]; !seen {
-				magis[word] = e.fromMagi()
+				// The session's folder can reach the agent by a variable, which is not recorded.
+				magis[word] = e.fromMagi() || strings.Contains(e.content(), "/state/sessions/"+word)
 			}
 		}
 	}
