@@ -8,6 +8,9 @@ import (
 // The methods that come with magi.host. Those that take a session id accept
 // any stored session, attached or not.
 const (
+	// TurnPrepare says that a prompt is being typed for the attached session, so that its agent can start.
+	// If the session then gets nothing but settings, it is removed when its last client leaves.
+	TurnPrepare Method[SessionParams, Empty] = "turn.prepare"
 	// TurnInterrupt ends the turn or cancels a resume. Tasks live on.
 	TurnInterrupt Method[SessionParams, Empty] = "turn.interrupt"
 	// TurnResume resumes a limited run now, or tries a failed one again.

@@ -112,6 +112,8 @@ type Traits struct {
 	Background bool `json:"background"`
 	// Forks is set if it keeps its own history through a rewind, and needs no brief.
 	Forks bool `json:"forks"`
+	// StartsEarly is set if it is started on [TurnPrepare]. Such an agent stores no conversation before its first turn.
+	StartsEarly bool `json:"starts_early"`
 }
 
 // Command is one of an agent's own slash commands, sent as a prompt.

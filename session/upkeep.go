@@ -33,6 +33,23 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	})
 }
 
+// DiscardIfBlank removes a session whose log has nothing but settings. The search index has no text of such a one, and stays.
+func (s *Store) DiscardIfBlank(ctx context.Context, id string) (discarded bool, err error) {
+	err = s.write(ctx, false, func(tx *sql.Tx) error {
+		result, err := tx.ExecContext(ctx, `DELETE FROM sessions WHERE id = ?
+			AND NOT EXISTS (SELECT 1 FROM events WHERE session = key AND name NOT IN (?, ?, ?, ?))`,
+			id, agentproto.SessionCreated{}.EventName(), agentproto.SelectionChanged{}.EventName(),
+			agentproto.ModeChanged{}.EventName(), agentproto.PermissionsChanged{}.EventName())
+		if err != nil {
+			return err
+		}
+		count, err := result.RowsAffected()
+		discarded = count > 0
+		return err
+	})
+	return discarded && err == nil, err
+}
+
 // Typed returns all that the person sent to a session: prompts and shell commands.
 func (s *Store) Typed(ctx context.Context, id string) ([]string, error) {
 	return query(ctx, s.db, scanText, `SELECT DISTINCT coalesce(data ->> 'text', data ->> 'subject', '') FROM events

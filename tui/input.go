@@ -139,9 +139,23 @@ func (m *model) keyForDraft(k term.Key) {
 			m.rewindUntil = time.Now().Add(doublePress)
 		}
 	case m.draft.Edit(k):
+		m.typed = true
 	case keys.Up.Has(k) && m.asker.Reach():
-	default:
-		m.draft.Recall(k)
+	case m.draft.Recall(k):
+		m.typed = true
+	}
+}
+
+// prepare has the agent started, once the session allows it. That runs the person's
+// hooks and MCP servers, so it takes a key in a draft that looks like a prompt.
+func (m *model) prepare() {
+	switch {
+	case !m.typed:
+	case m.switching || m.draft.Empty() || m.draft.StartsWith("/") || m.draft.StartsWith("!"):
+		m.typed = false
+	case m.session.CanPrepare():
+		m.typed = false
+		m.session.Prepare()
 	}
 }
 
@@ -154,6 +168,7 @@ func (m *model) paste(text string) {
 		m.session.Drop(paths)
 	} else {
 		m.draft.Paste(text)
+		m.typed = true
 	}
 }
 
@@ -178,6 +193,7 @@ func (m *model) point(mouse term.Mouse) {
 // stop is Ctrl+C. Background tasks are not stopped by a press that was more
 // likely meant to close a dialog or to clear the draft.
 func (m *model) stop() {
+	m.typed = false
 	switch s := m.session; {
 	case s.InTurn(), m.dialogs.AboutWork() && s.Pending():
 		s.Stop()

@@ -31,6 +31,7 @@ type model struct {
 	width, height  int
 	mouse, focused bool
 	switching      bool      // to another session, whose draft is not yet known
+	typed          bool      // in the draft, since the agent was last prepared or stopped
 	quitUntil      time.Time // Ctrl+C again quits until then
 	rewindUntil    time.Time // Esc again rewinds until then
 	doubted        string    // an unknown command, which Enter again sends as a prompt
@@ -96,6 +97,9 @@ func (m *model) draftKey() string {
 func (m *model) Happened(e agentproto.Event) {
 	if !m.switching {
 		m.draft.KeepUnder(m.draftKey(), m.session.State.SessionID)
+	}
+	if _, stopped := e.Data.(agentproto.StopStarted); stopped {
+		m.typed = false
 	}
 	if news := m.news(e); news != "" {
 		m.loop.Notify(news, m.focused)

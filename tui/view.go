@@ -37,6 +37,7 @@ const (
 // the transcript has the rest.
 func (m *model) View() term.Frame {
 	m.asker.Refresh()
+	m.prepare()
 	width, rows := max(m.width, narrowest), max(m.height, lowest)
 
 	var screen widget.Pane

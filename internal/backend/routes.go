@@ -65,6 +65,7 @@ func plainRoutes() []route {
 func hostRoutes() []route {
 	session := func(p agentproto.SessionParams) string { return p.SessionID }
 	return []route{
+		on(agentproto.TurnPrepare, (*backend).prepare),
 		forward(agentproto.TurnInterrupt, session),
 		forward(agentproto.TurnResume, session),
 		forward(agentproto.TurnBackground, session),

@@ -39,6 +39,7 @@ type job struct {
 func (j *job) startsWork() bool {
 	return slices.Contains([]string{
 		string(agentproto.TurnStart), string(agentproto.TurnResume), string(agentproto.QueueRelease), string(agentproto.ShellRun),
+		string(agentproto.TurnPrepare),
 	}, j.Method)
 }
 

@@ -91,6 +91,7 @@ type host struct {
 	stopWaiters    []chan struct{}
 	takeBacks      []takeBackWaiter
 	deleted, moved bool
+	prepared       bool // for a prompt that was being typed
 
 	tools    net.Listener
 	own      *own
@@ -155,6 +156,7 @@ func run(ctx context.Context, opts Options) error {
 	}
 	h.shutDown(cancel)
 	proc.Unpin(h.Home.SessionDir(h.SessionID))
+	h.discardIfUnused(context.WithoutCancel(ctx))
 	if h.lost == nil && !h.deleted && h.log.State().Pos > opened {
 		h.updateIndex(ctx)
 	}

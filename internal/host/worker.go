@@ -190,6 +190,7 @@ func (h *host) startAgent(w *worker, opts agent.Options) error {
 	if late {
 		started.Close(w.ctx)
 	}
+	slog.Debug("the agent has started", "provider", w.provider)
 	h.emit(w, machine.Ready{})
 	return nil
 }

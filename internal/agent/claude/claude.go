@@ -48,6 +48,7 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 		Name: displayName, Availability: agentproto.Available, AnyModel: true,
 		Traits: agentproto.Traits{
 			Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Cost: true, Forks: true, Background: true,
+			StartsEarly: true,
 		},
 	}
 	opts := agent.Options{Group: group, Cwd: dir, Emit: func(agentproto.Payload) {}}

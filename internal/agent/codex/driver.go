@@ -54,7 +54,7 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 		Name:         displayName,
 		Availability: agentproto.Available,
 		AnyModel:     true,
-		Traits:       agentproto.Traits{Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, Forks: true},
+		Traits:       agentproto.Traits{Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, Forks: true, StartsEarly: true},
 		Commands:     commands(),
 	}
 	s, err := launch(d.spec, agent.Options{Group: group, Cwd: dir, Emit: func(agentproto.Payload) {}})

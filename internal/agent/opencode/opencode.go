@@ -80,7 +80,7 @@ func (d driver) Probe(ctx context.Context, group *proc.Group, dir string) agentp
 func (d driver) describe(ctx context.Context, group *proc.Group, dir string, provider *agentproto.Provider) error {
 	provider.AnyModel = true // a project's settings, which a probe never loads, can add some
 	provider.Traits = agentproto.Traits{
-		Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Cost: true, Forks: true,
+		Steer: true, Images: true, Questions: true, LiveOutput: true, ExitCodes: true, TasksWake: true, Cost: true, Forks: true, StartsEarly: true,
 	}
 	server, err := startServer(ctx, d.spec, group, dir)
 	if err != nil {

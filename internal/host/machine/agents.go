@@ -66,21 +66,35 @@ func (m *Machine) agent(id AgentID) (instance, bool) {
 // An agent that is left with tasks keeps running for them.
 func (m *Machine) useAgent(provider string, settings agent.Settings) {
 	before, _ := m.agent(m.current)
-	if i := slices.IndexFunc(m.agents, func(a instance) bool { return a.provider == provider && !a.stale }); i >= 0 {
-		m.current = m.agents[i].id
-	} else {
-		m.current = AgentID(plaintext.Head(m.NewID(), agentIDBytes))
-		binding := m.state.Agents[provider]
-		start := StartAgent{Agent: m.current, Provider: provider, Resume: binding.Resume, Settings: settings}
-		if binding.Fork {
-			start.ForkAt = binding.Mark
-		}
-		m.agents = append(m.agents, instance{id: m.current, provider: provider, resume: binding.Resume})
-		m.do(start)
+	m.current = m.usableAgent(provider)
+	switch m.current {
+	case "":
+		m.current = m.startAgent(provider, settings)
+	case m.early.id:
+		m.adoptEarly()
 	}
 	if before.id != m.current && m.hasTasks(before.id) {
 		m.emit(agentproto.Notice{Text: "The tasks that " + before.provider + " started keep running."})
 	}
+}
+
+// usableAgent returns the provider's agent that can take the next turn, if one runs.
+func (m *Machine) usableAgent(provider string) AgentID {
+	if i := slices.IndexFunc(m.agents, func(a instance) bool { return a.provider == provider && !a.stale }); i >= 0 {
+		return m.agents[i].id
+	}
+	return ""
+}
+
+func (m *Machine) startAgent(provider string, settings agent.Settings) AgentID {
+	binding := m.state.Agents[provider]
+	start := StartAgent{Agent: AgentID(plaintext.Head(m.NewID(), agentIDBytes)), Provider: provider, Resume: binding.Resume, Settings: settings}
+	if binding.Fork {
+		start.ForkAt = binding.Mark
+	}
+	m.agents = append(m.agents, instance{id: start.Agent, provider: provider, resume: binding.Resume})
+	m.do(start)
+	return start.Agent
 }
 
 // useHelper starts Shell or Delegates, if it does not run.
@@ -95,15 +109,15 @@ func (m *Machine) hasTasks(id AgentID) bool {
 	return slices.ContainsFunc(m.tasks, func(t *openTask) bool { return ownedBy(id)(t.TaskID) })
 }
 
-// releaseAgents closes the agents that have neither the conversation nor a
-// task, and the current one too for a long wait.
+// releaseAgents closes the agents that have no conversation, task or prompt to
+// wait for, and the current one too for a long wait.
 func (m *Machine) releaseAgents() {
 	if len(m.postponed) > 0 {
 		return // they may tell of new work
 	}
 	resting := m.canResume() && m.wakes.owed == 0 && (m.resumeTime().IsZero() || m.resumeTime().Sub(m.Now()) > longWait)
 	for _, a := range slices.Backward(m.agents) {
-		if a.provider != "" && (a.id != m.current || resting) && !m.hasTasks(a.id) {
+		if a.provider != "" && (a.id != m.current || resting) && !m.hasTasks(a.id) && !m.awaitsPrompt(a) {
 			m.dropAgent(a.id, agentproto.WorkStopped)
 		}
 	}
@@ -120,6 +134,9 @@ func (m *Machine) dropAgent(id AgentID, state agentproto.WorkState) {
 	m.agents = slices.DeleteFunc(slices.Clone(m.agents), func(a instance) bool { return a.id == id })
 	if m.current == id {
 		m.current = ""
+	}
+	if m.early.id == id {
+		m.early = early{}
 	}
 	m.do(CloseAgent{Agent: id})
 }
@@ -149,6 +166,8 @@ func (m *Machine) Report(from AgentID, data agentproto.Payload) {
 	switch {
 	case from == Own:
 		m.applyOwn(data)
+	case m.early.id != "" && from == m.early.id:
+		m.keepEarly(data)
 	case !m.betweenRuns() || open:
 		m.apply(report{from, data})
 	case !output || len(m.postponed) < maxPostponedOutput:

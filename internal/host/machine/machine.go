@@ -68,6 +68,7 @@ type Machine struct {
 	// agents are those that run, oldest first, and current has the conversation.
 	agents  []instance
 	current AgentID
+	early   early
 	// held names the queued messages that wait for the person's word.
 	held      []string
 	takeBacks []takeBack

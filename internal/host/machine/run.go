@@ -69,11 +69,7 @@ func (m *Machine) dispatch() {
 	for _, entry := range m.steers() {
 		m.emit(agentproto.InputPersisted{Message: entry.Message, Steered: true})
 	}
-	selection := m.state.Selection
-	settings := agent.Settings{Model: selection.Model, Effort: selection.RequestedEffort, Access: m.access(), Plan: m.mode() == agentproto.ModePlan}
-	if settings.Effort == agentproto.DefaultEffort {
-		settings.Effort = ""
-	}
+	selection, settings := m.state.Selection, m.settings()
 	m.useAgent(selection.Provider, settings)
 
 	m.phase, m.turn = working, turn{id: m.NewID(), agent: m.current, told: m.state.Pos}
@@ -91,6 +87,16 @@ func (m *Machine) dispatch() {
 		send.Handoff = &agentproto.Handoff{From: last, To: selection.Provider}
 	}
 	m.do(send)
+}
+
+// settings are those of a turn that would begin now.
+func (m *Machine) settings() agent.Settings {
+	selection := m.state.Selection
+	settings := agent.Settings{Model: selection.Model, Effort: selection.RequestedEffort, Access: m.access(), Plan: m.mode() == agentproto.ModePlan}
+	if settings.Effort == agentproto.DefaultEffort {
+		settings.Effort = ""
+	}
+	return settings
 }
 
 // policy is that of the open run or, for work that outlives it, the last.

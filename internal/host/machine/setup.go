@@ -13,7 +13,7 @@ func (SetupSucceeded) effect() {}
 
 // prepare does what comes before a run's first turn: a new worktree's setup, and then the checkpoint.
 func (m *Machine) prepare() {
-	if m.Setup.Command == "" || m.setupFailed() || m.agentWorkedHere() {
+	if !m.needsSetup() {
 		m.do(TakeCheckpoint{RunID: m.state.Run.RunID})
 		return
 	}
@@ -22,6 +22,10 @@ func (m *Machine) prepare() {
 	m.setupTool = Qualify(Shell, setup.ToolID)
 	m.useHelper(Shell)
 	m.do(setup)
+}
+
+func (m *Machine) needsSetup() bool {
+	return m.Setup.Command != "" && !m.setupFailed() && !m.agentWorkedHere()
 }
 
 // agentWorkedHere leaves out what an agent did before the session was copied to this folder.

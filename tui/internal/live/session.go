@@ -65,6 +65,7 @@ type Session struct {
 	answered map[string]bool // approvals whose answer is on its way
 	shells   map[string]bool // whether each of the person's own commands is running
 	stopping bool            // asked for, and not yet answered
+	prepared bool            // the backend was told that a prompt is being typed
 
 	modeChange           *modeChange
 	watching, watchAgain bool
@@ -164,7 +165,7 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 		s.noteGap()
 	}
 	s.State, s.Outage = snapshot.State, nil
-	s.modeChange = nil
+	s.modeChange, s.prepared = nil, false
 	clear(s.answered)
 	s.watch()
 	if another || stored {
@@ -181,6 +182,7 @@ func (s *Session) attach(snapshot agentproto.Snapshot) {
 func (s *Session) apply(e agentproto.Event) {
 	s.State.Apply(e)
 	s.Transcript.Apply(e)
+	s.notePrepared(e)
 	switch data := e.Data.(type) {
 	case agentproto.InputQueued:
 		s.noteInput(data.Message)

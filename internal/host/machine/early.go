@@ -1,0 +1,62 @@
+package machine
+
+import (
+	"slices"
+
+	"magi/agentproto"
+	"magi/internal/agent"
+)
+
+// maxEarlyReports is more than an agent says as it starts.
+const maxEarlyReports = 128
+
+// early is an agent that was started while the person typed, and has had no turn.
+// The log shows nothing of it until then, so that it can be ended without a trace.
+type early struct {
+	id              AgentID
+	provider, model string
+	reports         []report
+}
+
+// Prepare starts the selected agent, for a prompt that is being typed.
+func (m *Machine) Prepare() {
+	defer m.settle()
+	selection := m.state.Selection
+	switch {
+	case m.phase != idle, m.state.Stopping, m.rewinding:
+	case m.usableAgent(selection.Provider) != "":
+	case m.needsSetup(): // the agent must find its result
+	case m.state.Agents[selection.Provider].Fork: // starting would copy the conversation
+	default:
+		m.early = early{id: m.startAgent(selection.Provider, m.settings()), provider: selection.Provider, model: selection.Model}
+	}
+}
+
+// keepEarly keeps what the early agent reports for its first turn. If it fails or
+// begins to work, it is ended: the prompt then starts another, and shows what goes wrong.
+func (m *Machine) keepEarly(data agentproto.Payload) {
+	switch data.(type) {
+	case agent.Exited, agent.Woke:
+		m.dropAgent(m.early.id, agentproto.WorkStopped)
+		return
+	case Detached: // each list replaces the last
+		m.early.reports = slices.DeleteFunc(m.early.reports, func(r report) bool { _, old := r.data.(Detached); return old })
+	}
+	m.early.reports = append(m.early.reports, report{m.early.id, data})
+	if len(m.early.reports) > maxEarlyReports {
+		m.dropAgent(m.early.id, agentproto.WorkStopped)
+	}
+}
+
+// adoptEarly makes the early agent an ordinary one, whose reports count.
+func (m *Machine) adoptEarly() {
+	m.postponed = append(m.postponed, m.early.reports...)
+	m.early = early{}
+}
+
+// awaitsPrompt reports whether an agent was started early, and the next prompt could still go to it.
+// Its model is fixed as it starts. The effort and the mode go with each turn.
+func (m *Machine) awaitsPrompt(a instance) bool {
+	selection := m.state.Selection
+	return a.id == m.early.id && !a.stale && m.early.provider == selection.Provider && m.early.model == selection.Model
+}
