@@ -37,7 +37,8 @@ func (t *translator) onTaskStarted(f taskFrame) {
 		task.Command = cmp.Or(c.input.Command, task.Command)
 	}
 	t.tasks[f.TaskID] = task
-	if task.background = f.Backgrounded == nil || *f.Backgrounded; task.background {
+	task.background = f.Backgrounded == nil || *f.Backgrounded
+	if task.background {
 		t.emit(task.Task)
 	}
 	if !task.background { // or else the call's result is about to name the file

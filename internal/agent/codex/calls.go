@@ -188,7 +188,8 @@ func (c *conversation) closeItems(t *thread, interrupted bool, then func()) {
 	}
 	for _, k := range foreground {
 		k.onEnd = func() {
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				then()
 			}
 		}

@@ -96,9 +96,8 @@ func TestWithoutHooks(t *testing.T) {
 
 // changeAccessInMidTurn changes it while the model writes a reply, which is lost, and then has it make a call.
 func (h *host) changeAccessInMidTurn(change func(), call ms.Call) {
-	gate := ms.NewGate()
-	h.Prompt("Go on.", ms.Text("Hm.").HeldAt(gate, 0), ms.Calls(call), ms.Text("Done."))
-	h.Reach(gate)
+	h.Prompt("Go on.", ms.Text("Let me ", "see.").HeldAt(ms.NewGate(), 1), ms.Calls(call), ms.Text("Done."))
+	dt.Await[agentproto.MessageDelta](h.Trial)
 	change()
 }
 
@@ -110,6 +109,7 @@ func TestFolderIsAddedInMidTurn(t *testing.T) {
 	h.Finish(agentproto.Completed)
 	dt.Equal(t, "the command", h.Tools()[0].State, agentproto.WorkCompleted)
 	h.WantHeard("Go on.", 1)
+	dt.Equal(t, "the answers", h.Texts(agentproto.KindAnswer), []string{"Done."})
 }
 
 func TestPlanModeHoldsWhatIsTypedIntoAShell(t *testing.T) {

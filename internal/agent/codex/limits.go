@@ -80,7 +80,8 @@ func (e turnError) info() (name string, httpStatus int) {
 	for name, detail := range agent.Decode[map[string]struct{ HTTPStatusCode int }](e.CodexErrorInfo) {
 		return name, detail.HTTPStatusCode
 	}
-	if name = agent.Decode[string](e.CodexErrorInfo); name == "rateLimitExceeded" { // which came within a stream
+	name = agent.Decode[string](e.CodexErrorInfo)
+	if name == "rateLimitExceeded" { // which came within a stream
 		return name, http.StatusTooManyRequests
 	}
 	return name, 0

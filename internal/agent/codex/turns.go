@@ -321,6 +321,9 @@ func (c *conversation) wake() {
 
 func (c *conversation) turnCompleted(t *thread, info turnInfo) {
 	t.running, t.interrupting = "", false
+	if t == c.main && c.turn != nil && c.turn.renewing {
+		c.eraseUnfinished(t) // Codex does not keep it, so the model says it again
+	}
 	c.closeItems(t, info.Status == statusInterrupted, func() {
 		t.finished = info
 		switch {
