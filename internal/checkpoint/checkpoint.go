@@ -14,12 +14,12 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"magi/agentproto"
 	"magi/internal/config"
 	"magi/internal/link"
+	"magi/internal/realpath"
 	"magi/internal/snapshot"
 	"magi/internal/workspace"
 	"magi/internal/worktree"
@@ -86,7 +86,7 @@ func (s Session) spared(repo *workspace.Repo) string { return within(repo, s.Hom
 
 // within returns the path of a folder in a working tree, or "" if it is not there.
 func within(repo *workspace.Repo, dir string) string {
-	dir, err := filepath.EvalSymlinks(dir)
+	dir, err := realpath.Existing(dir)
 	if below, ok := workspace.Below(repo.Root, dir); err == nil && ok {
 		return below
 	}

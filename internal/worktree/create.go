@@ -19,6 +19,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/config"
+	"magi/internal/realpath"
 	"magi/internal/snapshot"
 	"magi/internal/workspace"
 )
@@ -72,7 +73,7 @@ func Create(ctx context.Context, opts Options) (Made, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return Made{}, err
 	}
-	if parent, err = filepath.EvalSymlinks(parent); err != nil {
+	if parent, err = realpath.Existing(parent); err != nil {
 		return Made{}, err
 	}
 	// Git does not bear two worktrees being added at once.
@@ -301,7 +302,7 @@ func (m *maker) copyIncluded(ctx context.Context) (stamps map[string]string, err
 		return nil, err
 	}
 	defer root.Close()
-	stateDir, _ := filepath.EvalSymlinks(m.Home.StateDir) // it holds this worktree
+	stateDir, _ := realpath.Existing(m.Home.StateDir) // it holds this worktree
 	stamps = map[string]string{}
 	for _, name := range named {
 		info, err := os.Lstat(m.checkout.Path(name))

@@ -19,6 +19,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/config"
+	"magi/internal/realpath"
 	"magi/internal/snapshot"
 	"magi/internal/workspace"
 )
@@ -41,7 +42,7 @@ func At(home config.Home, dir string) (Worktree, bool) {
 	if !strings.Contains(dir, "/"+filepath.Base(home.WorktreeDir())+"/") { // spares a long list the disk
 		return Worktree{}, false
 	}
-	all, _ := filepath.EvalSymlinks(home.WorktreeDir()) // without it, nothing is below it
+	all, _ := realpath.Existing(home.WorktreeDir()) // without it, nothing is below it
 	below, ok := workspace.Below(all, dir)
 	if parts := strings.Split(below, "/"); ok && len(parts) >= 2 {
 		return Worktree{filepath.Join(all, parts[0], parts[1])}, true
