@@ -104,8 +104,6 @@ type Settings struct {
 	// Effort is empty for the model's default, also after a turn that had one.
 	Effort string
 	Access
-	// Plan is whether Mode is plan. It goes once every driver reads Mode.
-	Plan bool
 }
 
 // Turn is one request for work.

@@ -29,9 +29,6 @@ const inspectTimeout = 5 * time.Second
 func (h *host) inspect(w *worker, call agentproto.Approval, guard permission.Guard) machine.Request {
 	ctx, cancel := context.WithTimeout(w.ctx, inspectTimeout)
 	defer cancel()
-	if call.Kind == agentproto.AskRead && len(call.Paths) == 0 { // until every driver gives Paths
-		call.Paths = []string{call.Subject}
-	}
 	place := permission.Place{Cwd: h.origin.Cwd, Home: os.Getenv("HOME"), Disk: disk{ctx, h}}
 	request := machine.Request{Request: place.Inspect(call, guard)}
 	h.noteEdit(w, request)

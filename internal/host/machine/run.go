@@ -92,7 +92,7 @@ func (m *Machine) dispatch() {
 // settings are those of a turn that would begin now.
 func (m *Machine) settings() agent.Settings {
 	selection := m.state.Selection
-	settings := agent.Settings{Model: selection.Model, Effort: selection.RequestedEffort, Access: m.access(), Plan: m.mode() == agentproto.ModePlan}
+	settings := agent.Settings{Model: selection.Model, Effort: selection.RequestedEffort, Access: m.access()}
 	if settings.Effort == agentproto.DefaultEffort {
 		settings.Effort = ""
 	}
