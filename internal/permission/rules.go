@@ -194,6 +194,10 @@ func (p Policy) allowsCommand(r Request, c command) bool {
 }
 
 func matchesCommand(pattern string, words []word, home string) bool {
+	// Most rules are for another program, which shows without parsing them.
+	if program, _, _ := strings.Cut(pattern, " "); madeOf(program, alphanumerics+"-_./") && program != words[0].text {
+		return false
+	}
 	commands := parse(pattern, home)
 	if len(commands) != 1 {
 		return false
