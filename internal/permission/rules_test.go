@@ -90,6 +90,13 @@ func TestOffers(t *testing.T) {
 	}
 }
 
+func TestOfferOfTheWholeFolderIsInWords(t *testing.T) {
+	question := Policy{Mode: agentproto.ModeAsk}.Question(newPlace(t).Inspect(edit("a.go"), NoGuard))
+	if got := ForSession(question); got != "edits" {
+		t.Errorf("an edit in the folder offers %q, want \"edits\"", got)
+	}
+}
+
 func TestAdviceNamesWhatWouldAllowIt(t *testing.T) {
 	place := newPlace(t)
 	for want, call := range map[string]agentproto.Approval{

@@ -2,6 +2,7 @@ package permission
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -95,6 +96,8 @@ func Advice(needed agentproto.Needed) string {
 // offer or, without one, that very call. It is empty if that is not on offer.
 func ForSession(a agentproto.Approval) string {
 	switch {
+	case slices.Equal(a.Offer, []agentproto.Rule{{Kind: agentproto.RuleEdit, Pattern: "."}}):
+		return "edits" // "edit:." would puzzle someone who has not read about rules
 	case len(a.Offer) > 0 || a.Grant == "":
 		return RuleList(a.Offer)
 	case a.Kind == agentproto.AskCommand:
