@@ -59,8 +59,33 @@ func TestWhoseChangeItIsDuringARun(t *testing.T) {
 
 	_, err := s.tryRewind(agentproto.RewindParams{Files: true, Keep: []string{"spraed"}})
 	wantError(t, err, "does not change spraed")
-	gittest.Equal(t, s.rewind("1", "spared").Reasons, map[string]string{"both": sharedEdit})
+	gittest.Equal(t, s.rewind("1", "./spared").Reasons, map[string]string{"both": sharedEdit})
 	w.Want(files{"a": "1\n", "both": "3\n", "saved": "1\n", "theirs": "1\n", "spared": "1\n"})
+}
+
+func TestAnotherSessionsCommandIsItsOwn(t *testing.T) {
+	w := inRepo(t, nil)
+	s, other := w.session(), w.session()
+	other.begin()
+	changed := s.run(func() {
+		s.command(func() {
+			w.Write(files{"ours": "1"})
+			other.command(func() { w.writeLater("either's") })
+		})
+		other.command(func() { w.writeLater("theirs") })
+	})
+	gittest.Equal(t, names(changed), []string{"either's?", "ours?"})
+}
+
+// writeLater writes a file until its time is after the present one. A file's clock is coarser than the log's.
+func (w world) writeLater(name string) {
+	for start := time.Now(); ; {
+		info, err := os.Stat(w.Write(files{name: "mine\n"}).Path(name))
+		w.Must(err)
+		if info.ModTime().After(start) {
+			return
+		}
+	}
 }
 
 func TestASaveBetweenTheAgentsEditsOfTheSameFileIsKept(t *testing.T) {
@@ -121,6 +146,7 @@ func TestIgnoredFilesAndThoseOutside(t *testing.T) {
 		s.edit(files{"a.env": "new secret\n", "b.env": "made secret\n", "module/lib": "2\n"})
 		s.edit(files{"a.env": "newer secret\n", "../" + strings.TrimPrefix(outside.Path("notes"), w.Path("..")+"/"): "2\n"})
 		s.editUnseen("", files{"unseen.env": "2\n"})
+		s.tool(agentproto.Tool{Kind: agentproto.ToolEdit, Changes: []agentproto.FileChange{{Path: outside.Path("plans/its-own.md")}}}, func() {})
 	})
 	diff := s.diff()
 	gittest.Equal(t, names(diff.Files), []string{outside.Path("notes!"), "a.env!", "b.env!", "module/lib", "unseen.env!"})
@@ -179,12 +205,7 @@ func TestARunWithNoEnd(t *testing.T) {
 	s.begin()
 	s.command(func() { s.Write(files{"a": "2\n", "made": "1\n"}) })
 	s.emit(agentproto.RunFinished{Outcome: agentproto.Failed})
-	for ended := time.Now(); ; { // a file's clock is coarser than the log's
-		info, err := os.Stat(w.Write(files{"b": "mine\n"}).Path("b"))
-		if w.Must(err); info.ModTime().After(ended) {
-			break
-		}
-	}
+	w.writeLater("b")
 	gittest.Equal(t, names(s.diff().Files), []string{"a?", "made?"})
 	s.run(func() { s.edit(files{"a": "3\n"}) })
 	gittest.Equal(t, s.rewind("1").Reasons, map[string]string{"b": changedLater})

@@ -1,20 +1,13 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"golang.org/x/sys/unix"
-
-	"magi/agentproto"
-	"magi/internal/realpath"
 	"magi/internal/snapshot"
 	"magi/internal/workspace"
 	"magi/session"
@@ -27,90 +20,6 @@ const (
 	movedToo     = "a pull or a checkout changed it during the run too"
 	changedLater = "it changed after the run was cut short"
 )
-
-// crashGrace is how long a tool call that a crash cut short is taken to have gone on.
-const crashGrace = 500 * time.Millisecond
-
-// work is what a run's tool calls say of the files.
-type work struct {
-	// edited has the ids of the edit tools' calls that changed each file, by its real path.
-	edited map[string][]string
-	// commands is set if something ran that may have changed any file.
-	commands bool
-	// until is when the last of them ended.
-	until time.Time
-}
-
-func workOf(tools []agentproto.Tool, cwd string) work {
-	w := work{edited: map[string][]string{}}
-	for _, tool := range tools {
-		if tool.ByPerson || tool.State == agentproto.WorkDeclined {
-			continue
-		}
-		switch tool.Kind {
-		case agentproto.ToolCommand, agentproto.ToolOther:
-			w.commands = true
-		case agentproto.ToolEdit:
-			w.addEdit(tool, cwd)
-		default:
-			continue
-		}
-		end := tool.EndedAt
-		if tool.State == agentproto.WorkInterrupted || end.IsZero() { // the next host gave it that end
-			end = tool.StartedAt.Add(crashGrace)
-		}
-		if end.After(w.until) {
-			w.until = end
-		}
-	}
-	return w
-}
-
-func (w *work) addEdit(tool agentproto.Tool, cwd string) {
-	// An edit mostly fails because somebody else has just changed the file.
-	if tool.State == agentproto.WorkFailed {
-		return
-	}
-	add := func(path string) {
-		file := locate(cwd, path)
-		w.edited[file] = slices.Compact(append(w.edited[file], tool.ToolID))
-	}
-	for _, change := range tool.Changes {
-		add(change.Path)
-	}
-	if len(tool.Changes) > 0 {
-		return
-	}
-	if info, err := os.Stat(absolute(cwd, tool.Subject)); err == nil && !info.IsDir() {
-		add(tool.Subject)
-	} else if tool.State == agentproto.WorkCompleted { // it does not say what it changed
-		w.commands = true
-	}
-}
-
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-// locate returns the real path of a file that a tool names.
-func locate(cwd, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = filepath.Join(os.Getenv("HOME"), rest)
-	}
-	path = absolute(cwd, path)
-	return cmp.Or(realpath.Of(path), path)
-}
-
-// pathFrom returns an absolute path as a [snapshot.Change] has it.
-func pathFrom(root, path string) string {
-	if below, ok := workspace.Below(root, path); ok {
-		return below
-	}
-	return path
-}
 
 // ownChanges is a run's record, and what was learnt in making it.
 type ownChanges struct {
@@ -308,56 +217,4 @@ func (t *sorter) eachRepository(ctx context.Context, snap snapshot.Snapshot, pat
 		}
 	}
 	return ctx.Err()
-}
-
-// dropOthers leaves out what other sessions' edit tools changed meanwhile. What this one
-// delegated during the run is its own.
-func (t *sorter) dropOthers(ctx context.Context) error {
-	from, to, err := t.Log.Span(ctx, t.run)
-	if err != nil {
-		return err
-	}
-	others, err := t.Log.ActiveSince(ctx, from)
-	if err != nil {
-		return err
-	}
-	for _, other := range others {
-		if other.SessionID == t.ID || other.Host.ParentID == t.ID {
-			continue
-		}
-		tools, err := t.Log.ToolsBetween(ctx, other.SessionID, from, to)
-		if err != nil {
-			return err
-		}
-		// One that has not ended is most likely waiting for an approval.
-		tools = slices.DeleteFunc(tools, func(tool agentproto.Tool) bool { return tool.State != agentproto.WorkCompleted })
-		for file := range workOf(tools, other.Host.Cwd).edited {
-			t.disown(pathFrom(t.root, file), sharedEdit)
-		}
-	}
-	return nil
-}
-
-// disown drops a change that somebody else made. If an edit tool of the run changed the file too, it stays, but cannot be reversed.
-func (t *sorter) disown(p, reason string) {
-	if c, ok := t.changes[p]; ok && t.edited(p) && c.From != c.To {
-		c.Obstacle, c.Uncertain = reason, true
-		t.changes[p] = c
-	} else if !t.edited(p) {
-		delete(t.changes, p)
-	}
-}
-
-// markLater is for a run that had no end. What has changed since its last tool call may be anybody's.
-func (t *sorter) markLater() {
-	for p, c := range t.changes {
-		var stat unix.Stat_t
-		later := unix.Lstat(absolute(t.root, p), &stat) == nil && time.Unix(stat.Ctim.Unix()).After(t.work.until)
-		if t.before.Taken.IsZero() { // the first release kept no times, and deleted no such file
-			later = c.Adds() && !t.edited(p)
-		}
-		if later && c.From != c.To {
-			t.changes[p] = snapshot.Change{Path: p, Ignored: c.Ignored, Obstacle: changedLater}
-		}
-	}
 }

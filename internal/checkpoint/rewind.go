@@ -154,7 +154,7 @@ func (r *rewinder) rewindFiles(ctx context.Context) error {
 	if err := draft.Add(ctx, snapshot.Reverse(h.changes)); err != nil {
 		return err
 	}
-	if unknown := draft.Omit(r.params.Keep); len(unknown) > 0 {
+	if unknown := r.omitKept(draft, h.root); len(unknown) > 0 {
 		return agentproto.Errorf(agentproto.CodeInvalidParams, "the rewind does not change %s; name a file to keep as the preview does", strings.Join(unknown, ", "))
 	}
 	rec := record{Folder: h.folder}
@@ -173,6 +173,17 @@ func (r *rewinder) rewindFiles(ctx context.Context) error {
 	r.event.Files = first(r.result.Files)
 	r.event.Saved, err = r.carryOut(ctx, store, h.root, rec)
 	return err
+}
+
+// omitKept takes the files to keep out of the draft, whether they are named as in the preview
+// or from the session's folder. It returns the names that fit no file.
+func (r *rewinder) omitKept(draft *snapshot.Draft, root string) (unknown []string) {
+	for _, name := range r.params.Keep {
+		if !draft.Omit(pathFrom(root, absolute(root, name))) && !draft.Omit(pathFrom(root, absolute(r.Origin.Cwd, name))) {
+			unknown = append(unknown, name)
+		}
+	}
+	return unknown
 }
 
 // planMerge adds the merge that goes with the rewind, or takes back the one that went with it.

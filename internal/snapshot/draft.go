@@ -105,17 +105,19 @@ func changeOf(changes []Change, p string) Change {
 	return changes[i]
 }
 
-// Omit takes files, or all that is in folders, out of the draft. It returns
-// those of the paths that stand for nothing in it.
-func (d *Draft) Omit(paths []string) (unknown []string) {
-	omitted, used := newPathSet(paths), pathSet{}
+// Omit takes a file, or all that is in a folder, out of the draft. It reports whether the draft had any such.
+func (d *Draft) Omit(name string) (found bool) {
+	if _, isFile := d.files[name]; isFile {
+		delete(d.files, name)
+		return true
+	}
 	for p := range d.files {
-		for cover := omitted.cover(p); cover != ""; cover = omitted.cover(path.Dir(cover)) {
-			used[cover] = true
+		if strings.HasPrefix(p, name+"/") {
 			delete(d.files, p)
+			found = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(paths), func(p string) bool { return used[strings.TrimSuffix(p, "/")] })
+	return found
 }
 
 // Merged reports whether a file has other changes, which the draft keeps.
