@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"runtime"
 	"time"
 
 	"magi/agentproto"
@@ -23,7 +22,6 @@ const checkInterval = time.Second
 func (h *host) commit(ctx context.Context) {
 	events, effects := h.machine.Drain()
 	if (len(events) > 0 || h.log.behind()) && !h.deleted && h.lost == nil {
-		events = h.saveLastWords(ctx, events)
 		if err := h.save(ctx, events); err != nil {
 			h.keepUnsaved(events, err)
 		}
@@ -48,21 +46,6 @@ func (h *host) keepUnsaved(events []agentproto.Event, err error) {
 		h.audience.warn(err.Error() + ". The work goes on, and will show once it can be saved.")
 	}
 	h.log.keep(events, err)
-}
-
-// saveLastWords publishes the last delta of a message ahead of its whole text,
-// which takes milliseconds to sync. It returns what is still to save.
-func (h *host) saveLastWords(ctx context.Context, events []agentproto.Event) []agentproto.Event {
-	if len(events) < 2 {
-		return events
-	}
-	_, delta := events[0].Data.(agentproto.MessageDelta)
-	_, whole := events[1].Data.(agentproto.MessageReconcile)
-	if !delta || !whole || h.log.err != nil || h.save(ctx, events[:1]) != nil {
-		return events
-	}
-	runtime.Gosched() // for the nudges to be sent: a host has one thread
-	return events[1:]
 }
 
 // save stores events, all or none, and publishes them.

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// commitInterval gathers the pieces of a fast stream into one commit. It is
-	// half a frame, so nobody can see the wait.
-	commitInterval = 8 * time.Millisecond
+	// commitInterval gathers the pieces of a fast stream into one commit. Each commit
+	// wakes every client and draws a frame, and at 25 a second text still flows.
+	commitInterval = 40 * time.Millisecond
 	// storeRetryInterval is how often a full disk is tried again.
 	storeRetryInterval = time.Second
 )

@@ -25,7 +25,7 @@ import (
 
 const (
 	// Events are drawn as they come, unless they come closer together than this.
-	// It is half the time between a host's commits, so that those never wait twice.
+	// A host paces its streams itself; this is for the bursts of any other backend.
 	batchInterval = 4 * time.Millisecond
 
 	// A lost backend is started again at once, then ever less often. One that

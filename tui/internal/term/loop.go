@@ -19,7 +19,7 @@ import (
 const suspendGrace = 200 * time.Millisecond
 
 // frameWait lets an animation ride on the frames that streaming text brings anyway.
-const frameWait = 25 * time.Millisecond
+const frameWait = 45 * time.Millisecond
 
 // Loop is a Model's handle on the goroutine that runs it. Post and Go are for
 // any goroutine, and the rest for that one.

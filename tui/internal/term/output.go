@@ -45,6 +45,7 @@ type output struct {
 	active bool // on the alternate screen
 	number int  // of the newest frame
 	want   Frame
+	shown  screen
 	title  string // as the terminal has it
 	mouse  bool
 }
@@ -92,7 +93,7 @@ func (o *output) Write(p []byte) (int, error) {
 			o.ticker.Stop()
 			o.want.Lines = nil
 		}
-		out = o.dress(p[:mark], rest)
+		out = o.dress(o.shown.shorten(string(p[:mark]) + string(rest)))
 	case string(p) == ansi.SetModeAltScreenSaveCursor:
 		o.active, o.title, o.mouse = true, "", false
 		out = []byte(ansi.SetModeAltScreenSaveCursor + enterModes)
@@ -107,11 +108,10 @@ func (o *output) Write(p []byte) (int, error) {
 }
 
 // dress makes one atomic update of a frame's bytes, its title, mouse and cursor.
-func (o *output) dress(head, tail []byte) []byte {
+func (o *output) dress(frame string) []byte {
 	var b bytes.Buffer
 	b.WriteString(ansi.SetModeSynchronizedOutput + ansi.HideCursor)
-	b.Write(head)
-	b.Write(tail)
+	b.WriteString(frame)
 	if o.title != o.want.Title {
 		o.title = o.want.Title
 		b.WriteString(ansi.SetWindowTitle(o.title))

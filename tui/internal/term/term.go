@@ -6,7 +6,7 @@
 //
 //	Bubble Tea's reader    -> input.Read decodes, and sends one message per read
 //	Bubble Tea's loop      -> program.Update and View call the Model
-//	Bubble Tea's renderer  -> output.Write adds the cursor to each frame
+//	Bubble Tea's renderer  -> output.Write shortens each frame, and adds the cursor
 //	watch                  -> turns a signal or a done context into a quit
 //	errand                 -> one for each use of the clipboard, or of tmux
 package term

@@ -21,7 +21,7 @@ const (
 	stallTimeout = 10 * time.Minute
 	// lingerTimeout is how long the end of the body is awaited after the end of
 	// the reply, for the sake of reusing the connection.
-	lingerTimeout = 2 * readInterval
+	lingerTimeout = 50 * time.Millisecond
 	// maxDocumentBytes is several times OpenRouter's list of models.
 	maxDocumentBytes = 16 << 20
 	// minSecretBytes keeps a placeholder key, such as "none", from being blanked out of messages.
@@ -40,9 +40,7 @@ type transport struct {
 }
 
 func newTransport(key string) *transport {
-	pool := http.DefaultTransport.(*http.Transport).Clone()
-	pool.DialContext = paceReads(pool.DialContext)
-	return &transport{key: key, client: http.Client{Transport: pool}}
+	return &transport{key: key, client: http.Client{Transport: http.DefaultTransport.(*http.Transport).Clone()}}
 }
 
 // stream posts body and passes the answer to read as it arrives.
