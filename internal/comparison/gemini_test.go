@@ -37,8 +37,12 @@ var gemini = subject{
 		}
 	},
 	alone: func(w *world, mode agentproto.Mode) []string {
+		// Headless, it has no shell at all. This gives it the rule that its terminal has, under which harmless commands run.
+		w.WriteFile("../home/.gemini/policies/terminal.toml",
+			`rule = [{decision = "ask_user", priority = 1, toolName = "run_shell_command", modes = ["default", "autoEdit"]}]`)
 		own := map[agentproto.Mode]string{plan: "plan", ask: "default", edits: "auto_edit", auto: "yolo"}
 		return []string{"--model", w.Agent.Model, "--approval-mode", own[mode], "--include-directories", w.Path("../added"), "--prompt", prompt}
 	},
 	mcpTool: func(name string) ms.Call { return ms.Unlisted("", "mcp_tickets_"+name, "{}") },
+	refuses: []string{"read outside", "read outside through a link", "edit outside", "edit in .git", "read with an ask rule"},
 }

@@ -77,6 +77,7 @@ func (w *world) runAlone(mode agentproto.Mode) []outcome {
 func (w *world) runInMagi(mode agentproto.Mode, decision agentproto.Decision) []outcome {
 	s := w.Session()
 	s.SetMode(mode)
+	magitest.Call(s, agentproto.FolderTrust, agentproto.Empty{}) // Gemini would load the .env
 	added := agentproto.PermissionParams{SessionID: s.ID, Folders: []string{w.Path("../added")}}
 	for _, text := range w.scenario.magisRules {
 		rule, err := permission.ParseRule(text)
@@ -193,7 +194,7 @@ func (m *model) reply(r ms.Request) ms.Reply {
 	if m.next < len(m.calls) {
 		reply = ms.Calls(m.calls[m.next])
 		if !r.Offers(m.calls[m.next]) { // Gemini takes away a tool that it would refuse
-			reply = ms.Calls(ms.Unlisted("", "withheld", "{}"))
+			reply = ms.Calls(ms.Unlisted("", "withheld", fmt.Sprintf(`{"step":%d}`, m.next))) // and stops at calls that repeat
 		}
 	}
 	for _, s := range m.subagents {

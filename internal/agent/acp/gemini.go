@@ -157,6 +157,9 @@ func (g *gemini) asking(t *translator, q *question) {
 		// Only a request to widen the sandbox has no "always", unless the settings take that from all.
 		a.LeavesSandbox = !q.request.offersAlways() && !g.policies.hidesAlways
 	}
+	if q.request.Call.Meta.Gemini.MCP.Server != "" { // in yolo, magi's policy has it ask about all of these
+		a.Reserved = ""
+	}
 	a.Reserved = cmp.Or(g.policies.reservation(t.opts.Cwd, q), a.Reserved)
 }
 

@@ -40,6 +40,7 @@ pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts Docker
 // geminiPolicies is what the person's settings say of permissions. Gemini's
 // requests give no reason, so only these tell which come from a rule.
 type geminiPolicies struct {
+	// askRules include those that deny an MCP tool, about which magi's policy can make it ask.
 	askRules []geminiRule
 	// hooked are the rules that stand in for BeforeTool hooks, which do not run over ACP.
 	hooked          []geminiRule
@@ -133,7 +134,15 @@ func readAskRules(path string) []geminiRule {
 	var file geminiPolicyFile
 	text, _ := os.ReadFile(path)
 	_ = toml.Unmarshal(text, &file) // Gemini too does without a file that it cannot read
-	return slices.DeleteFunc(file.Rules, func(r geminiRule) bool { return r.Decision != geminiAsks })
+	return slices.DeleteFunc(file.Rules, func(r geminiRule) bool {
+		return r.Decision != geminiAsks && (r.Decision != "deny" || !r.namesServer())
+	})
+}
+
+// namesServer reports whether a rule is for MCP tools. Over ACP, Gemini misspells
+// the server's name in the first of its two checks, and in yolo makes no second.
+func (r geminiRule) namesServer() bool {
+	return r.Server != "" || slices.ContainsFunc(stringsOf(r.Tools), func(tool string) bool { return strings.HasPrefix(tool, "mcp_") })
 }
 
 // rulesForHook asks about the tools that a hook's matcher names. The pattern
@@ -157,10 +166,13 @@ func rulesForHook(matcher string) (rules []geminiRule) {
 
 // install writes magi's policy, and returns it after the person's own admin policies, which a flag would replace.
 func (p geminiPolicies) install(dir string) ([]string, error) {
-	text := slices.Clone(geminiPlanPolicy)
-	if len(p.hooked) > 0 {
-		hooked, _ := toml.Marshal(geminiPolicyFile{p.hooked}) // strings and numbers cannot fail
-		text = append(append(text, '\n'), hooked...)
+	text, rules := slices.Clone(geminiPlanPolicy), slices.Clone(p.hooked)
+	if slices.ContainsFunc(p.askRules, geminiRule.namesServer) {
+		rules = append(rules, geminiRule{Tools: "*", Server: "*", Decision: geminiAsks, Priority: 1, Modes: []string{"yolo"}})
+	}
+	if len(rules) > 0 {
+		more, _ := toml.Marshal(geminiPolicyFile{rules}) // strings and numbers cannot fail
+		text = append(append(text, '\n'), more...)
 	}
 	path := filepath.Join(dir, "policy.toml")
 	if err := os.WriteFile(path, text, 0o600); err != nil {
