@@ -11,6 +11,8 @@ type RunStarted struct {
 	Provider string `json:"provider"`
 	Model    string `json:"model"`
 	Effort   string `json:"effort"`
+	// Imported is set if the run took place in the agent's own terminal.
+	Imported bool `json:"imported,omitempty"`
 	Policy
 }
 

@@ -75,4 +75,9 @@ CREATE TABLE allowances (
 	seen_at      INTEGER NOT NULL,
 	PRIMARY KEY (provider, name)
 ) STRICT;
+
+CREATE INDEX events_by_native ON events (data ->> 'resume') WHERE name = 'agent.synced';
+
+-- The agents keep the conversations of a deleted session, which must not be offered for import.
+CREATE TABLE deleted_natives (id TEXT PRIMARY KEY) STRICT;
 `}

@@ -28,6 +28,9 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 	}
 	defer s.ring()
 	return s.write(ctx, true, func(tx *sql.Tx) error {
+		if err := rememberNatives(ctx, tx, key); err != nil {
+			return err
+		}
 		_, err := tx.ExecContext(ctx, "DELETE FROM sessions WHERE key = ?", key)
 		return err
 	})

@@ -41,6 +41,7 @@ func (m *model) showStatus() {
 	add("session", state.SessionID)
 	add("folder", state.Origin.Cwd)
 	add("agent", strings.TrimSpace(provider.Name+" "+provider.Version))
+	add("native id", nativeID(state))
 	add("model", m.session.Providers.Model(state.Selection.Provider, state.Selection.Model))
 	add("effort", state.Selection.RequestedEffort)
 	add("mode", string(state.Mode))

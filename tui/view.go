@@ -155,8 +155,13 @@ func (m *model) conversation(width, rows int) []string {
 		lines := margin(m.welcome.view(width-2, rows))
 		p.Add(lines[:min(len(lines), rows)]...)
 	} else {
-		s.Transcript.SetSize(width, max(1, rows-1)) // a row of air above what follows
+		offer := margin(m.welcome.offer(width - 2)) // a notice, as after -c, must not hide it
+		if rows < 3*len(offer) {
+			offer = nil
+		}
+		s.Transcript.SetSize(width, max(1, rows-1-len(offer))) // a row of air above what follows
 		p.Add(s.Transcript.Lines(time.Now())...)
+		p.Add(offer...)
 		if s.Transcript.Animated() {
 			m.loop.RedrawEvery(theme.SpinnerInterval)
 		}

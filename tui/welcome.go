@@ -27,6 +27,7 @@ type welcome struct {
 	suggested int                       // how many suggestions Tab has offered
 	visited   string                    // the session that busy was read for
 	busy      []agentproto.SessionEntry // this folder's others that have work going
+	native    agentproto.Native         // the latest conversation in an agent's own terminal
 }
 
 // arrive looks for work that is still going in this folder.
@@ -36,6 +37,14 @@ func (w *welcome) arrive() {
 		return
 	}
 	w.visited, w.busy = s.State.SessionID, nil
+	w.native = agentproto.Native{}
+	if !s.Begun() {
+		s.Natives(true, func(list agentproto.NativeListResult) {
+			if len(list.Entries) > 0 && list.Entries[0].UpdatedAt.After(w.native.UpdatedAt) {
+				w.native = list.Entries[0]
+			}
+		})
+	}
 	remote.Read(s.Conn, agentproto.SessionList, agentproto.SessionListParams{}, func(list agentproto.SessionListResult, _ error) {
 		w.busy = slices.DeleteFunc(list.Entries, func(e agentproto.SessionEntry) bool {
 			return e.SessionID == s.State.SessionID || !client.Busy(e) || e.Host.ParentID != ""
@@ -54,9 +63,25 @@ func (w *welcome) provider() agentproto.Provider {
 	return w.session.Provider(w.session.State.Selection.Provider)
 }
 
-// suggest puts the next suggestion into a draft that is empty or holds one.
+func (w *welcome) offering() bool { return w.native.NativeID != "" && !w.session.Begun() }
+
+// offer names the conversation that Tab would bring in.
+func (w *welcome) offer(width int) []string {
+	if !w.offering() {
+		return nil
+	}
+	agent := text.Excerpt(w.session.Providers.Provider(w.native.Provider))
+	return []string{
+		theme.Title.Render("Carry on from "+agent) + "  " + widget.Hints(keys.Complete.To("brings it in"), keys.Sessions.To("lists all")),
+		theme.Muted.Render(theme.Prompt) + " " + text.Truncate(text.Excerpt(w.native.Title), width-10) + "  " + theme.Muted.Render(dialog.Age(w.native.UpdatedAt)),
+	}
+}
+
+// suggest takes up the offer, or else puts the next suggestion into a draft that is empty or holds one.
 func (w *welcome) suggest(draft *composer.Composer) {
-	if all := w.provider().Suggestions; len(all) > 0 && (draft.Empty() || slices.Contains(all, draft.Text())) {
+	if w.offering() && draft.Empty() {
+		w.session.Import(w.native)
+	} else if all := w.provider().Suggestions; len(all) > 0 && (draft.Empty() || slices.Contains(all, draft.Text())) {
 		draft.Set(editor.Draft{Text: all[w.suggested%len(all)]})
 		w.suggested++
 	}
@@ -67,7 +92,7 @@ func (w *welcome) view(width, height int) (lines []string) {
 	if w.session.State.SessionID == "" {
 		return nil
 	}
-	for _, part := range [][]string{w.stillGoing(width), w.suggestions(), w.agents(width), w.firstKeys()} {
+	for _, part := range [][]string{w.stillGoing(width), w.offer(width), w.suggestions(), w.agents(width), w.firstKeys()} {
 		if len(part) > 0 && (lines == nil || len(lines)+len(part) < height) {
 			lines = slices.Concat(lines, []string{""}, part)
 		}
@@ -91,7 +116,7 @@ func (w *welcome) suggestions() (lines []string) {
 	for _, suggestion := range w.provider().Suggestions {
 		lines = append(lines, theme.Muted.Render(theme.Prompt)+" "+text.Excerpt(suggestion))
 	}
-	if lines == nil {
+	if lines == nil || w.offering() {
 		return nil
 	}
 	return slices.Insert(lines, 0, theme.Title.Render("Things to try")+"  "+widget.Hints(keys.Complete.To("picks one")))

@@ -49,7 +49,7 @@ Without a terminal, magi acts as "magi run".`,
 	root.AddCommand(
 		a.runCommand(), a.listCommand(), a.attachCommand(), a.resumeCommand(), a.resultCommand(), a.stopCommand(), a.removeCommand(),
 		a.searchCommand(), a.exportCommand(), a.diffCommand(), a.rewindCommand(), a.forkCommand(), a.raceCommand(), a.mergeCommand(),
-		a.moveCommand(), a.permissionsCommand(), a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
+		a.importCommand(), a.nativeCommand(), a.moveCommand(), a.permissionsCommand(), a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 			Run: func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "magi", version(), platform()) },

@@ -64,7 +64,7 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			if trust {
 				here := agentproto.SessionCreated{Folder: opts.Folder, Cwd: opts.Folder}
-				if err := providers.New(a.home, opts.Config, providers.Environ()).Trust(cmd.Context(), here); err != nil {
+				if err := providers.New(a.home, opts.Config, os.Environ()).Trust(cmd.Context(), here); err != nil {
 					return err
 				}
 			}

@@ -12,6 +12,7 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -78,7 +79,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, opts Options) error
 		Options:   opts,
 		server:    agentproto.NewServer(in, out),
 		routes:    allRoutes(),
-		providers: providers.New(opts.Home, opts.Config, providers.Environ()),
+		providers: providers.New(opts.Home, opts.Config, os.Environ()),
 	}
 	b.catalog = b.providers.Catalog()
 	b.attach(attachment{})

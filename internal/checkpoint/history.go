@@ -192,12 +192,17 @@ func (s Session) workOut(ctx context.Context, store *snapshot.Store, step step) 
 	return record{Folder: from.Folder, Changes: changes}, err
 }
 
-// Unrecorded says why a run has no checkpoint, as far as that can be told now.
-// Unrecorded says why a run has no checkpoint.
-func (s Session) Unrecorded(ctx context.Context) error {
+// Unrecorded says why the run that begins at a position has no checkpoint, as far as that can be told now.
+func (s Session) Unrecorded(ctx context.Context, pos int64) error {
 	why := "checkpoints were off, or git failed or was stopped"
 	if _, err := workspace.Open(ctx, s.Origin.Cwd); err != nil && !errors.Is(err, workspace.ErrNoRepo) {
 		why = err.Error()
+	}
+	events, _, _ := s.Log.Events(ctx, s.ID, pos-1) // without them, the reason is a general one
+	if len(events) > 0 {
+		if run, ok := events[0].Data.(agentproto.RunStarted); ok && run.Imported {
+			why = "that run was imported from the agent's own terminal"
+		}
 	}
 	return agentproto.Errorf(agentproto.CodeNotFound, "there is no checkpoint of that: %s", why)
 }
@@ -226,7 +231,7 @@ func (s Session) Diff(ctx context.Context, ref string) (diff agentproto.Diff, er
 		steps = t.since(runs[i].First)[:1]
 	}
 	if len(checkpointsOf(steps)) == 0 {
-		return diff, s.Unrecorded(ctx)
+		return diff, s.Unrecorded(ctx, steps[0].pos)
 	}
 	store, err := s.openFor(ctx, checkpointsOf(steps)...)
 	if err != nil {

@@ -103,7 +103,7 @@ func (r *rewinder) aimAtRun(ctx context.Context, t timeline) error {
 	case r.params.Conversation:
 		r.result.Unrecorded = true
 	default:
-		return r.Unrecorded(ctx)
+		return r.Unrecorded(ctx, run.First)
 	}
 
 	prompt, err := r.Log.Prompt(ctx, run)

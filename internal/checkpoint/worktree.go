@@ -44,7 +44,7 @@ func (s Session) Branch(ctx context.Context, name string, run *session.Run) (wor
 
 func (s Session) snapshotBefore(ctx context.Context, store *snapshot.Store, run session.Run) (snapshot.Snapshot, error) {
 	if run.Before == "" {
-		return snapshot.Snapshot{}, s.Unrecorded(ctx)
+		return snapshot.Snapshot{}, s.Unrecorded(ctx, run.First)
 	}
 	if !s.stored(store.Location, run.Before) {
 		_ = s.Adopt(ctx, false) // if that fails, it is still not stored

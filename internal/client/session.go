@@ -83,7 +83,7 @@ func (s *Session) Attach(ctx context.Context) (err error) {
 	switch {
 	case errors.Is(err, ErrNoSession) && o.Interactive:
 		err = nil
-		defer s.Notice("There is no session to continue in this folder, so this is a new one. If the folder was moved, `magi move OLD_PATH` brings its sessions along.")
+		defer s.noticeAfterSnapshot(ctx, "There is no session to continue in this folder, so this is a new one. If the folder was moved, `magi move OLD_PATH` brings its sessions along.")
 	case err != nil:
 		return err
 	}
@@ -226,6 +226,13 @@ func (s *Session) SetMode(ctx context.Context, mode agentproto.Mode) error {
 
 // Notice adds a remark of the client's own to the session's events.
 func (s *Session) Notice(text string) { insert(s.Conn, s.ID, agentproto.Notice{Text: text}) }
+
+// noticeAfterSnapshot is for a session that was just attached. Its snapshot follows the answer, and
+// a client drops what comes before that; once another request is answered, it has come.
+func (s *Session) noticeAfterSnapshot(ctx context.Context, text string) {
+	_, _ = agentproto.GetStatus.Call(ctx, s.Conn, agentproto.Empty{})
+	s.Notice(text)
+}
 
 // ErrPlain refuses what needs magi.host.
 var ErrPlain = errors.New("this backend cannot do that; ? lists what it can")

@@ -196,7 +196,7 @@ func (h *host) open(ctx context.Context) {
 
 func now() time.Time { return time.Now().Round(0) }
 
-func (h *host) environ() []string { return append(providers.Environ(), "PWD="+h.origin.Cwd) }
+func (h *host) environ() []string { return append(os.Environ(), "PWD="+h.origin.Cwd) }
 
 // recentHistory returns the part of the history in which the last host may have
 // left messages and tool calls open.

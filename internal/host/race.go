@@ -47,7 +47,7 @@ func (h *host) lastPrompt(ctx context.Context) (runID string, prompt agentproto.
 		case err != nil:
 			return "", prompt, err
 		case prompt.Text != "" && run.Before == "":
-			return "", prompt, h.files.Unrecorded(ctx)
+			return "", prompt, h.files.Unrecorded(ctx, run.First)
 		case prompt.Text != "":
 			return run.ID, prompt, nil
 		}

@@ -37,6 +37,8 @@ type provider struct {
 	kind   config.Type
 	spec   agent.Spec
 	driver agent.Driver
+	// inherited is how much of spec.Env is not from the config.
+	inherited int
 }
 
 // New returns the providers that need no configuring and those that have it,
@@ -54,18 +56,13 @@ func New(home config.Home, cfg config.Config, env []string) *Set {
 	set, keys := &Set{home: home}, keyVariables(cfg)
 	for _, id := range ids {
 		entry := cfg.Providers[id]
-		p := provider{id: id, kind: cmp.Or(entry.Type, config.Type(id))}
+		p := provider{id: id, kind: cmp.Or(entry.Type, config.Type(id)), inherited: len(env)}
 		p.spec = specOf(id, p.kind, entry, env)
 		p.spec.KeyVariables = keys
 		p.driver = driverFor(p.kind, p.spec)
 		set.list = append(set.list, p)
 	}
 	return set
-}
-
-// Environ is this process's environment, less what is for magi alone.
-func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "MAGI_HTTP_TOKEN=") })
 }
 
 func specOf(id string, kind config.Type, entry config.Provider, env []string) agent.Spec {
@@ -143,17 +140,28 @@ func (s *Set) Catalog() *catalog.Catalog {
 	return catalog.Open(s.home.CatalogDir(), sources)
 }
 
-// probe asks a provider about itself in an empty folder. That is not in the
-// shared temporary folder, where anyone could put a config above it.
-func (s *Set) probe(ctx context.Context, p provider) agentproto.Provider {
+func (s *Set) probe(ctx context.Context, p provider) (found agentproto.Provider) {
+	err := s.aside(ctx, func(group *proc.Group, dir string) error {
+		found = p.driver.Probe(ctx, group, dir)
+		return nil
+	})
+	if err != nil {
+		return agentproto.Provider{Name: p.id, Availability: agentproto.Broken, Problem: err.Error()}
+	}
+	return found
+}
+
+// aside lets work start an agent in an empty folder, so that no project's code runs. That is not
+// in the shared temporary folder, where anyone could put a config above it.
+func (s *Set) aside(ctx context.Context, work func(group *proc.Group, dir string) error) error {
 	dir := filepath.Join(s.home.StateDir, "empty")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return agentproto.Provider{Name: p.id, Availability: agentproto.Broken, Problem: err.Error()}
+		return err
 	}
 	group := proc.NewGroup(nil)
 	defer group.Stop()
 	defer context.AfterFunc(ctx, func() { group.Stop() })()
-	return p.driver.Probe(ctx, group, dir)
+	return work(group, dir)
 }
 
 // stamp sums up what a provider's answer depends on.

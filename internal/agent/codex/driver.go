@@ -121,8 +121,8 @@ type installation struct {
 	withheld map[agentproto.Mode]string
 }
 
-func (s *server) greet(ctx context.Context) (installation, error) {
-	var found installation
+// initialize returns Codex's version.
+func (s *server) initialize(ctx context.Context) (string, error) {
 	hello, err := ask[initializeResult](ctx, s, "initialize", initializeParams{
 		ClientInfo: clientInfo{Name: "magi", Version: "1"},
 		// Background terminals and plan mode are experimental. The turn's diff
@@ -130,14 +130,23 @@ func (s *server) greet(ctx context.Context) (installation, error) {
 		Capabilities: capabilities{ExperimentalAPI: true, OptOut: []string{"turn/diff/updated", "hook/started"}},
 	})
 	if err != nil && strings.Contains(err.Error(), "unknown variant `mcp_tool`") {
-		return found, errTooOld
+		return "", errTooOld
 	}
+	if err != nil {
+		return "", err
+	}
+	s.outbox.Put(outgoing{Method: "initialized"})
+	_, version, _ := strings.Cut(hello.UserAgent, "/")
+	version, _, _ = strings.Cut(version, " ")
+	return version, nil
+}
+
+func (s *server) greet(ctx context.Context) (installation, error) {
+	version, err := s.initialize(ctx)
+	found := installation{version: version}
 	if err != nil {
 		return found, err
 	}
-	_, version, _ := strings.Cut(hello.UserAgent, "/")
-	found.version, _, _ = strings.Cut(version, " ")
-	s.outbox.Put(outgoing{Method: "initialized"})
 
 	account, err := ask[accountResult](ctx, s, "account/read", struct{}{})
 	if refused, ok := errors.AsType[*refusal](err); ok && refused.Code == internalError {

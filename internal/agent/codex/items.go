@@ -48,8 +48,7 @@ func (c *conversation) itemCompleted(t *thread, n notification) {
 			c.turn.plan = it.Text
 		}
 	case reasoning:
-		thought := cmp.Or(strings.Join(it.Summary, paragraph), strings.Join(agent.Decode[[]string](it.Content), paragraph))
-		c.finish(t, it.ID, agentproto.KindReasoning, thought)
+		c.finish(t, it.ID, agentproto.KindReasoning, it.thought())
 	default:
 		c.noteSpawn(t, it)
 		tool, ok := c.toolOf(it)
@@ -63,6 +62,10 @@ func (c *conversation) itemCompleted(t *thread, n notification) {
 			c.callCompleted(t, k, tool, it)
 		}
 	}
+}
+
+func (it item) thought() string {
+	return cmp.Or(strings.Join(it.Summary, paragraph), strings.Join(agent.Decode[[]string](it.Content), paragraph))
 }
 
 func (c *conversation) stream(t *thread, itemID string, kind agentproto.MessageKind, delta string) {

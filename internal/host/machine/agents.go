@@ -7,6 +7,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/clip"
 	"magi/internal/plaintext"
 )
 
@@ -220,7 +221,7 @@ func (m *Machine) apply(r report) {
 	case agent.ChildEnded:
 		m.childEnded(data)
 	case agentproto.Notice:
-		data.Text = plaintext.Head(data.Text, failureBytes)
+		data.Text = plaintext.Head(data.Text, clip.FailureBytes)
 		m.emit(data)
 	default:
 		if from.id == m.current {
@@ -249,7 +250,7 @@ func (m *Machine) applyConversation(from instance, data agentproto.Payload) {
 		}
 	case agentproto.Retry:
 		if m.phase == working {
-			data.Reason, data.RetryAt = plaintext.Head(data.Reason, failureBytes), m.plausible(data.RetryAt)
+			data.Reason, data.RetryAt = plaintext.Head(data.Reason, clip.FailureBytes), m.plausible(data.RetryAt)
 			m.emit(data)
 		}
 	case agentproto.CommandsChanged:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/clip"
 	"magi/internal/plaintext"
 )
 
@@ -52,7 +53,7 @@ type Candidate struct {
 func (m *Machine) failed(provider string, failure agentproto.Failure) {
 	usage := failure.Class == agentproto.FailureUsageLimit
 	passing := failure.Class == agentproto.FailureOverloaded || failure.Class == agentproto.FailureConnection
-	failure.Message, failure.ResetAt = plaintext.Head(failure.Message, failureBytes), m.plausible(failure.ResetAt)
+	failure.Message, failure.ResetAt = plaintext.Head(failure.Message, clip.FailureBytes), m.plausible(failure.ResetAt)
 	if !usage && (!passing || m.limit.attempts >= maxRetries) {
 		m.fail(failure)
 		return

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/clip"
 )
 
 // Config is what a machine is given.
@@ -194,7 +195,7 @@ func (m *Machine) betweenRuns() bool { return m.phase == finishing || m.rewindin
 
 // Rename sets the title.
 func (m *Machine) Rename(title string) {
-	m.emit(agentproto.SessionRenamed{Title: titleOf(title)})
+	m.emit(agentproto.SessionRenamed{Title: clip.Title(title)})
 }
 
 // Move gives the session another folder.

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"magi/agentproto"
+	"magi/internal/clip"
 	"magi/internal/plaintext"
 )
 
@@ -28,7 +29,7 @@ func messageID(from AgentID, kind agentproto.MessageKind, id string) string {
 func (m *Machine) addText(from AgentID, delta agentproto.MessageDelta) {
 	id := messageID(from, delta.Kind, delta.MessageID)
 	i := slices.IndexFunc(m.messages, func(o *openMessage) bool { return o.id == id })
-	if delta.Text == "" || i >= 0 && m.messages[i].text.Len() > messageBytes {
+	if delta.Text == "" || i >= 0 && m.messages[i].text.Len() > clip.MessageBytes {
 		return
 	}
 	if i < 0 {
@@ -70,8 +71,8 @@ func (m *Machine) closeMessages(partial bool) {
 }
 
 func (m *Machine) emitWhole(whole agentproto.MessageReconcile) {
-	cut := len(whole.Text) > messageBytes
-	whole.Part, whole.LastPart, whole.Text = 0, true, plaintext.Head(whole.Text, messageBytes)
+	cut := len(whole.Text) > clip.MessageBytes
+	whole.Part, whole.LastPart, whole.Text = 0, true, plaintext.Head(whole.Text, clip.MessageBytes)
 	m.emit(whole)
 	if cut {
 		m.notify("That message was longer than 8 MiB; the rest of it was not kept.")

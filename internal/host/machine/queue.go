@@ -2,14 +2,9 @@ package machine
 
 import (
 	"slices"
-	"strings"
 
 	"magi/agentproto"
-	"magi/internal/plaintext"
 )
-
-// titleBytes fits a title into one line of a list.
-const titleBytes = 80
 
 // Prompt takes a message from a person. It calls store with all that has come
 // about, and if that fails, the machine is as if the prompt had never come.
@@ -52,19 +47,6 @@ func (m *Machine) Prompt(message agentproto.Message, opts agentproto.TurnOptions
 	}
 	m.events = nil
 	return nil
-}
-
-func titleOf(text string) string {
-	const mostBlank = 4096 // no need to clean a megabyte for its first line
-	text = strings.TrimSpace(text)
-	line, _, _ := strings.Cut(plaintext.Head(text, mostBlank), "\n")
-	if line = plaintext.Line(line); len(line) > titleBytes {
-		return plaintext.Head(line, titleBytes) + "…"
-	}
-	if line == "" {
-		return "(untitled)"
-	}
-	return line
 }
 
 func (m *Machine) enqueue(entry agentproto.InputQueued) {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/clip"
 )
 
 // New returns a machine that takes a session over from its last host, however
@@ -45,7 +46,7 @@ func (m *Machine) closeLeftovers(recent []agentproto.Event) {
 			m.emitWhole(agentproto.MessageReconcile{MessageID: data.MessageID, Kind: data.Kind, Partial: true, Text: data.Text})
 		case agentproto.Tool:
 			if data.State == agentproto.WorkRunning {
-				tool := &openTool{Tool: data, output: noOutput()}
+				tool := &openTool{Tool: data, output: clip.Output()}
 				tool.output.Add(data.Output)
 				m.tools = append(m.tools, tool)
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"magi/agentproto"
+	"magi/internal/clip"
 	"magi/internal/plaintext"
 )
 
@@ -24,7 +25,7 @@ func (m *Machine) handBack(messages []agentproto.Message, failure agentproto.Fai
 	for _, message := range messages {
 		m.emit(agentproto.InputReturned{Message: message})
 	}
-	failure.Message = plaintext.Head(failure.Message, failureBytes)
+	failure.Message = plaintext.Head(failure.Message, clip.FailureBytes)
 	failure.Advice = cmp.Or(failure.Advice, "The agent did not take the prompt, so it is handed back. Change it, or send it again.")
 	m.fail(failure)
 }

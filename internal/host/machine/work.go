@@ -50,7 +50,7 @@ func (m *Machine) isTask(toolID string) bool {
 
 func (m *Machine) updateTool(from AgentID, update agentproto.Tool) {
 	update.ToolID, update.ParentID = Qualify(from, update.ToolID), Qualify(from, update.ParentID)
-	update.Subject, update.Changes = plaintext.Head(update.Subject, subjectBytes), clipChanges(update.Changes)
+	update.Subject, update.Changes = plaintext.Head(update.Subject, clip.SubjectBytes), clip.Changes(update.Changes)
 	// An agent that kills a command for an interrupt may report just its exit code.
 	if update.State == agentproto.WorkFailed && m.turn.interrupted && m.turn.agent == from {
 		update.State = agentproto.WorkStopped
@@ -61,12 +61,12 @@ func (m *Machine) updateTool(from AgentID, update agentproto.Tool) {
 
 	tool := m.tool(update.ToolID)
 	if tool == nil {
-		tool = &openTool{Tool: agentproto.Tool{StartedAt: m.Now()}, output: noOutput()}
+		tool = &openTool{Tool: agentproto.Tool{StartedAt: m.Now()}, output: clip.Output()}
 		m.tools = append(m.tools, tool)
 	}
 	update.StartedAt = tool.StartedAt
 	if output != "" {
-		tool.output, tool.unlogged, tool.gap = noOutput(), nil, true
+		tool.output, tool.unlogged, tool.gap = clip.Output(), nil, true
 		tool.output.Add(output)
 	}
 	switch unchanged := reflect.DeepEqual(update, tool.Tool); {

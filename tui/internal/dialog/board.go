@@ -35,7 +35,8 @@ type board struct {
 	here    bool // this folder's only
 	wanted  int  // how many to list
 	entries []agentproto.SessionEntry
-	empty   string // what to say if there are none; nothing until that is known
+	natives []agentproto.Native // the agents' own, of this folder
+	empty   string              // what to say if there are none; nothing until that is known
 
 	hits      []agentproto.SearchHit
 	searched  string // the query that hits answer
@@ -48,6 +49,25 @@ func (s *Stack) Board() {
 	b := &board{stack: s, query: newQuery(), wanted: boardPage}
 	s.push(b)
 	b.poll()
+	s.session.Natives(false, func(list agentproto.NativeListResult) {
+		for _, problem := range list.Problems {
+			s.session.Say("Could not " + text.Excerpt(problem))
+		}
+		b.keepingChoice(func() { b.natives = append(b.natives, list.Entries...) })
+	})
+}
+
+// boardRow is a session or, if native is set, a conversation that could become one.
+type boardRow struct {
+	agentproto.SearchHit
+	native agentproto.Native
+}
+
+func (r boardRow) updated() time.Time {
+	if r.Host == nil {
+		return r.native.UpdatedAt
+	}
+	return r.Host.UpdatedAt
 }
 
 func (b *board) poll() {
@@ -76,7 +96,7 @@ func (b *board) read(then func()) {
 func (b *board) keepingChoice(change func()) {
 	before, chosen := b.chosen()
 	change()
-	if i := slices.IndexFunc(b.rows(), func(r agentproto.SearchHit) bool { return r.SessionID == before.SessionID }); chosen && i >= 0 {
+	if i := slices.IndexFunc(b.rows(), func(r boardRow) bool { return r.SessionID == before.SessionID && r.native == before.native }); chosen && i >= 0 {
 		b.list.Index = i
 	}
 }
@@ -101,29 +121,35 @@ func (b *board) search() {
 }
 
 // rows lists the sessions whose titles match, then those whose text does.
-func (b *board) rows() (rows []agentproto.SearchHit) {
+func (b *board) rows() (rows []boardRow) {
 	words := b.text()
 	for _, entry := range b.entries {
 		if widget.Matches(entry.Title, words) {
-			rows = append(rows, agentproto.SearchHit{SessionEntry: entry})
+			rows = append(rows, boardRow{SearchHit: agentproto.SearchHit{SessionEntry: entry}})
 		}
 	}
+	for _, native := range b.natives {
+		if widget.Matches(native.Title, words) {
+			rows = append(rows, boardRow{native: native})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b boardRow) int { return b.updated().Compare(a.updated()) })
 	for _, hit := range b.hits {
 		same := func(e agentproto.SessionEntry) bool { return e.SessionID == hit.SessionID }
-		if i := slices.IndexFunc(rows, func(r agentproto.SearchHit) bool { return same(r.SessionEntry) }); i >= 0 {
+		if i := slices.IndexFunc(rows, func(r boardRow) bool { return same(r.SessionEntry) }); i >= 0 {
 			rows[i].Pos, rows[i].Snippet = hit.Pos, hit.Snippet
 		} else if !b.here || slices.ContainsFunc(b.entries, same) {
-			rows = append(rows, hit)
+			rows = append(rows, boardRow{SearchHit: hit})
 		}
 	}
 	return rows
 }
 
-func (b *board) chosen() (agentproto.SearchHit, bool) {
+func (b *board) chosen() (boardRow, bool) {
 	if rows := b.rows(); b.list.Index < len(rows) {
 		return rows[b.list.Index], true
 	}
-	return agentproto.SearchHit{}, false
+	return boardRow{}, false
 }
 
 func (b *board) paste(s string) {
@@ -136,7 +162,7 @@ func (b *board) scroll(lines int) { b.list.Index = max(0, b.list.Index+max(-1, m
 func (b *board) key(k term.Key) {
 	s := b.stack.session
 	row, chosen := b.chosen()
-	chosen = chosen && !s.Plain()
+	chosen = chosen && !s.Plain() && row.SessionID != ""
 	switch {
 	case keys.Sessions.Has(k):
 		b.stack.pop()
@@ -180,6 +206,8 @@ func (b *board) open() {
 	}
 	b.stack.Close()
 	switch s := b.stack.session; {
+	case row.SessionID == "":
+		s.Import(row.native)
 	case row.Snippet != "":
 		s.Switch(row.SessionID, func() { s.Transcript.JumpTo(row.Pos) })
 	case row.SessionID != s.State.SessionID:
@@ -187,7 +215,7 @@ func (b *board) open() {
 	}
 }
 
-func (b *board) stopped(row agentproto.SearchHit, result agentproto.TurnCancelResult, err error) {
+func (b *board) stopped(row boardRow, result agentproto.TurnCancelResult, err error) {
 	switch s := b.stack.session; {
 	case err != nil:
 		s.Report(err)
@@ -242,7 +270,10 @@ func (b *board) view(width, height int) widget.Pane {
 
 func title(s string) string { return cmp.Or(text.Excerpt(s), "untitled") }
 
-func (b *board) row(r agentproto.SearchHit, width int) string {
+func (b *board) row(r boardRow, width int) string {
+	if r.SessionID == "" {
+		r.Title, r.Host = r.native.Title, &agentproto.Summary{Provider: r.native.Provider, Cwd: b.stack.session.Info.Host.Folder, UpdatedAt: r.native.UpdatedAt}
+	}
 	name := title(r.Title)
 	if r.Host == nil {
 		return name
@@ -258,12 +289,15 @@ func (b *board) row(r agentproto.SearchHit, width int) string {
 		name, folder = theme.Accent.Render(text.Excerpt(tree.String()))+"  "+name, "worktree"
 	}
 	glyph, doing := Doing(*r.Host)
+	if r.SessionID == "" {
+		doing = theme.Muted.Render("to import")
+	}
 	catalog := b.stack.session.Providers
 	about := text.Pad(text.Excerpt(catalog.Provider(r.Host.Provider)), 12)
 	if width >= wideBoard {
 		about = text.Pad(text.Excerpt(catalog.Model(r.Host.Provider, r.Host.Model)), 24) + " " + text.Pad(text.Excerpt(folder), 14)
 	}
-	right := doing + "  " + theme.Muted.Render(about+" "+text.Pad(age(r.Host.UpdatedAt), 3))
+	right := doing + "  " + theme.Muted.Render(about+" "+text.Pad(Age(r.Host.UpdatedAt), 3))
 	room := max(width/3, width-text.Width(right)-4)
 	if r.Snippet != "" {
 		name = text.Truncate(name, room/3) + "  " + theme.Muted.Render(text.Excerpt(r.Snippet))
@@ -297,8 +331,8 @@ func Doing(s agentproto.Summary) (glyph, words string) {
 	return style.Render(glyph), style.Render(words)
 }
 
-// age says how long ago a time was, in its largest unit.
-func age(t time.Time) string {
+// Age says how long ago a time was, in its largest unit.
+func Age(t time.Time) string {
 	if time.Since(t) < time.Minute {
 		return "now"
 	}

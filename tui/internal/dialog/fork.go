@@ -17,7 +17,7 @@ func (s *Stack) Fork(worktree string) {
 	m.items = func() []item {
 		items := []item{{label: "From here", choose: func() { s.fork("", worktree) }}}
 		for _, run := range runs.List {
-			items = append(items, item{label: "Before: " + text.Excerpt(run.Prompt), detail: age(run.At), choose: func() { s.fork(run.ID, worktree) }})
+			items = append(items, item{label: "Before: " + text.Excerpt(run.Prompt), detail: Age(run.At), choose: func() { s.fork(run.ID, worktree) }})
 		}
 		return items
 	}

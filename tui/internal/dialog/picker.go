@@ -215,7 +215,7 @@ func current(windows []agentproto.SeenWindow) []agentproto.SeenWindow {
 }
 
 func ago(t time.Time) string {
-	if since := age(t); since != "now" {
+	if since := Age(t); since != "now" {
 		return since + " ago"
 	}
 	return "just now"

@@ -30,7 +30,7 @@ func (s *Stack) Rewind() {
 			items = append(items, item{label: "Undo the last rewind", choose: s.UndoRewind})
 		}
 		for _, run := range runs.List {
-			items = append(items, item{label: text.Excerpt(run.Prompt), detail: age(run.At), choose: func() { s.previewRewind(run.ID) }})
+			items = append(items, item{label: text.Excerpt(run.Prompt), detail: Age(run.At), choose: func() { s.previewRewind(run.ID) }})
 		}
 		return items
 	}

@@ -1,0 +1,121 @@
+package e2e
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"magi/internal/testkit/agents"
+	"magi/internal/testkit/claudefile"
+	"magi/internal/testkit/magitest"
+	ms "magi/internal/testkit/modelserver"
+)
+
+// keep puts a transcript where Claude Code would.
+func keep(tb testing.TB, m *magitest.Magi, file *claudefile.File) {
+	tb.Helper()
+	config := filepath.Join(m.Root, "claude")
+	m.Setenv("CLAUDE_CONFIG_DIR", config)
+	file.Save(tb, claudefile.Dir(config, m.Dir))
+}
+
+func importLatest(m *magitest.Magi, provider string) string {
+	return strings.TrimSpace(m.Output("import", provider))
+}
+
+func TestAnImportIsMadeOnceAndGoesOnWithAnotherAgent(t *testing.T) {
+	m := onBuiltin(t)
+	commitFirst(m)
+	file := claudefile.New(m.Dir)
+	file.Prompt("count the \x1b[31mherons")
+	file.Call("a", "wc -l herons")
+	file.Result("a", "seventeen")
+	file.Answer("There are seventeen.")
+	keep(t, m, file)
+
+	wantContains(t, m.Output("import", "--json"), `"provider":"claude"`, `"native_id":"`+file.ID, `"title":"count the herons"`, `"updated_at":"`)
+	if result := m.Run("run", "-c", "go on"); result.Code == 0 || len(list(t, m)) > 0 {
+		t.Errorf("a script imported unasked: %+v", result)
+	}
+	id := importLatest(m, "Claude")
+	if again, left := m.Output("import", "claude", file.ID[:8]), m.Output("import", "--json"); again != id+"\n" || left != "" {
+		t.Errorf("a second import gave %q, and the list has %q", again, left)
+	}
+	wantContains(t, m.Output("export", id), "wc -l herons", "There are seventeen.")
+	wantContains(t, m.Output("search", "seventeen"), id[:8])
+	wantContains(t, m.Run("rewind", id, "--to", "1", "--files", "--yes").Stderr, "imported")
+	wantContains(t, m.Output("native", id), "claude --resume "+file.ID+" --fork-session")
+
+	m.Model.Script(ms.Text("Eighteen now."))
+	m.Output("run", "-c", "-m", "openai", "add one")
+	wantOnce(t, lastRequest(m), "There are seventeen.", "add one")
+
+	file.Prompt("and the egrets?")
+	keep(t, m, file)
+	wantContains(t, m.Output("import"), file.ID)
+	if newer := importLatest(m, "claude"); newer == id {
+		t.Error("what was said since cannot be imported")
+	}
+	for _, args := range [][]string{{"import", "openai"}, {"import", "claude", "nothing"}, {"native", id}} {
+		if result := m.Run(args...); result.Code == 0 || result.Stdout != "" {
+			t.Errorf("%q gave %+v", args, result)
+		}
+	}
+}
+
+func longConversation(folder string, size int) *claudefile.File {
+	file, output := claudefile.New(folder), strings.Repeat("ok  \texample/package\t0.123s \"cached\"\n", 120)
+	for turn := 0; file.Len() < size; turn++ {
+		file.Prompt(fmt.Sprint("run the tests, time ", turn))
+		for call := range 8 {
+			file.Answer(strings.Repeat("I will look at that next. ", 10))
+			file.Call(fmt.Sprint(turn, "-", call), "go test ./...")
+			file.Result(fmt.Sprint(turn, "-", call), output)
+		}
+		file.Answer("All pass.")
+	}
+	return file
+}
+
+// measure runs a command of magi's, and reports the most memory that it or its backend had.
+func measure(b *testing.B, cmd *exec.Cmd) []byte {
+	b.Helper()
+	out, err := cmd.Output()
+	if err != nil {
+		b.Fatal(err)
+	}
+	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
+		b.ReportMetric(float64(usage.Maxrss), "max-rss")
+	}
+	return out
+}
+
+func BenchmarkListAThousandOfClaudeCodes(b *testing.B) {
+	m := magitest.New(b, agents.Builtin)
+	file := longConversation(m.Dir, 200<<10)
+	for range 1000 {
+		file.ID = claudefile.New("").ID
+		keep(b, m, file)
+	}
+	for b.Loop() {
+		if n := len(slices.Collect(strings.Lines(m.Output("import", "--json")))); n != 1000 {
+			b.Fatalf("%d are listed", n)
+		}
+	}
+}
+
+func BenchmarkImport50MB(b *testing.B) {
+	m := magitest.New(b, agents.Builtin)
+	file := longConversation(m.Dir, 50<<20)
+	for b.Loop() {
+		b.StopTimer()
+		file.ID = claudefile.New("").ID
+		keep(b, m, file)
+		b.StartTimer()
+		measure(b, m.Command("import", "claude", file.ID))
+	}
+}

@@ -1,0 +1,37 @@
+package session
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"magi/agentproto"
+)
+
+// Holder is the session that has all of an agent's conversation. The zero value is none.
+type Holder struct {
+	// SessionID is empty if the session was deleted.
+	SessionID string
+	// Made is set if the conversation is the session's own, and was not imported.
+	Made bool
+}
+
+// Holder finds the session that made a conversation, or that imported it after its last message.
+func (s *Store) Holder(ctx context.Context, native agentproto.Native) (holder Holder, _ error) {
+	err := s.db.QueryRowContext(ctx, `SELECT id, made FROM (
+			SELECT id, data ->> 'fork' IS NULL AS made, key FROM events JOIN sessions ON key = session
+			WHERE name = 'agent.synced' AND data ->> 'resume' = ?1 AND title != '' AND (made OR at >= ?2)
+			UNION ALL SELECT '', 1, NULL FROM deleted_natives WHERE id = ?1
+		) ORDER BY made DESC, key NULLS LAST LIMIT 1`, native.NativeID, toMillis(native.UpdatedAt)).Scan(&holder.SessionID, &holder.Made)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = nil
+	}
+	return holder, err
+}
+
+// rememberNatives is for a session that is about to be deleted.
+func rememberNatives(ctx context.Context, tx *sql.Tx, key int64) error {
+	_, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO deleted_natives SELECT data ->> 'resume' FROM events
+		WHERE session = ? AND name = 'agent.synced' AND data ->> 'resume' IS NOT NULL AND data ->> 'fork' IS NULL`, key)
+	return err
+}
