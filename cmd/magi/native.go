@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -46,6 +47,8 @@ func (a *app) listNatives(ctx context.Context, c *agentproto.Client, asJSON bool
 	switch {
 	case err != nil:
 		return err
+	case len(list.Entries) == 0 && len(list.Problems) > 0:
+		return errors.New("no conversation was found, but not every agent could be asked")
 	case asJSON:
 		return jsonLines(a.stdout, list.Entries, func(n agentproto.Native) agentproto.Native { return n })
 	case len(list.Entries) == 0:

@@ -67,6 +67,17 @@ func TestAnImportIsMadeOnceAndGoesOnWithAnotherAgent(t *testing.T) {
 	}
 }
 
+func TestAListingThatFailsIsNotCalledEmpty(t *testing.T) {
+	m := onBuiltin(t)
+	m.WriteFile("claude/projects", "a file where a folder should be")
+	m.Setenv("CLAUDE_CONFIG_DIR", filepath.Join(m.Dir, "claude"))
+	result := m.Run("import")
+	if result.Code != 1 || strings.Contains(result.Stderr, "have no conversation") {
+		t.Errorf("magi import gave %+v", result)
+	}
+	wantContains(t, result.Stderr, "list the conversations of claude")
+}
+
 func longConversation(folder string, size int) *claudefile.File {
 	file, output := claudefile.New(folder), strings.Repeat("ok  \texample/package\t0.123s \"cached\"\n", 120)
 	for turn := 0; file.Len() < size; turn++ {
