@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"magi/agentproto"
+	"magi/internal/link"
 )
 
 // prepare gets the attached session ready for a prompt that is being typed. It goes by the
-// catalog's cache, and stores a new session only if there is something to get ready.
+// catalog's cache, and stores a new session only if there is something to get ready:
+// the built-in agent starts at once.
 func (b *backend) prepare(ctx context.Context, p agentproto.SessionParams) (none agentproto.Empty, _ error) {
 	if p.SessionID == "" || p.SessionID != b.attached.id {
 		return none, errNotAttached
@@ -17,10 +19,9 @@ func (b *backend) prepare(ctx context.Context, p agentproto.SessionParams) (none
 	if err != nil {
 		return none, err
 	}
-	startsEarly := func(provider agentproto.Provider) bool {
-		return provider.ID == state.Selection.Provider && provider.Availability == agentproto.Available && provider.Traits.StartsEarly
-	}
-	if !slices.ContainsFunc(b.catalog.Cached(), startsEarly) {
+	providers := b.catalog.Cached()
+	i := slices.IndexFunc(providers, func(provider agentproto.Provider) bool { return provider.ID == state.Selection.Provider })
+	if i < 0 || providers[i].Availability != agentproto.Available || b.providers.InProcess(providers[i].ID) {
 		return none, nil
 	}
 	if _, err := b.providers.Driver(state.Selection.Provider, state.Origin); err != nil {
@@ -34,5 +35,5 @@ func (b *backend) prepare(ctx context.Context, p agentproto.SessionParams) (none
 			return none, err
 		}
 	}
-	return callHost(ctx, b, target{id: p.SessionID, link: b.attached.link}, agentproto.TurnPrepare, p)
+	return link.Call(ctx, b.attached.link, link.Prepare, link.PrepareParams{StartAgent: providers[i].Traits.StartsEarly})
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/testkit/agents"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 )
@@ -236,13 +237,40 @@ func TestAWaitForACheckpointIsShownAndCanBeInterrupted(t *testing.T) {
 	m, hang := onBuiltin(t), newSleeper()
 	initRepo(m)
 	hookGit(t, m, "*write-tree*", "exec "+string(hang))
-	s := m.Session()
+	m.Model.Script(ms.Calls(ms.Shell("touch made")))
+	s := autoSession(m)
 	s.Prompt("go")
 	wantContains(t, magitest.Next[agentproto.Notice](s).Text, "Recording the files")
 	awaitAlive(m, hang)
 	magitest.Call(s, agentproto.TurnInterrupt, agentproto.SessionParams{SessionID: s.ID})
 	s.Finished(agentproto.Cancelled)
 	wantGone(t, hang)
+	if _, err := os.Stat(m.Path("made")); err == nil {
+		t.Error("the command ran without a checkpoint")
+	}
+}
+
+func TestAChangeWaitsForASlowCheckpoint(t *testing.T) {
+	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+		initRepo(m)
+		open := m.Root + "/open"
+		// An agent may run git too, but not on magi's store.
+		hookGit(t, m, "*ls-files*", fmt.Sprintf(`case "$GIT_DIR" in %q*) until test -e %q; do sleep 0.05; done;; esac`, m.State, open))
+		m.Model.Script(ms.Calls(ms.Shell("echo changed >notes.txt")), ms.Text("Done."))
+		s := autoSession(m)
+		s.Prompt("go")
+		magitest.Next(s, func(n agentproto.Notice) bool { return strings.Contains(n.Text, "Recording the files") })
+		gated := m.Agent.Name != agents.Gemini.Name
+		if gated {
+			s.Until("the command", func(agentproto.State) bool { return len(s.Tools()) > 0 })
+		}
+		if asked := len(m.Model.Requests()) > 0; asked != gated || m.ReadFile("notes.txt") != "original\n" {
+			t.Errorf("before the checkpoint, the model was asked: %v, and the file holds %q", asked, m.ReadFile("notes.txt"))
+		}
+		writeScript(t, open, "")
+		s.Completed()
+		wantContains(t, m.Output("diff", s.ID), "-original\n+changed")
+	})
 }
 
 func TestARewindThatACrashCutShortIsTakenBack(t *testing.T) {

@@ -106,7 +106,9 @@ func TestStopWaitsForNothing(t *testing.T) {
 		},
 		"git before a run": func(c scene) func() {
 			awaitHang := hangGit(c)
+			c.m.Model.Script(ms.Text("Waiting for the checkpoint."))
 			c.s.Prompt("stuck in its checkpoint")
+			c.s.Sees("Waiting for the checkpoint.")
 			awaitHang()
 			return func() {}
 		},
@@ -114,6 +116,7 @@ func TestStopWaitsForNothing(t *testing.T) {
 			gate := ms.NewGate()
 			c.m.Model.Script(ms.Text("Nearly", " done.").HeldAt(gate, 1))
 			c.s.Prompt("finish")
+			c.s.Until("the first checkpoint", func(state agentproto.State) bool { return state.Run != nil && state.Run.Before != "" })
 			c.s.Sees("Nearly")
 			awaitHang := hangGit(c)
 			gate.Open()
@@ -212,9 +215,7 @@ func TestAPromptThatAStopOvertookIsNotSent(t *testing.T) {
 func TestAStopDoesNotOvertakeThePromptThatItStops(t *testing.T) {
 	m := onBuiltin(t)
 	s := m.Session()
-	hang := newSleeper()
-	writeScript(t, m.Program("git"), "exec "+string(hang)) // so that the run cannot end by itself
-	m.WriteFile(".git/HEAD", "")
+	m.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("Never.").HeldAt(ms.NewGate(), 0) }) // so that the run cannot end by itself
 	sendAhead(m, s, agentproto.TurnStart, agentproto.TurnStartParams{SessionID: s.ID, Prompt: "stopped"})
 	s.Stop()
 	s.Finished(agentproto.Cancelled)

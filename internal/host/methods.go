@@ -50,8 +50,8 @@ func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (an
 		return with(r, func(p agentproto.DeleteParams) (agentproto.Empty, error) { return agentproto.Empty{}, h.delete(ctx, p) })
 	case string(agentproto.ReviewStart):
 		return with(r, func(p agentproto.ReviewParams) (agentproto.Empty, error) { return h.review(ctx, p) })
-	case string(agentproto.TurnPrepare):
-		return inLoop(h, r, func(agentproto.SessionParams) error { return h.prepare() })
+	case string(link.Prepare):
+		return inLoop(h, r, h.prepare)
 	case string(agentproto.TurnInterrupt):
 		return inLoop(h, r, func(agentproto.SessionParams) error { m.Interrupt(); return nil })
 	case string(agentproto.TurnBackground):

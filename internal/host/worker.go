@@ -191,7 +191,8 @@ func (h *host) startAgent(w *worker, opts agent.Options) error {
 		started.Close(w.ctx)
 	}
 	slog.Debug("the agent has started", "provider", w.provider)
-	h.emit(w, machine.Ready{})
+	gated, able := started.(agent.Gated)
+	h.emit(w, machine.Ready{Gated: able && gated.Gated()})
 	return nil
 }
 

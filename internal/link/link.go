@@ -27,9 +27,16 @@ const (
 	Move agentproto.Method[agentproto.SessionMoved, agentproto.Empty] = "host.move"
 	// Keep merges an attempt of a race that the session holds.
 	Keep agentproto.Method[agentproto.MergeParams, agentproto.MergeResult] = "host.keep"
+	// Prepare gets ready for a prompt that is being typed.
+	Prepare agentproto.Method[PrepareParams, agentproto.Empty] = "host.prepare"
 	// Leave does what closing the connection would, and answers when that is done.
 	Leave agentproto.Method[agentproto.Empty, agentproto.Empty] = "host.leave"
 )
+
+// PrepareParams say whether the agent may start before its prompt. If not, the prompt will wait for the checkpoint, so that is begun.
+type PrepareParams struct {
+	StartAgent bool `json:"start_agent"`
+}
 
 // Grown is the event by which a host says that the log has grown.
 type Grown struct{}

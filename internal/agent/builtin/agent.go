@@ -60,6 +60,9 @@ func start(m model, spec agent.Spec, opts agent.Options) (agent.Agent, error) {
 	return l, nil
 }
 
+// Gated implements agent.Gated.
+func (*loop) Gated() bool { return true }
+
 func (l *loop) newID(kind string) string { return kind + "-" + strconv.FormatInt(l.lastID.Add(1), 10) }
 
 func (l *loop) Send(_ context.Context, t agent.Turn) error {

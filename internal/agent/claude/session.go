@@ -202,6 +202,9 @@ func (s *session) Answer(_ context.Context, approvalID string, answer agentproto
 	return nil
 }
 
+// Gated implements agent.Gated.
+func (*session) Gated() bool { return true }
+
 // Background implements agent.Backgrounder.
 func (s *session) Background(context.Context) error {
 	s.mu.Lock()

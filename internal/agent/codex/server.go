@@ -118,6 +118,9 @@ func (s *server) SetAccess(_ context.Context, access agent.Access) error {
 	return s.do(func(c *conversation) { c.setAccess(access) })
 }
 
+// Gated implements agent.Gated. Modes are withheld just when Codex does not run the hook.
+func (s *server) Gated() bool { return len(s.conversation.sandboxes.withheld) == 0 }
+
 func (s *server) Steer(_ context.Context, turnID string, message agentproto.Message) error {
 	if err := checkImages(message); err != nil {
 		return err

@@ -66,6 +66,9 @@ func (s *session) setUp(ctx context.Context, resume, forkAt string) error {
 	return s.readPersonas(ctx)
 }
 
+// Gated implements agent.Gated. No session opens without the plugin.
+func (*session) Gated() bool { return true }
+
 // resume takes up a session or, given a mark, a copy that ends there.
 func (s *session) resume(ctx context.Context, id, forkAt string) error {
 	info, err := get[sessionInfo](ctx, s.server, sessionPath(id))

@@ -24,6 +24,7 @@ type instance struct {
 	provider string // empty for Shell and Delegates
 	resume   string
 	ready    bool
+	gated    bool // see agent.Gated
 	// stale is set when its history is no longer the conversation's.
 	stale bool
 	// folders are those that its own settings add.
@@ -195,7 +196,7 @@ func (m *Machine) apply(r report) {
 	from := m.agents[i]
 	switch data := r.data.(type) {
 	case Ready:
-		m.agents[i].ready = true
+		m.agents[i].ready, m.agents[i].gated = true, data.Gated
 	case agent.Bound:
 		m.agents[i].resume = data.Resume
 	case agent.Exited:

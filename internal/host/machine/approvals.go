@@ -81,12 +81,12 @@ func (m *Machine) Answer(approvalID string, answer agentproto.Answer) error {
 	}
 	m.resolve(r.Approval, agentproto.ApprovalResolved{Answer: answer})
 	if !allowed {
-		m.reply(approvalID, answer)
+		m.reply(r.Approval, answer)
 		return nil
 	}
 	// Neither an agent nor a child hears of rules: they are kept where they can be taken back.
 	m.letThrough(r, true)
-	m.reply(approvalID, agentproto.Answer{Decision: agentproto.Allow, Answers: answer.Answers})
+	m.reply(r.Approval, agentproto.Answer{Decision: agentproto.Allow, Answers: answer.Answers})
 	if answer.Decision == agentproto.AllowRepository {
 		for i := range m.asked {
 			m.asked[i].Rules = slices.Concat(m.asked[i].Rules, answer.Rules)
@@ -116,7 +116,7 @@ func (m *Machine) withdraw(decision agentproto.Decision, match func(agentproto.A
 		if match(approval) {
 			m.resolve(approval, agentproto.ApprovalResolved{Answer: agentproto.Answer{Decision: decision}})
 			if approval.Kind == agentproto.AskDelegate && decision == agentproto.Withdrawn { // magi's own tool still waits
-				m.reply(approval.ApprovalID, agentproto.Answer{Decision: agentproto.Decline})
+				m.reply(approval, agentproto.Answer{Decision: agentproto.Decline})
 			}
 		}
 	}

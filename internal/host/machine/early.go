@@ -10,12 +10,13 @@ import (
 // maxEarlyReports is more than an agent says as it starts.
 const maxEarlyReports = 128
 
-// early is an agent that was started while the person typed, and has had no turn.
+// early is an agent that was started while the person typed, or beside the checkpoint, and has had no turn.
 // The log shows nothing of it until then, so that it can be ended without a trace.
 type early struct {
 	id              AgentID
 	provider, model string
 	reports         []report
+	exited          bool
 }
 
 // Prepare starts the selected agent, for a prompt that is being typed.
@@ -28,15 +29,25 @@ func (m *Machine) Prepare() {
 	case m.needsSetup(): // the agent must find its result
 	case m.state.Agents[selection.Provider].Fork: // starting would copy the conversation
 	default:
-		m.early = early{id: m.startAgent(selection.Provider, m.settings()), provider: selection.Provider, model: selection.Model}
+		m.startEarly()
 	}
 }
 
-// keepEarly keeps what the early agent reports for its first turn. If it fails or
-// begins to work, it is ended: the prompt then starts another, and shows what goes wrong.
+func (m *Machine) startEarly() {
+	selection := m.state.Selection
+	m.early = early{id: m.startAgent(selection.Provider, m.settings()), provider: selection.Provider, model: selection.Model}
+}
+
+// keepEarly keeps what the early agent reports for its first turn. If it begins
+// to work unasked, it is ended, and the prompt starts another.
 func (m *Machine) keepEarly(data agentproto.Payload) {
 	switch data.(type) {
-	case agent.Exited, agent.Woke:
+	case Ready:
+		m.apply(report{m.early.id, data})
+		return
+	case agent.Exited:
+		m.early.exited = true
+	case agent.Woke:
 		m.dropAgent(m.early.id, agentproto.WorkStopped)
 		return
 	case Detached: // each list replaces the last
@@ -57,6 +68,9 @@ func (m *Machine) adoptEarly() {
 // awaitsPrompt reports whether an agent was started early, and the next prompt could still go to it.
 // Its model is fixed as it starts. The effort and the mode go with each turn.
 func (m *Machine) awaitsPrompt(a instance) bool {
+	if m.early.exited && m.phase != preparing { // with no run to fail, the next prompt tries again
+		return false
+	}
 	selection := m.state.Selection
 	return a.id == m.early.id && !a.stale && m.early.provider == selection.Provider && m.early.model == selection.Model
 }

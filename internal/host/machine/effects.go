@@ -140,8 +140,8 @@ func (FindFallbacks) effect()  {}
 
 // The host adds these signals to those that drivers report.
 
-// Ready says that an agent has started.
-type Ready struct{}
+// Ready says that an agent has started, and whether it is agent.Gated.
+type Ready struct{ Gated bool }
 
 // NotSteered says that a message must wait for a run of its own.
 type NotSteered struct{ TurnID, MessageID string }

@@ -98,10 +98,10 @@ func (m *Machine) carryOut(r Request, verdict permission.Verdict) {
 	case permission.Redirect:
 		m.decline(r.Approval, "That is in the folder which this conversation has left. Work in "+m.state.Origin.Cwd+" instead.", nil)
 	case permission.Defer:
-		m.reply(r.ApprovalID, agentproto.Answer{Decision: agent.Defer})
+		m.reply(r.Approval, agentproto.Answer{Decision: agent.Defer})
 	default:
 		m.letThrough(r, false)
-		m.reply(r.ApprovalID, agentproto.Answer{Decision: agentproto.Allow})
+		m.reply(r.Approval, agentproto.Answer{Decision: agentproto.Allow})
 	}
 }
 
@@ -148,11 +148,16 @@ func (m *Machine) gatedCall(r Request) (call gatedCall, found bool) {
 func (m *Machine) decline(approval agentproto.Approval, reason string, needed *agentproto.Needed) {
 	answer := agentproto.Answer{Decision: agentproto.Decline, Reason: reason}
 	m.resolve(approval, agentproto.ApprovalResolved{Answer: answer, Automatic: true, Needed: needed})
-	m.reply(approval.ApprovalID, answer)
+	m.reply(approval, answer)
 }
 
 // reply gives an agent its answer. Every call that goes ahead passes here.
-func (m *Machine) reply(approvalID string, answer agentproto.Answer) {
-	from, own := unqualify(approvalID)
-	m.do(Answer{Agent: from, ApprovalID: own, Answer: answer})
+func (m *Machine) reply(call agentproto.Approval, answer agentproto.Answer) {
+	from, own := unqualify(call.ApprovalID)
+	effect := Answer{Agent: from, ApprovalID: own, Answer: answer}
+	if m.recording.underWay && answer.Decision != agentproto.Decline && call.Kind != agentproto.AskRead {
+		m.recording.answers = append(m.recording.answers, effect)
+		return
+	}
+	m.do(effect)
 }

@@ -45,7 +45,7 @@ type phase int
 
 const (
 	idle      phase = iota
-	preparing       // the setup runs, or the checkpoint before it is being taken
+	preparing       // the setup runs, or the turn waits for the checkpoint before it
 	working         // an agent has a turn
 	waiting         // for a limit to pass
 	finishing       // the checkpoint after it is being taken
@@ -65,6 +65,7 @@ type Machine struct {
 	wakes wakes
 	// setupTool is the call that runs Setup, while preparing.
 	setupTool string
+	recording recording
 
 	// agents are those that run, oldest first, and current has the conversation.
 	agents  []instance
@@ -177,18 +178,27 @@ func (m *Machine) do(effect Effect) { m.effects = append(m.effects, effect) }
 // settle follows every input: it starts what may start, and lets go of agents
 // that nothing needs.
 func (m *Machine) settle() {
+	m.applyPostponed()
+	m.answerTakeBacks()
+	if m.phase == idle && !m.state.Stopping && !m.rewinding {
+		m.startQueued()
+	}
+	if m.mayBeginUnrecorded() {
+		m.dispatch()
+		m.applyPostponed()
+	}
+	m.explainRecording()
+	m.steer()
+	m.awaitWakes()
+	m.releaseAgents()
+}
+
+func (m *Machine) applyPostponed() {
 	for len(m.postponed) > 0 && !m.betweenRuns() {
 		next := m.postponed[0]
 		m.postponed = m.postponed[1:]
 		m.apply(next)
 	}
-	m.answerTakeBacks()
-	if m.phase == idle && !m.state.Stopping && !m.rewinding {
-		m.startQueued()
-	}
-	m.steer()
-	m.awaitWakes()
-	m.releaseAgents()
 }
 
 func (m *Machine) betweenRuns() bool { return m.phase == finishing || m.rewinding }

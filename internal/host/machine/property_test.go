@@ -77,7 +77,7 @@ func (w *world) absorb() {
 	for _, effect := range effects {
 		switch e := effect.(type) {
 		case StartAgent:
-			w.agents = append(w.agents, &fakeAgent{id: e.Agent, provider: e.Provider, reports: []agentproto.Payload{Ready{}, agent.Bound{Resume: "native"}}})
+			w.agents = append(w.agents, &fakeAgent{id: e.Agent, provider: e.Provider, reports: []agentproto.Payload{Ready{Gated: e.Provider == "first"}, agent.Bound{Resume: "native"}}})
 		case Send:
 			if w.quiet {
 				w.t.Fatal("a turn was sent after Stop")
@@ -231,6 +231,7 @@ func (w *world) person() map[string]func(*rapid.T) {
 			w.Stop()
 			w.quiet = true
 		},
+		"type":      func(*rapid.T) { w.Prepare() },
 		"interrupt": func(*rapid.T) { w.Interrupt() },
 		"release":   func(*rapid.T) { w.quiet = false; w.Release() },
 		"resume":    func(*rapid.T) { w.quiet = w.Resume() != nil && w.quiet },

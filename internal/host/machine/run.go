@@ -55,6 +55,7 @@ func (m *Machine) Checkpointed(asked TakeCheckpoint, checkpoint *agentproto.Chec
 	} else if checkpoint != nil {
 		m.emit(*checkpoint)
 	}
+	m.recorded()
 	switch {
 	case asked.After:
 		m.phase = idle

@@ -14,7 +14,7 @@ func (SetupSucceeded) effect() {}
 // prepare does what comes before a run's first turn: a new worktree's setup, and then the checkpoint.
 func (m *Machine) prepare() {
 	if !m.needsSetup() {
-		m.do(TakeCheckpoint{RunID: m.state.Run.RunID})
+		m.record()
 		return
 	}
 	setup := m.Setup

@@ -25,7 +25,7 @@ func (m *Machine) Stop() agentproto.StopFinished {
 	m.withdraw(agentproto.Withdrawn, func(agentproto.Approval) bool { return true })
 	m.sync()
 	m.turn, m.agents, m.current, m.postponed = turn{}, nil, "", nil
-	m.early = early{}
+	m.early, m.recording = early{}, recording{}
 	return m.stopReport(nil)
 }
 
