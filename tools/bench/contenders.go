@@ -22,34 +22,22 @@ type contender struct {
 
 var contenders = []contender{
 	{"magi", agents.Builtin, []string{"magi"}, func(*trial) {}},
-	{"Claude Code", agents.Claude, []string{"claude"}, prepareClaude},
-	// Without their flags, these two install or join a background server that outlives the interface.
-	{"Codex", agents.Codex, []string{"codex", "--no-daemon"}, prepareCodex},
-	{"OpenCode", agents.OpenCode, []string{"opencode", "--standalone"}, func(*trial) {}},
+	ownTerminal("Claude Code", agents.Claude),
+	ownTerminal("Codex", agents.Codex),
+	ownTerminal("OpenCode", agents.OpenCode),
 }
 
-func prepareClaude(t *trial) {
-	const keySuffix = 20 // by which it remembers that a key may be used
-	settings := fmt.Sprintf(`{"hasCompletedOnboarding": true, "theme": "dark",
-		"customApiKeyResponses": {"approved": [%q]}, "projects": {%q: {"hasTrustDialogAccepted": true}}}`,
-		agents.Key[len(agents.Key)-keySuffix:], t.Dir)
-	t.check(os.WriteFile(filepath.Join(t.Home, ".claude.json"), []byte(settings), 0o600))
+func ownTerminal(name string, agent agents.Agent) contender {
+	return contender{name, agent, append([]string{agent.Program}, agent.TerminalFlags()...), func(t *trial) {
+		t.check(t.SkipWelcome(agent))
+		if agent.Name == agents.Codex.Name {
+			linkNativeCodex(t)
+		}
+	}}
 }
 
-// prepareCodex also passes over npm's launcher, whose Node.js would count against Codex.
-func prepareCodex(t *trial) {
-	path := filepath.Join(t.Home, ".codex", "config.toml")
-	settings, err := os.ReadFile(path)
-	t.check(err)
-	settings = fmt.Appendf(settings, `
-[projects.%q]
-trust_level = "trusted"
-
-[notice.model_migrations] # the offer of a newer model has been seen
-%q = "gpt-6-sol"
-`, t.Dir, agents.Codex.Model)
-	t.check(os.WriteFile(path, settings, 0o600))
-
+// linkNativeCodex passes over npm's launcher, whose Node.js would count against Codex.
+func linkNativeCodex(t *trial) {
 	launcher, err := filepath.EvalSymlinks(t.Program("codex"))
 	t.check(err)
 	native, _ := filepath.Glob(filepath.Join(launcher, "../../../codex-linux-*/vendor/*/bin/codex")) // the pattern is well formed

@@ -3,7 +3,7 @@
 // Bench measures magi beside the agents' own interfaces, and how its costs grow. It prints the
 // tables of docs/performance.md.
 //
-//	bench [-runs N] MAGI [peers] [driving] [answers] [sessions] [endurance]
+//	bench [-runs N] MAGI [beside] [peers] [driving] [answers] [sessions] [endurance]
 //
 // Each program runs in a sandbox, on a pty, against a scripted model. Bench is a subreaper and runs
 // one program at a time, so that program's processes are exactly bench's descendants, however they
@@ -31,7 +31,7 @@ type bench struct {
 }
 
 var parts = map[string]func(bench) error{
-	"peers": bench.peers, "driving": bench.driving, "answers": bench.answers, "sessions": bench.sessions, "endurance": bench.endurance,
+	"beside": bench.beside, "peers": bench.peers, "driving": bench.driving, "answers": bench.answers, "sessions": bench.sessions, "endurance": bench.endurance,
 }
 
 func main() {
