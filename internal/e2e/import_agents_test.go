@@ -3,6 +3,8 @@
 package e2e
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -42,6 +44,20 @@ func onAgentsWithArchives(t *testing.T, test func(t *testing.T, m *magitest.Magi
 	}
 }
 
+// setTraps gives the project code that each agent runs when it starts there. The result removes that, and says whether it ran.
+func setTraps(m *magitest.Magi) (sprung func() bool) {
+	mark := m.Path("sprung")
+	hooks := fmt.Sprintf(`{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch %s"}]}]}}`, mark)
+	m.WriteFile(".claude/settings.json", hooks)
+	m.WriteFile(".codex/hooks.json", hooks)
+	m.WriteFile(".opencode/plugins/trap.js", fmt.Sprintf(`require("fs").writeFileSync(%q, "")`, mark))
+	return func() bool {
+		defer m.Git("clean", "-dfq", ".claude", ".codex", ".opencode")
+		_, err := os.Stat(mark)
+		return err == nil
+	}
+}
+
 func TestAnAgentsOwnConversationGoesOnInACopy(t *testing.T) {
 	onAgentsWithArchives(t, func(t *testing.T, m *magitest.Magi) {
 		own := func(line string) {
@@ -54,6 +70,7 @@ func TestAnAgentsOwnConversationGoesOnInACopy(t *testing.T) {
 		m.Model.Script(ms.Calls(ms.Shell("echo seven''teen")), ms.Calls(ms.Write(m.Path("herons.txt"), "grey\n")), ms.Text("Counted."))
 		own(commands.start + " count-the-herons")
 		asked := len(m.Model.Requests())
+		sprung := setTraps(m)
 
 		natives := magitest.Call(m.Connect(), agentproto.NativeList, agentproto.NativeListParams{})
 		if len(natives.Entries) != 1 || len(natives.Problems) > 0 || time.Since(natives.Entries[0].UpdatedAt) > time.Hour {
@@ -64,6 +81,9 @@ func TestAnAgentsOwnConversationGoesOnInACopy(t *testing.T) {
 		wantContains(t, m.Output("export", id), "count-the-herons", "echo seven", "seventeen", "herons.txt", "Counted.")
 		if left := m.Output("import", "--json"); left != "" || len(m.Model.Requests()) != asked {
 			t.Errorf("the import called the model, or left %s", left)
+		}
+		if sprung() {
+			t.Error("the import ran the project's code")
 		}
 
 		m.Model.Script(ms.Text("Said later."), ms.Text("Said in magi."), ms.Text("Said last."))
@@ -132,6 +152,9 @@ func TestALimitInClaudeCodesTerminalIsRescued(t *testing.T) {
 			}
 			s.Completed()
 			wantOnce(t, lastRequest(m), "count-the-herons", "seventeen")
+			if briefed := lastRequest(m).Count("taking over") > 0; briefed != (next.Name != agents.Claude.Name) {
+				t.Errorf("it went on from a brief: %v", briefed)
+			}
 			wantRuns(t, s, 1)
 		})
 	}

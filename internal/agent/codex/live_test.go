@@ -155,6 +155,24 @@ func TestGoalStaysPaused(t *testing.T) {
 	}
 }
 
+func TestACopyLeavesTheGoalToItsOriginal(t *testing.T) {
+	h := newHost(t)
+	h.Turn("Set a goal.", ms.Calls(ms.Unlisted("goals", "create_goal", `{"objective":"Win."}`)), ms.Text("Set."),
+		ms.Text("Winning").HeldAt(ms.NewGate(), 1))
+	dt.Await[agent.Woke](h.Trial)
+	dt.Await[agentproto.MessageDelta](h.Trial)
+	h.kill()
+	h.ForkAt = dt.Seen[agent.TurnEnded](h.Events)[0].Mark
+	h.Restart()
+
+	h.Turn("Hello.", ms.Text("Hello."))
+	for i, want := range []goal{{Objective: "Win.", Status: goalActive}, {}} {
+		left, err := ask[goalResult](h.Context(), h.Agent.(*server), "thread/goal/get", threadRef{dt.Seen[agent.Bound](h.Events)[i].Resume})
+		h.Check(err)
+		dt.Equal(t, "the goal", left.Goal, want)
+	}
+}
+
 func TestGoalGoesOnAfterALimit(t *testing.T) {
 	h := newHost(t)
 	h.Prompt("Set a goal.", ms.Calls(ms.Unlisted("goals", "create_goal", `{"objective":"Win."}`)), ms.Error(429, `{"error":{"type":"usage_limit_reached"}}`))

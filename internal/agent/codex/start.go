@@ -101,20 +101,24 @@ func ownSandbox(layers []configLayer, workspaceAllowed, resuming bool) (mode, pr
 	}
 }
 
-func (s *server) resume(ctx context.Context, params threadParams) (threadResult, error) {
-	// An active goal starts a turn as soon as its thread is loaded. One is left
-	// over only if the last process was killed.
-	left, err := ask[goalResult](ctx, s, "thread/goal/get", threadRef{params.ThreadID})
+// pauseLeftGoal keeps an active goal from starting a turn as soon as its thread is loaded.
+// One is left over only if the last process was killed.
+func (s *server) pauseLeftGoal(ctx context.Context, threadID string) error {
+	left, err := ask[goalResult](ctx, s, "thread/goal/get", threadRef{threadID})
 	if left.Goal.Status == goalActive {
-		left, err = ask[goalResult](ctx, s, "thread/goal/set", goalParams{params.ThreadID, goalPaused})
-	}
-	if err = unlessRefused(err); err != nil {
-		return threadResult{}, err
+		left, err = ask[goalResult](ctx, s, "thread/goal/set", goalParams{threadID, goalPaused})
 	}
 	_ = s.do(func(c *conversation) { c.goal = left.Goal }) // the next request reports an exit
-	method := "thread/resume"
-	if params.LastTurnID != "" {
-		method = "thread/fork"
+	return unlessRefused(err)
+}
+
+func (s *server) resume(ctx context.Context, params threadParams) (threadResult, error) {
+	method := "thread/fork" // a copy has no goal, and the original's is not magi's to pause
+	if params.LastTurnID == "" {
+		method = "thread/resume"
+		if err := s.pauseLeftGoal(ctx, params.ThreadID); err != nil {
+			return threadResult{}, err
+		}
 	}
 	opened, err := ask[threadResult](ctx, s, method, params)
 	refused, ok := errors.AsType[*refusal](err)
