@@ -225,8 +225,17 @@ func readServerFrame(reader *bufio.Reader, greeted bool) (serverFrame, error) {
 
 // Insert adds an event to those that [Client.Next] returns, as though it had just arrived.
 func (c *Client) Insert(event Event) {
+	c.insert(func(unread []Event) []Event { return append(unread, event) })
+}
+
+// InsertFirst is Insert for an event that must come before those that are still unread.
+func (c *Client) InsertFirst(event Event) {
+	c.insert(func(unread []Event) []Event { return append([]Event{event}, unread...) })
+}
+
+func (c *Client) insert(into func([]Event) []Event) {
 	c.mu.Lock()
-	c.events = append(c.events, event)
+	c.events = into(c.events)
 	c.mu.Unlock()
 	select {
 	case c.arrived <- struct{}{}:

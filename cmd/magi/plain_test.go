@@ -251,7 +251,7 @@ func TestPlainRefusals(t *testing.T) {
 	c.call("selection.set", good)
 	refused("selection.set", good, agentproto.CodeStaleRevision)
 
-	refused("session.fork", `{}`, agentproto.CodeUnknownMethod)
+	refused("session.teleport", `{}`, agentproto.CodeUnknownMethod)
 	refused("turn.interrupt", `{$S}`, agentproto.CodeUnsupportedCapability)
 	refused("status", `{"verbose":true}`, agentproto.CodeInvalidParams)
 	refused("status", `null`, agentproto.CodeInvalidParams)

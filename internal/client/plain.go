@@ -153,7 +153,7 @@ func (p *plain) answer(ctx context.Context, sessionID, approvalID string, answer
 		return err
 	}
 	resolved := agentproto.ApprovalResolved{ApprovalID: approvalID, Kind: agentproto.AskTool, Subject: asker, Answer: agentproto.Answer{Decision: answer.Decision}}
-	p.conn.Insert(agentproto.Event{SessionID: sessionID, RunID: params.RunID, Data: resolved})
+	p.conn.InsertFirst(agentproto.Event{SessionID: sessionID, RunID: params.RunID, Data: resolved}) // the run may have ended already
 	return nil
 }
 
