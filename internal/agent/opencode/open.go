@@ -63,7 +63,10 @@ func (s *session) setUp(ctx context.Context, resume, forkAt string) error {
 	if err := s.checkPlugins(ctx); err != nil {
 		return err
 	}
-	return s.readPersonas(ctx)
+	if err := s.readPersonas(ctx); err != nil {
+		return err
+	}
+	return s.addTools(ctx) // now, so that toolsDelay can pass while the person types
 }
 
 // Gated implements agent.Gated. No session opens without the plugin.
