@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 
 	"magi/agentproto"
 )
@@ -27,6 +28,15 @@ func (s *Store) Holder(ctx context.Context, native agentproto.Native) (holder Ho
 		err = nil
 	}
 	return holder, err
+}
+
+// Touch makes a session its folder's latest.
+func (s *Store) Touch(ctx context.Context, id string) error {
+	defer s.ring()
+	return s.write(ctx, false, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "UPDATE sessions SET updated_at = max(updated_at, ?) WHERE id = ?", toMillis(time.Now()), id)
+		return err
+	})
 }
 
 // rememberNatives is for a session that is about to be deleted.

@@ -80,7 +80,11 @@ func (b *backend) importNative(_ context.Context, p agentproto.NativeRef) (any, 
 		provider, _ := b.catalog.Provider(ctx, archive.ID)
 
 		native, id, err := b.findNative(ctx, archive, p.NativeID)
-		if err == nil && id == "" {
+		switch {
+		case err != nil:
+		case id != "": // -c must go on with it, as after the first import
+			err = b.store.Touch(ctx, id)
+		default:
 			id, err = fork.Import(ctx, b.store, fork.Source{
 				Native: native, Agent: cmp.Or(provider.Name, archive.ID),
 				Replay: func(ctx context.Context, tell agent.Tell) error {

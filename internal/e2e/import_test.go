@@ -45,6 +45,9 @@ func TestAnImportIsMadeOnceAndGoesOnWithAnotherAgent(t *testing.T) {
 	if again, left := m.Output("import", "claude", file.ID[:8]), m.Output("import", "--json"); again != id+"\n" || left != "" {
 		t.Errorf("a second import gave %q, and the list has %q", again, left)
 	}
+	m.Output("run", "-m", "demo", "another job")
+	importLatest(m, "claude")
+	wantContains(t, m.Output("export"), id) // the one that -c continues
 	wantContains(t, m.Output("export", id), "wc -l herons", "There are seventeen.")
 	wantContains(t, m.Output("search", "seventeen"), id[:8])
 	wantContains(t, m.Run("rewind", id, "--to", "1", "--files", "--yes").Stderr, "imported")
