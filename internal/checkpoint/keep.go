@@ -9,7 +9,7 @@ import (
 )
 
 // Keep does or previews the merge of an attempt of one of the session's races. If the race tried
-// a run again, what that and the later runs changed is taken back in the same step.
+// a run again, what that run changed is taken back in the same step.
 // With a conflict in either part, nothing is done.
 func (s Session) Keep(ctx context.Context, pos int64, attempt Session, again string, preview bool) (agentproto.MergeResult, *agentproto.Rewound, error) {
 	t, err := s.timeline(ctx)

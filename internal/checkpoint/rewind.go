@@ -22,7 +22,8 @@ func (s Session) Rewind(ctx context.Context, pos int64, params agentproto.Rewind
 }
 
 // RewindAndMerge is Rewind followed by the merge of another session's worktree into this one's
-// folder, as one step that one undo takes back. If the merge has Conflicts, nothing is done.
+// folder, as one step that one undo takes back. The changes of later prompts stay.
+// If the merge has Conflicts, nothing is done.
 // If the checkout has new commits, which stay, the worktree's work arrives uncommitted.
 func (s Session) RewindAndMerge(ctx context.Context, pos int64, params agentproto.RewindParams, from Session) (agentproto.RewindResult, agentproto.MergeResult, *agentproto.Rewound, error) {
 	tree, err := from.openToMerge(ctx, s.ID)
@@ -98,6 +99,10 @@ func (r *rewinder) aimAtRun(ctx context.Context, t timeline) error {
 	}
 	switch {
 	case !r.params.Files:
+	case run.Before != "" && r.merging != nil:
+		if err := r.aimAtAttempt(ctx, t.since(run.First)); err != nil {
+			return err
+		}
 	case run.Before != "":
 		r.steps = t.since(run.First)
 	case r.params.Conversation:
@@ -109,6 +114,20 @@ func (r *rewinder) aimAtRun(ctx context.Context, t timeline) error {
 	prompt, err := r.Log.Prompt(ctx, run)
 	r.result.Prompt = prompt.Text
 	return err
+}
+
+// aimAtAttempt takes the steps up to the person's next prompt. A merge replaces
+// the work on one prompt, and what was asked for since is no part of that.
+func (r *rewinder) aimAtAttempt(ctx context.Context, steps []step) error {
+	for i, next := range steps {
+		if i > 0 && next.run != nil {
+			if prompt, err := r.Log.Prompt(ctx, *next.run); err != nil || prompt.Text != "" {
+				return err
+			}
+		}
+		r.steps = append(r.steps, next)
+	}
+	return nil
 }
 
 func (r *rewinder) aimAtUndo(t timeline) error {
