@@ -157,6 +157,8 @@ type Summary struct {
 	Live bool `json:"live"`
 	// Unread is set if its last run ended with nobody attached.
 	Unread bool `json:"unread,omitempty"`
+	// RaceOnly is set if it has held a race, but has had no run of its own.
+	RaceOnly bool `json:"race_only,omitempty"`
 }
 
 // ModelCatalogParams asks for a page of choices.

@@ -96,9 +96,11 @@ type Attempt struct {
 	Checking bool     `json:"checking,omitempty"`
 	Outcome  Outcome  `json:"outcome,omitempty"`
 	// Problem says why it failed.
-	Problem string    `json:"problem,omitempty"`
-	ResetAt time.Time `json:"reset_at,omitzero"`
-	Answer  string    `json:"answer,omitempty"`
+	Problem string `json:"problem,omitempty"`
+	// Class is that of its run's failure.
+	Class   FailureClass `json:"class,omitempty"`
+	ResetAt time.Time    `json:"reset_at,omitzero"`
+	Answer  string       `json:"answer,omitempty"`
 	// Needed is that of [RunResult].
 	Needed     []Needed `json:"needed,omitempty"`
 	Work       Worktree `json:"work"`

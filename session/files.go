@@ -92,7 +92,7 @@ func (s *Store) Working(ctx context.Context) ([]agentproto.SessionEntry, error) 
 // InWorktree returns the sessions, the latest to change first, that work in a folder of that
 // name which is not the one where they were started.
 func (s *Store) InWorktree(ctx context.Context, name string) ([]agentproto.SessionEntry, error) {
-	return s.entriesWhere(ctx, "cwd != folder AND parent_id = '' AND instr(cwd || '/', '/' || ? || '/') ORDER BY title = '', updated_at DESC", name)
+	return s.entriesWhere(ctx, "cwd != folder AND instr(cwd || '/', '/' || ? || '/') ORDER BY title = '', updated_at DESC", name)
 }
 
 func (s *Store) entriesWhere(ctx context.Context, condition string, args ...any) ([]agentproto.SessionEntry, error) {

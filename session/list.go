@@ -45,7 +45,9 @@ func (s *Store) List(ctx context.Context, q ListQuery) (entries []agentproto.Ses
 	return entries, next, err
 }
 
-const entryColumns = "key, id, title, cwd, provider, model, activity, tasks, reset_at, updated_at, parent_id, unread"
+const entryColumns = `key, id, title, cwd, provider, model, activity, tasks, reset_at, updated_at, parent_id, unread,
+	CASE WHEN EXISTS (SELECT 1 FROM runs WHERE session = sessions.key) THEN 0
+	ELSE EXISTS (SELECT 1 FROM events WHERE session = sessions.key AND name = 'race.started') END`
 
 type entryRow struct {
 	key int64
@@ -56,7 +58,7 @@ func scanEntry(rows *sql.Rows) (row entryRow, err error) {
 	var summary agentproto.Summary
 	var resetAt, updatedAt int64
 	err = rows.Scan(&row.key, &row.SessionID, &row.Title, &summary.Cwd, &summary.Provider, &summary.Model,
-		&summary.State, &summary.Tasks, &resetAt, &updatedAt, &summary.ParentID, &summary.Unread)
+		&summary.State, &summary.Tasks, &resetAt, &updatedAt, &summary.ParentID, &summary.Unread, &summary.RaceOnly)
 	summary.ResetAt, summary.UpdatedAt = fromMillis(resetAt), fromMillis(updatedAt)
 	row.Host = &summary
 	return row, err

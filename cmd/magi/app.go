@@ -181,7 +181,7 @@ func (a *app) sessionCommand(cmd *cobra.Command, run func(ctx context.Context, c
 		if len(args) > 0 {
 			return run(ctx, c, args[0])
 		}
-		id, err := client.Latest(ctx, c)
+		id, err := client.Latest(ctx, c, false)
 		if errors.Is(err, client.ErrNoSession) {
 			return fmt.Errorf("%w; give an id, which `magi ls --all` lists", err)
 		} else if err != nil {

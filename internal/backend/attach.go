@@ -172,10 +172,11 @@ func (b *backend) resolve(ctx context.Context, id string) (string, error) {
 	if !b.extended && uuid.Validate(id) != nil {
 		return "", agentproto.Errorf(agentproto.CodeUnknownSession, "%q is not a session's id", id)
 	}
-	if uuid.Validate(id) != nil { // a whole name comes before the start of an id
-		if found, err := b.sessionInWorktree(ctx, id); found != "" || err != nil {
-			return found, err
-		}
+	switch named, err := b.sessionsInWorktree(ctx, id); {
+	case err != nil:
+		return "", err
+	case len(named) > 0: // a whole name comes before the start of an id
+		return named[0], nil
 	}
 	return b.store.Resolve(ctx, id)
 }

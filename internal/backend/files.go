@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"magi/agentproto"
 	"magi/internal/checkpoint"
 	"magi/internal/trust"
@@ -60,11 +62,15 @@ func (b *backend) worktreeAt(dir string) *agentproto.Worktree {
 	return nil
 }
 
-// sessionInWorktree returns the latest session in this project's worktree of that name; "" if there is none.
-func (b *backend) sessionInWorktree(ctx context.Context, name string) (string, error) {
+// sessionsInWorktree returns the sessions in this project's worktree of that name, the latest first.
+// One that was delegated is only a guest there.
+func (b *backend) sessionsInWorktree(ctx context.Context, name string) (ids []string, _ error) {
+	if uuid.Validate(name) == nil {
+		return nil, nil
+	}
 	candidates, err := b.store.InWorktree(ctx, name)
 	if err != nil || len(candidates) == 0 {
-		return "", err
+		return nil, err
 	}
 	root := b.Folder
 	if repo, err := workspace.Open(ctx, b.Folder); err == nil {
@@ -73,12 +79,28 @@ func (b *backend) sessionInWorktree(ctx context.Context, name string) (string, e
 	for _, entry := range candidates {
 		state, err := b.store.State(ctx, entry.SessionID)
 		if err != nil {
-			return "", err
+			return nil, err
+		}
+		if state.Origin.ParentID != "" && (state.Fork == nil || !state.Fork.Attempt) {
+			continue
 		}
 		tree, _ := worktree.At(b.Home, state.Origin.Cwd)
 		if _, here := workspace.Below(root, state.Origin.Folder); state.Origin.Worktree == name && (here || tree.Root == root) {
-			return entry.SessionID, nil
+			ids = append(ids, entry.SessionID)
 		}
 	}
-	return "", nil
+	return ids, nil
+}
+
+// deleteSession does not guess which of a worktree's sessions its name means.
+func (b *backend) deleteSession(ctx context.Context, p agentproto.DeleteParams) (any, error) {
+	ids, err := b.sessionsInWorktree(ctx, p.SessionID)
+	if err != nil {
+		return nil, err
+	}
+	if len(ids) > 1 {
+		return nil, agentproto.Errorf(agentproto.CodeInvalidParams, "more than one session works in %s; give an id: %s", p.SessionID, strings.Join(ids, ", "))
+	}
+	to, err := b.target(ctx, p.SessionID)
+	return laterInOrder(func(ctx context.Context) (any, error) { return callHost(ctx, b, to, agentproto.SessionDelete, p) }), err
 }

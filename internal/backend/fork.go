@@ -86,7 +86,8 @@ func (b *backend) attempt(ctx context.Context, task agentproto.Task) (agentproto
 	case task.State == agentproto.WorkRunning:
 		a.Checking = state.LastRun.Outcome == agentproto.Completed
 	default:
-		a.Outcome, a.Problem = state.LastRun.Outcome, cmp.Or(state.LastRun.Failure, &agentproto.Failure{}).Message
+		failure := cmp.Or(state.LastRun.Failure, &agentproto.Failure{})
+		a.Outcome, a.Problem, a.Class, a.ResetAt = state.LastRun.Outcome, failure.Message, failure.Class, failure.ResetAt
 	}
 	return a, err
 }

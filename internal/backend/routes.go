@@ -74,7 +74,7 @@ func hostRoutes() []route {
 		forward(agentproto.TaskKill, func(p agentproto.TaskParams) string { return p.SessionID }),
 		forward(agentproto.ShellRun, func(p agentproto.ShellRunParams) string { return p.SessionID }),
 		forward(agentproto.SessionRename, func(p agentproto.RenameParams) string { return p.SessionID }),
-		forward(agentproto.SessionDelete, func(p agentproto.DeleteParams) string { return p.SessionID }),
+		onAny(agentproto.SessionDelete, (*backend).deleteSession),
 		forward(agentproto.ReviewStart, func(p agentproto.ReviewParams) string { return p.SessionID }),
 		onAny(agentproto.SessionWatch, (*backend).watch),
 		onAny(agentproto.SessionRewind, (*backend).rewind),

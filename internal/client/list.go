@@ -41,14 +41,16 @@ func Sessions(ctx context.Context, conn *agentproto.Client, scope agentproto.Lis
 }
 
 // Latest returns the latest session that works in the backend's folder itself. One in a
-// worktree, or one that was delegated, is somebody's side job.
-func Latest(ctx context.Context, conn *agentproto.Client) (string, error) {
+// worktree, or one that was delegated, is somebody's side job. So is one that only holds a race,
+// except to a person at the interface, who can look at it there.
+func Latest(ctx context.Context, conn *agentproto.Client, interactive bool) (string, error) {
 	for page, err := range Pages(ctx, conn, agentproto.ListOptions{}, 0) {
 		if err != nil {
 			return "", err
 		}
 		for _, entry := range page.Entries {
-			if summary := entry.Host; summary == nil || summary.ParentID == "" && summary.Cwd == conn.Info().Host.Folder {
+			summary := entry.Host
+			if summary == nil || summary.ParentID == "" && summary.Cwd == conn.Info().Host.Folder && (interactive || !summary.RaceOnly) {
 				return entry.SessionID, nil
 			}
 		}

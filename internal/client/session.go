@@ -78,7 +78,7 @@ func (s *Session) Attach(ctx context.Context) (err error) {
 	}
 	s.identify(ctx)
 	if o.Continue {
-		o.SessionID, err = Latest(ctx, s.Conn)
+		o.SessionID, err = Latest(ctx, s.Conn, o.Interactive)
 	}
 	switch {
 	case errors.Is(err, ErrNoSession) && o.Interactive:

@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -177,6 +178,70 @@ func TestTryingAgainReplacesTheFirstAttemptInOneStep(t *testing.T) {
 	if files() != "one\nfirst\ntrue" {
 		t.Errorf("after the undo: %q", files())
 	}
+}
+
+func TestKeepingATryAgainSparesTheWorkOnLaterPrompts(t *testing.T) {
+	m := onBuiltin(t)
+	commitFirst(m)
+	s := autoSession(m)
+	turn := func(prompt, command string) {
+		m.Model.Handle(func(r ms.Request) ms.Reply {
+			if len(r.Fresh().ToolResults()) > 0 {
+				return ms.Text("Done.")
+			}
+			return ms.Calls(ms.Shell(command))
+		})
+		s.Turn(prompt)
+	}
+	turn("add your name", "echo first >> a.txt")
+	writesItsModel(m, "a.txt")
+	startRace(s, agentproto.RaceParams{Again: true, Models: []string{"openai/m2"}})
+	winner := raceOver(s)[0].SessionID
+	turn("something else", "echo later > later.txt")
+	turn("build on the first try", "printf 'one\\nfirst, improved\\n' > a.txt")
+	files := func() string { return m.ReadFile("a.txt") + m.ReadFile("later.txt") }
+
+	if result := m.Run("merge", winner, "--yes"); result.Code != 1 || files() != "one\nfirst, improved\nlater\n" {
+		t.Errorf("over later work on the same line: %+v, and %q", result, files())
+	}
+	m.Output("rewind", s.ID, "--to", "3", "--files", "--yes")
+	m.Output("merge", winner, "--yes")
+	if files() != "one\nm2\nlater\n" {
+		t.Errorf("after keeping it: %q", files())
+	}
+}
+
+func TestAScriptsRaceIsASideJob(t *testing.T) {
+	m := onBuiltin(t)
+	commitFirst(m)
+	writesItsModel(m, "a.txt")
+	own := autoSession(m)
+	own.Turn("my own work")
+	var attempt attemptLine
+	if err := json.Unmarshal([]byte(m.Output("race", "--json", "--mode", "auto", "-m", "openai/m2", "go")), &attempt); err != nil {
+		t.Fatal(err)
+	}
+	wantContains(t, m.Output("diff", "openai-"+attempt.SessionID[:8]), "+m2")
+	wantContains(t, m.Run("run", "-c", "go on").Stderr, own.ID)
+
+	m.Model.Handle(func(ms.Request) ms.Reply {
+		return ms.Error(http.StatusTooManyRequests, `{"error":{"message":"Rate limit reached"}}`, "Retry-After", "600")
+	})
+	if result := m.Run("race", "-m", "openai/m1", "-m", "nothing", "go"); result.Code != 75 {
+		t.Errorf("at a limit: %+v", result)
+	}
+}
+
+func TestANameThatFitsTwoSessionsDeletesNeither(t *testing.T) {
+	m := onBuiltin(t)
+	commitFirst(m)
+	m.Output("run", "-m", "demo", "--worktree", "shed", "hello")
+	copied := strings.TrimSpace(m.Output("fork", "shed"))
+	if result := m.Run("rm", "shed"); result.Code != 2 || !strings.Contains(result.Stderr, copied) || len(list(t, m)) != 2 {
+		t.Errorf("magi rm gave %+v", result)
+	}
+	m.Output("rm", copied)
+	m.Output("rm", "shed")
 }
 
 func TestARaceAsksThroughItsSessionOutlivesItsClientAndStops(t *testing.T) {

@@ -75,7 +75,11 @@ func (f *follower) stopRace(ctx context.Context) error {
 // raceError is nil if the race has given at least one whole attempt.
 func raceError(attempts []agentproto.Attempt) error {
 	var needed []agentproto.Needed
+	failed := errors.New("no attempt completed")
 	for _, attempt := range attempts {
+		if attempt.Class == agentproto.FailureUsageLimit || attempt.Class == agentproto.FailureOverloaded {
+			failed = &FailedError{agentproto.Failure{Class: attempt.Class, Message: "no attempt completed", ResetAt: attempt.ResetAt}}
+		}
 		if attempt.Outcome == agentproto.Completed {
 			if len(attempt.Needed) == 0 {
 				return nil
@@ -89,5 +93,5 @@ func raceError(attempts []agentproto.Attempt) error {
 	case !slices.ContainsFunc(attempts, func(a agentproto.Attempt) bool { return a.Outcome != agentproto.Cancelled }):
 		return ErrStopped
 	}
-	return errors.New("no attempt completed")
+	return failed
 }
