@@ -33,6 +33,10 @@ func (s *session) serve(ctx context.Context, method string, params json.RawMessa
 		return s.ask(ctx, agent.Decode[permissionRequest](params)), nil
 	case method == sdk.ClientMethodFsWriteTextFile && s.about.capabilities.Files.Write:
 		return s.writeFile(ctx, agent.Decode[sdk.WriteTextFileRequest](params))
+	case method == qwenAsksToWake:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return qwenWakeReply{Accepted: !s.closing}, nil
 	default:
 		return nil, sdk.NewMethodNotFound(method)
 	}

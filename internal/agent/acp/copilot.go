@@ -176,6 +176,9 @@ func (c *copilot) notified(t *translator, method string, params json.RawMessage)
 		}
 	case "permission.requested":
 		c.requests[d.Request.CallID] = d.Request
+		if call := t.calls[d.Request.CallID]; call != nil && call != finishedCall && d.Request.Kind == "mcp" {
+			call.name = d.Request.Tool // the request's title lacks the server
+		}
 	case "model.call_failure": // it says neither whether it will try again, nor when
 		if own && d.Source == "top_level" {
 			failure := agent.Classify(d.ErrorMessage, d.StatusCode)
@@ -280,9 +283,6 @@ func (c *copilot) asking(_ *translator, q *question) {
 		a.Reserved = agentproto.ReservedByRule
 	case a.Kind == agentproto.AskCommand && !a.LeavesSandbox: // over ACP it asks even about those that it otherwise runs as harmless
 		q.Guard = permission.NoGuard
-	}
-	if announced.Kind == "mcp" {
-		a.Subject = announced.Tool
 	}
 	if a.Kind == agentproto.AskEdit && len(a.Changes) == 1 && q.asked.input.Diff != "" { // the call has only the replaced words
 		a.Changes[0] = agent.ChangeFromPatch(a.Changes[0].Path, a.Changes[0].Kind, q.asked.input.Diff)

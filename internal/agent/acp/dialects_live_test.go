@@ -235,3 +235,26 @@ func TestCopilotEndsItsTasksWhenItIsInterrupted(t *testing.T) {
 		return !sleeper.Alive() && tasks[len(tasks)-1].State == agentproto.WorkStopped
 	})
 }
+
+func TestCopilotIsNotAskedAboutOurTools(t *testing.T) {
+	c := newCopilot(t)
+	c.Turn("Ping.", dt.OneByOne(ms.Tool(dt.ToolName, "{}"))...)
+	dt.Equal(t, "the requests", c.Requests(), nil)
+	dt.Equal(t, "the call", [2]string{c.Tools()[0].Name, c.Tools()[0].Output}, [2]string{dt.ToolName, dt.ToolAnswer})
+}
+
+// The command is ended first, as can happen when Stop signals it together with the agent.
+func TestQwenIsNotWokenWhileItIsStopped(t *testing.T) {
+	c := newQwen(t)
+	sleeper := c.Sleeper("back")
+	c.Turn("Serve.", ms.Calls(ms.BackgroundShell(sleeper.Command)), ms.Text("It runs."))
+	c.Eventually("the command to start", sleeper.Alive)
+	s := c.Agent.(*session)
+	s.mu.Lock()
+	s.closing = true
+	s.mu.Unlock()
+	sleeper.End()
+	dt.Next(c.Events, func(task agentproto.Task) bool { return task.State != agentproto.WorkRunning })
+	c.Stop()
+	dt.Equal(t, "the requests to the model", len(c.Model.Requests()), 2)
+}

@@ -47,6 +47,13 @@ type qwenMeta struct {
 	} `json:"qwenQuestions"`
 }
 
+// qwenAsksToWake comes before it tells the model of a task's end, which Stop causes too.
+const qwenAsksToWake = "_qwencode/start_turn"
+
+type qwenWakeReply struct {
+	Accepted bool `json:"accepted"`
+}
+
 type qwenSettings struct {
 	DisableAllHooks bool
 	Context         struct{ IncludeDirectories []string }
