@@ -69,10 +69,10 @@ func (m *Machine) agent(id AgentID) (instance, bool) {
 func (m *Machine) useAgent(provider string, settings agent.Settings) {
 	before, _ := m.agent(m.current)
 	m.current = m.usableAgent(provider)
-	switch m.current {
-	case "":
+	if m.current == "" {
 		m.current = m.startAgent(provider, settings)
-	case m.early.id:
+	}
+	if m.current == m.early.id {
 		m.adoptEarly()
 	}
 	if before.id != m.current && m.hasTasks(before.id) {
