@@ -183,3 +183,19 @@ func TestOnlyAPromptInATrustedFolderStartsTheAgent(t *testing.T) {
 		t.Errorf("the agent stored %d conversations", conversations)
 	}
 }
+
+func TestAModeChosenBeforeEnterHoldsTheEarlyAgent(t *testing.T) {
+	t.Parallel()
+	eachEarlyAgent(t, func(t *testing.T, m *magitest.Magi, w window) {
+		m.Model.Script(ms.Calls(ms.Shell("touch made")), ms.Text("Made it."))
+		w.Type("first")
+		awaitStarted(m)
+		early := awaitAgent(m)
+		w.Type(ctrl('c'), "/mode auto", enter)
+		w.See("· auto")
+		w.turn("make it", "Made it.")
+		if !alive(early) || !exists(m.Path("made")) {
+			t.Error("the prompt went to another process, or its command did not run")
+		}
+	})
+}
