@@ -205,6 +205,7 @@ func TestKeepingATryAgainSparesTheWorkOnLaterPrompts(t *testing.T) {
 		t.Errorf("over later work on the same line: %+v, and %q", result, files())
 	}
 	m.Output("rewind", s.ID, "--to", "3", "--files", "--yes")
+	wantContains(t, m.Output("export", s.ID), "A race, on this prompt:\n\nadd your name", winner)
 	m.Output("merge", winner, "--yes")
 	if files() != "one\nm2\nlater\n" {
 		t.Errorf("after keeping it: %q", files())

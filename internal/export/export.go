@@ -103,7 +103,12 @@ func markdown(data agentproto.Payload) string {
 		return tool(data)
 	case agentproto.ApprovalResolved:
 		return data.Exchange()
+	case agentproto.RaceStarted:
+		return "A race, on this prompt:\n\n" + data.Text
 	case agentproto.Task:
+		if data.Attempt {
+			return fmt.Sprintf("> Attempt %s: %s, in session %s\n\n%s", data.State, code(data.Command), code(data.ChildID), data.Report)
+		}
 		return fmt.Sprintf("> Background task %s: %s\n\n%s", data.State, code(data.Command), cmp.Or(data.Findings, data.Report))
 	case agentproto.Todos:
 		var list strings.Builder
