@@ -17,6 +17,7 @@ type Archive interface {
 	//
 	//   - InputPersisted, with Text alone. It begins a turn, unless it is Steered.
 	//   - MessageReconcile, Tool, Todos, Usage and Notice, as Options.Emit does.
+	//   - ApprovalResolved, for a plan or for answered questions. It replaces the running Tool whose id it has.
 	//   - TurnEnded, with no id. Its Mark is set for a failed turn too: the copy must have the prompt.
 	Replay(ctx context.Context, from Reading, id string, tell Tell) error
 	// StoreFiles names files that change whenever the list does, if listing is costly.

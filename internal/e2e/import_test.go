@@ -70,6 +70,43 @@ func TestAnImportIsMadeOnceAndGoesOnWithAnotherAgent(t *testing.T) {
 	}
 }
 
+func TestAnImportedPlanAndItsAnswersSurviveALongHandOff(t *testing.T) {
+	m := onBuiltin(t)
+	file := claudefile.New(m.Dir)
+	call := func(id, name, input string) {
+		file.Row(fmt.Sprintf(`"type":"assistant","message":{"role":"assistant","content":[{"type":"tool_use","id":%q,"name":%q,"input":%s}]}`, id, name, input))
+	}
+	result := func(id, block, stored string) {
+		file.Row(fmt.Sprintf(`"type":"user","message":{"role":"user","content":[{"type":"tool_result","tool_use_id":%q,%s}]},"toolUseResult":%s`, id, block, stored))
+	}
+	file.Prompt("plan the shed")
+	call("q", "AskUserQuestion", `{"questions":[{"question":"Which colour?"},{"question":"Which size?"}]}`)
+	result("q", `"content":"Answered."`, `{"answers":{"Which size?":"Huge","Which colour?":"Ochre"}}`)
+	call("no", "ExitPlanMode", `{"plan":"Paint at once."}`)
+	result("no", `"is_error":true,"content":"Rejected. To tell you how to proceed, the user said:\nsand first"`, `"Error"`)
+	call("yes", "ExitPlanMode", `{}`)
+	result("yes", `"content":"Approved."`, `{"plan":"Sand, then paint."}`)
+	call("stray", "ExitPlanMode", `{"plan":"Nobody saw this."}`)
+	result("stray", `"is_error":true,"content":"<tool_use_error>You are not in plan mode.</tool_use_error>"`, `"Error"`)
+	for i := range 200 {
+		file.Prompt(fmt.Sprint("board ", i))
+		file.Answer(strings.Repeat("That board is done. ", 100))
+	}
+	keep(t, m, file)
+	importLatest(m, "claude")
+	m.Model.Script(ms.Text("On it."))
+	m.Output("run", "-c", "-m", "openai", "go on")
+	wantOnce(t, lastRequest(m), "approved:\n\nSand, then paint.", "Which colour?\n\nThe user's answer: Ochre", "Which size?\n\nThe user's answer: Huge")
+
+	call("open", "ExitPlanMode", `{"plan":"Then the roof."}`)
+	keep(t, m, file)
+	exported := m.Output("export", importLatest(m, "claude"))
+	wantContains(t, exported, "The user said: sand first", "has not answered:\n\nThen the roof.")
+	if n := strings.Count(exported, "ExitPlanMode"); n != 1 {
+		t.Errorf("%d plans show as calls; want only the one that was never put", n)
+	}
+}
+
 func TestAListingThatFailsIsNotCalledEmpty(t *testing.T) {
 	m := onBuiltin(t)
 	m.WriteFile("claude/projects", "a file where a folder should be")

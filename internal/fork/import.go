@@ -126,6 +126,8 @@ func (im *importer) take(at time.Time, data agentproto.Payload) {
 		}
 	case agentproto.Tool:
 		im.tool(data)
+	case agentproto.ApprovalResolved:
+		im.exchange(data)
 	case agentproto.Usage: // what was spent is not magi's to count
 		im.gauge.ContextTokens = cmp.Or(data.ContextTokens, im.gauge.ContextTokens)
 	case agentproto.Todos, agentproto.Notice:
@@ -143,6 +145,16 @@ func (im *importer) begin() {
 		im.runs, im.runID = im.runs+1, uuid.NewString()
 		im.emit(agentproto.RunStarted{Cause: agentproto.CausePrompt, Provider: im.Provider, Imported: true})
 	}
+}
+
+// exchange stores a plan or some questions as if magi had put them, so that a brief keeps them first.
+// They take the place of the call with the same id.
+func (im *importer) exchange(outcome agentproto.ApprovalResolved) {
+	im.begin()
+	im.tools = slices.DeleteFunc(im.tools, func(t agentproto.Tool) bool { return t.ToolID == outcome.ApprovalID })
+	outcome.ApprovalID, outcome.Plan = uuid.NewString(), plaintext.Head(outcome.Plan, clip.MessageBytes)
+	im.emit(agentproto.Approval{ApprovalID: outcome.ApprovalID, Kind: outcome.Kind, Detail: outcome.Plan, Questions: outcome.Questions})
+	im.emit(outcome)
 }
 
 // tool stores a call once, when it has ended.

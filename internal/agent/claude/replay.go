@@ -186,7 +186,14 @@ func (p *player) playUser(r row, id string, kind saying, text string) {
 			p.say(p.shell)
 		}
 	case saidResults:
-		p.onToolResults(r.frame())
+		f := r.frame()
+		for _, result := range f.Message.Content {
+			invalid := strings.HasPrefix(result.Content.text(), "<tool_use_error>") // it never reached the person
+			if c := p.calls[result.ToolUseID]; c != nil && !invalid {
+				p.sayExchange(c, r.Get("toolUseResult"), answerIn(result))
+			}
+		}
+		p.onToolResults(f)
 	case saidStop:
 		if p.ended != nil {
 			p.ended.Outcome, p.ended.Failure = agentproto.Cancelled, nil
@@ -198,6 +205,37 @@ func (p *player) playUser(r row, id string, kind saying, text string) {
 	}
 	if p.ended != nil {
 		p.ended.Mark = id
+	}
+}
+
+// answerIn reads what the person made of a call from its result.
+func answerIn(result block) agentproto.Answer {
+	if !result.IsError {
+		return agentproto.Answer{Decision: agentproto.Allow}
+	}
+	_, reason, _ := strings.Cut(result.Content.text(), "the user said:")
+	return agentproto.Answer{Decision: agentproto.Decline, Reason: strings.TrimSpace(reason)}
+}
+
+// sayExchange tells a call that put a plan or questions to the person as that exchange, under the call's id.
+func (p *player) sayExchange(c *call, result gjson.Result, answer agentproto.Answer) {
+	exchange := agentproto.ApprovalResolved{ApprovalID: c.ToolID, Answer: answer}
+	switch c.Name {
+	case "ExitPlanMode":
+		exchange.Kind, exchange.Plan = agentproto.AskPlan, cmp.Or(result.Get("plan").Str, c.input.Plan)
+	case "AskUserQuestion":
+		answers := result.Get("answers").Map()
+		for _, q := range c.input.Questions {
+			if chosen, answered := answers[q.Question]; answered {
+				exchange.Kind = agentproto.AskQuestion
+				exchange.Questions = append(exchange.Questions, agentproto.Question{Header: q.Header, Text: q.Question})
+				exchange.Answers = append(exchange.Answers, []string{chosen.String()})
+			}
+		}
+	}
+	if exchange.Exchange() != "" {
+		delete(p.calls, c.ToolID)
+		p.say(exchange)
 	}
 }
 
@@ -235,6 +273,9 @@ func (p *player) beginTurn(prompt string) {
 
 func (p *player) endTurn() {
 	if p.ended != nil {
+		for _, c := range p.calls { // its own terminal may still be asking
+			p.sayExchange(c, gjson.Result{}, agentproto.Answer{Decision: agentproto.Withdrawn})
+		}
 		p.say(*p.ended)
 	}
 	p.ended = nil

@@ -102,19 +102,30 @@ func (d driver) Replay(ctx context.Context, from agent.Reading, id string, tell 
 	c := &conversation{cwd: from.Folder, shell: d.spec.Getenv("SHELL")}
 	params := turnListParams{ThreadID: id, ItemsView: "full", SortDirection: "asc"}
 	return d.reading(ctx, from, func(s *server) error {
+		var turns []storedTurn
 		for {
 			page, err := ask[turnPage](ctx, s, "thread/turns/list", params)
-			for _, turn := range page.Data {
-				c.replay(turn, tell)
+			params.Cursor = page.NextCursor
+			// A turn waits for the next, which says what became of its plan.
+			for turns = append(turns, page.Data...); len(turns) > 1; turns = turns[1:] {
+				c.replay(turns[0], turns[1].takesUpPlan(), tell)
 			}
-			if params.Cursor = page.NextCursor; err != nil || params.Cursor == "" {
+			if err != nil || params.Cursor == "" {
+				for _, last := range turns {
+					c.replay(last, false, tell)
+				}
 				return err
 			}
 		}
 	})
 }
 
-func (c *conversation) replay(turn storedTurn, tell agent.Tell) {
+// takesUpPlan reports whether a turn begins with what Codex's terminal sends for a yes to a plan.
+func (t storedTurn) takesUpPlan() bool {
+	return len(t.Items) > 0 && t.Items[0].Type == userMessage && strings.HasPrefix(promptOf(t.Items[0]), implementPlan)
+}
+
+func (c *conversation) replay(turn storedTurn, planApproved bool, tell agent.Tell) {
 	started, prompted := unixTime(turn.StartedAt), false
 	for _, it := range turn.Items {
 		switch it.Type {
@@ -122,8 +133,15 @@ func (c *conversation) replay(turn storedTurn, tell agent.Tell) {
 			prompt := agent.Prompted(promptOf(it))
 			prompt.Steered, prompted = prompted, true
 			tell(started, prompt)
-		case agentMessage, proposedPlan:
+		case agentMessage:
 			tell(started, agentproto.MessageReconcile{Kind: agentproto.KindAnswer, Text: it.Text})
+		case proposedPlan:
+			plan := agentproto.ApprovalResolved{Kind: agentproto.AskPlan, Plan: it.Text, Answer: agentproto.Answer{Decision: agentproto.Withdrawn}}
+			if planApproved {
+				plan.Decision = agentproto.Allow
+			}
+			tell(started, agentproto.MessageReconcile{Kind: agentproto.KindAnswer, Text: it.Text})
+			tell(started, plan)
 		case reasoning:
 			tell(started, agentproto.MessageReconcile{Kind: agentproto.KindReasoning, Text: it.thought()})
 		default:
