@@ -9,21 +9,25 @@ import (
 	"magi/agentproto"
 )
 
-// Holder is the session that has all of an agent's conversation. The zero value is none.
+// Holder is the session that has an agent's conversation. The zero value is none.
 type Holder struct {
 	// SessionID is empty if the session was deleted.
 	SessionID string
 	// Made is set if the conversation is the session's own, and was not imported.
 	Made bool
+	// Behind is set if it is the session's own, but went on in the agent's terminal after the session's last event.
+	Behind bool
 }
 
 // Holder finds the session that made a conversation, or that imported it after its last message.
 func (s *Store) Holder(ctx context.Context, native agentproto.Native) (holder Holder, _ error) {
-	err := s.db.QueryRowContext(ctx, `SELECT id, made FROM (
-			SELECT id, data ->> 'fork' IS NULL AS made, key FROM events JOIN sessions ON key = session
+	err := s.db.QueryRowContext(ctx, `SELECT id, made, behind FROM (
+			SELECT id, data ->> 'fork' IS NULL AS made, key,
+				data ->> 'fork' IS NULL AND activity = 'idle' AND tasks = 0 AND updated_at < ?2 AS behind
+			FROM events JOIN sessions ON key = session
 			WHERE name = 'agent.synced' AND data ->> 'resume' = ?1 AND title != '' AND (made OR at >= ?2)
-			UNION ALL SELECT '', 1, NULL FROM deleted_natives WHERE id = ?1
-		) ORDER BY made DESC, key NULLS LAST LIMIT 1`, native.NativeID, toMillis(native.UpdatedAt)).Scan(&holder.SessionID, &holder.Made)
+			UNION ALL SELECT '', 1, NULL, 0 FROM deleted_natives WHERE id = ?1
+		) ORDER BY behind, made DESC, key NULLS LAST LIMIT 1`, native.NativeID, toMillis(native.UpdatedAt)).Scan(&holder.SessionID, &holder.Made, &holder.Behind)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}

@@ -98,7 +98,7 @@ func (b *backend) importNative(_ context.Context, p agentproto.NativeRef) (any, 
 }
 
 // findNative returns the conversation whose id begins with prefix, and the session that has it, if
-// one does. With no prefix it is the latest that began in the agent's own terminal.
+// one does. With no prefix it is the latest that was last used in the agent's own terminal.
 func (b *backend) findNative(ctx context.Context, archive providers.Archive, prefix string) (none agentproto.Native, holder string, _ error) {
 	natives, err := archive.List(ctx, b.Folder)
 	natives = slices.DeleteFunc(natives, func(n agentproto.Native) bool { return !strings.HasPrefix(n.NativeID, prefix) })
@@ -110,6 +110,9 @@ func (b *backend) findNative(ctx context.Context, archive providers.Archive, pre
 	}
 	for _, native := range natives {
 		holder, err := b.store.Holder(ctx, native)
+		if holder.Behind { // not listed, since an agent may touch a conversation by merely loading it
+			return native, "", err
+		}
 		if err != nil || prefix != "" || !holder.Made {
 			return native, holder.SessionID, err
 		}

@@ -131,6 +131,23 @@ func TestASessionGoesOnInItsAgentsOwnTerminal(t *testing.T) {
 	})
 }
 
+func TestWhatWasSaidAfterHandingASessionBackCanBeImported(t *testing.T) {
+	t.Parallel()
+	m := magitest.New(t, agents.Claude)
+	m.Model.Script(ms.Text("Herons wade."), ms.Text("Egrets too."))
+	s := autoSession(m)
+	s.Turn("what do herons do?")
+	command := strings.TrimSpace(m.Output("native"))
+	wantContains(t, m.Run("import", "claude").Stderr, "no conversation of its own")
+
+	m.RunCommand(inShell(m, command+" -p and-egrets"))
+	id := importLatest(m, "claude")
+	wantContains(t, m.Output("export", id), "Herons wade.", "and-egrets", "Egrets too.")
+	if again := importLatest(m, "claude"); id == s.ID || again != id {
+		t.Errorf("%s was imported as %s, then as %s", s.ID, id, again)
+	}
+}
+
 func TestALimitInClaudeCodesTerminalIsRescued(t *testing.T) {
 	t.Parallel()
 	for _, next := range []agents.Agent{agents.Claude, agents.Codex} {
