@@ -100,7 +100,7 @@ func (t *trial) start(argv ...string) *terminal.Terminal {
 // startMagi returns magi's interface, at rest on an agent.
 func (t *trial) startMagi(agent agents.Agent) *terminal.Terminal {
 	w := t.start("magi", "--mode", "auto", "-m", agent.Provider+"/"+agent.Model)
-	w.See(agent.Provider+"/"+agent.Model, "auto")
+	w.See("· auto")
 	return w
 }
 
