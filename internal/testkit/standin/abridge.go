@@ -47,6 +47,7 @@ func (t track) abridged() track {
 func abridge(key string, value any) any {
 	switch v := value.(type) {
 	case map[string]any:
+		delete(v, "availableSkillDetails") // Qwen Code's: the whole text of its skills, which magi does not read
 		for name, field := range v {
 			v[name] = abridge(name, field)
 		}
