@@ -57,6 +57,7 @@ func (m *model) commands() []command {
 		{name: "fork", args: "[--worktree NAME]", does: "go on in a copy of this session", run: m.fork, needsHost: true},
 		{name: "race", args: "[PROMPT]", does: "try a prompt on several agents, or compare them", run: m.race, needsHost: true},
 		{name: "again", args: "[PROVIDER/MODEL...]", does: "try the last prompt on other agents", run: anyText(m.again), needsHost: true},
+		{name: "export", args: "[FILE]", does: "copy the conversation, or save it", run: m.export, needsHost: true},
 		{name: "native", does: "go on in the agent's own terminal", run: plainly(m.native), needsHost: true},
 		{name: "copy", does: "copy the answer or a code block", run: plainly(d.Copy)},
 		{name: "find", args: "[TEXT]", does: "search this conversation", run: anyText(d.Find)},
