@@ -19,19 +19,28 @@ type Holder struct {
 	Behind bool
 }
 
-// Holder finds the session that made a conversation, or that imported it after its last message.
-func (s *Store) Holder(ctx context.Context, native agentproto.Native) (holder Holder, _ error) {
-	err := s.db.QueryRowContext(ctx, `SELECT id, made, behind FROM (
+// Holders finds, for each conversation, the session that made it or that imported it after its last message.
+func (s *Store) Holders(ctx context.Context, natives []agentproto.Native) ([]Holder, error) {
+	find, err := s.db.PrepareContext(ctx, `SELECT id, made, behind FROM (
 			SELECT id, data ->> 'fork' IS NULL AS made, key,
 				data ->> 'fork' IS NULL AND activity = 'idle' AND tasks = 0 AND updated_at < ?2 AS behind
 			FROM events JOIN sessions ON key = session
 			WHERE name = 'agent.synced' AND data ->> 'resume' = ?1 AND title != '' AND (made OR at >= ?2)
 			UNION ALL SELECT '', 1, NULL, 0 FROM deleted_natives WHERE id = ?1
-		) ORDER BY behind, made DESC, key NULLS LAST LIMIT 1`, native.NativeID, toMillis(native.UpdatedAt)).Scan(&holder.SessionID, &holder.Made, &holder.Behind)
-	if errors.Is(err, sql.ErrNoRows) {
-		err = nil
+		) ORDER BY behind, made DESC, key NULLS LAST LIMIT 1`)
+	if err != nil {
+		return nil, err
 	}
-	return holder, err
+	defer find.Close()
+	holders := make([]Holder, len(natives))
+	for i, native := range natives {
+		h := &holders[i]
+		err := find.QueryRowContext(ctx, native.NativeID, toMillis(native.UpdatedAt)).Scan(&h.SessionID, &h.Made, &h.Behind)
+		if err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return nil, err
+		}
+	}
+	return holders, nil
 }
 
 // Touch makes a session its folder's latest.

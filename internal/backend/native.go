@@ -53,13 +53,13 @@ func (b *backend) newNatives(ctx context.Context, archive providers.Archive, cac
 			return nil, err
 		}
 	}
-	for _, native := range natives {
-		holder, err := b.store.Holder(ctx, native)
-		if err != nil {
-			return nil, err
-		}
+	holders, err := b.store.Holders(ctx, natives)
+	if err != nil {
+		return nil, err
+	}
+	for i, holder := range holders {
 		if holder == (session.Holder{}) {
-			lacking = append(lacking, native)
+			lacking = append(lacking, natives[i])
 		}
 	}
 	if stale {
@@ -108,13 +108,16 @@ func (b *backend) findNative(ctx context.Context, archive providers.Archive, pre
 	if err != nil {
 		return none, "", err
 	}
-	for _, native := range natives {
-		holder, err := b.store.Holder(ctx, native)
+	holders, err := b.store.Holders(ctx, natives)
+	if err != nil {
+		return none, "", err
+	}
+	for i, holder := range holders {
 		if holder.Behind { // not listed, since an agent may touch a conversation by merely loading it
-			return native, "", err
+			return natives[i], "", nil
 		}
-		if err != nil || prefix != "" || !holder.Made {
-			return native, holder.SessionID, err
+		if prefix != "" || !holder.Made {
+			return natives[i], holder.SessionID, nil
 		}
 	}
 	if prefix != "" {

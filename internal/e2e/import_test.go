@@ -2,14 +2,10 @@ package e2e
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
-	"magi/internal/testkit/agents"
 	"magi/internal/testkit/claudefile"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
@@ -116,57 +112,4 @@ func TestAListingThatFailsIsNotCalledEmpty(t *testing.T) {
 		t.Errorf("magi import gave %+v", result)
 	}
 	wantContains(t, result.Stderr, "list the conversations of claude")
-}
-
-func longConversation(folder string, size int) *claudefile.File {
-	file, output := claudefile.New(folder), strings.Repeat("ok  \texample/package\t0.123s \"cached\"\n", 120)
-	for turn := 0; file.Len() < size; turn++ {
-		file.Prompt(fmt.Sprint("run the tests, time ", turn))
-		for call := range 8 {
-			file.Answer(strings.Repeat("I will look at that next. ", 10))
-			file.Call(fmt.Sprint(turn, "-", call), "go test ./...")
-			file.Result(fmt.Sprint(turn, "-", call), output)
-		}
-		file.Answer("All pass.")
-	}
-	return file
-}
-
-// measure runs a command of magi's, and reports the most memory that it or its backend had.
-func measure(b *testing.B, cmd *exec.Cmd) []byte {
-	b.Helper()
-	out, err := cmd.Output()
-	if err != nil {
-		b.Fatal(err)
-	}
-	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
-		b.ReportMetric(float64(usage.Maxrss), "max-rss")
-	}
-	return out
-}
-
-func BenchmarkListAThousandOfClaudeCodes(b *testing.B) {
-	m := magitest.New(b, agents.Builtin)
-	file := longConversation(m.Dir, 200<<10)
-	for range 1000 {
-		file.ID = claudefile.New("").ID
-		keep(b, m, file)
-	}
-	for b.Loop() {
-		if n := len(slices.Collect(strings.Lines(m.Output("import", "--json")))); n != 1000 {
-			b.Fatalf("%d are listed", n)
-		}
-	}
-}
-
-func BenchmarkImport50MB(b *testing.B) {
-	m := magitest.New(b, agents.Builtin)
-	file := longConversation(m.Dir, 50<<20)
-	for b.Loop() {
-		b.StopTimer()
-		file.ID = claudefile.New("").ID
-		keep(b, m, file)
-		b.StartTimer()
-		measure(b, m.Command("import", "claude", file.ID))
-	}
 }

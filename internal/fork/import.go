@@ -89,7 +89,7 @@ func (im *importer) run(ctx context.Context) error {
 	if !lasting {
 		im.finish(agentproto.Cancelled)
 	}
-	// Its time says how much of the original magi has; see [session.Store.Holder].
+	// Its time says how much of the original magi has; see [session.Store.Holders].
 	im.at = im.UpdatedAt
 	im.sync()
 
