@@ -162,7 +162,7 @@ func (m *Machine) endTurnOf(from instance, outcome agentproto.Outcome, failure *
 		m.handBack(refused, *failure)
 	case outcome == agentproto.Completed && !interrupted && len(m.state.Unsent)+len(m.steers()) > 0:
 		m.dispatch()
-	case outcome == agentproto.Completed:
+	case outcome == agentproto.Completed && len(m.state.Unsent) == 0: // a wake may have completed without the prompt
 		m.finish(agentproto.Completed, nil)
 	case interrupted:
 		m.finish(agentproto.Cancelled, nil)

@@ -68,3 +68,14 @@ func TestAMessageThatTheAgentGivesBackLateIsStillSent(t *testing.T) {
 		t.Error("the message is gone")
 	}
 }
+
+func TestARunIsNotCompletedWhileItsPromptIsUnsent(t *testing.T) {
+	b := newBench().startTurn(agentproto.Policy{})
+	b.failTurn(agentproto.FailureUsageLimit, time.Time{})
+	b.report(agent.Woke{TurnID: "wake"})
+	b.Interrupt()
+	b.report(agent.TurnEnded{TurnID: "wake", Outcome: agentproto.Completed})
+	if last := b.state.LastRun; last == nil || last.Outcome != agentproto.Cancelled {
+		t.Errorf("the run ended as %+v", last)
+	}
+}
