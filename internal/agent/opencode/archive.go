@@ -3,9 +3,7 @@ package opencode
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"net/http"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -51,27 +49,6 @@ func (d driver) reading(ctx context.Context, from agent.Reading, work func(*serv
 	return work(server)
 }
 
-// readPages passes on each entry of a list. The last page has a cursor too, so only an empty one ends it.
-func readPages[T any](ctx context.Context, s *server, path string, query url.Values, each func(T)) error {
-	for {
-		var raw json.RawMessage
-		if err := s.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, &raw); err != nil {
-			return err
-		}
-		page := agent.Decode[struct {
-			Data   []T
-			Cursor struct{ Next string }
-		}](raw)
-		for _, entry := range page.Data {
-			each(entry)
-		}
-		if len(page.Data) == 0 || page.Cursor.Next == "" {
-			return nil
-		}
-		query = url.Values{"cursor": {page.Cursor.Next}}
-	}
-}
-
 type storedSession struct {
 	ID, Title string
 	Time      struct{ Updated, Busy, Idle int64 }
@@ -83,12 +60,13 @@ func (d driver) Conversations(ctx context.Context, from agent.Reading) (found []
 		return nil, nil
 	}
 	err := d.reading(ctx, from, func(s *server) error {
-		return readPages(ctx, s, "/api/session", url.Values{"directory": {from.Folder}, "parentID": {"null"}}, func(info storedSession) {
+		return readPages(ctx, s, "/api/session", url.Values{"directory": {from.Folder}, "parentID": {"null"}}, func(info storedSession) bool {
 			if at := max(info.Time.Busy, info.Time.Idle); at > 0 || !strings.HasPrefix(info.Title, "magi: ") { // an earlier release made empty ones
 				found = append(found, agentproto.Native{
 					NativeRef: agentproto.NativeRef{NativeID: info.ID}, Title: info.Title, UpdatedAt: time.UnixMilli(cmp.Or(at, info.Time.Updated)),
 				})
 			}
+			return true
 		})
 	})
 	if errors.Is(err, errNoArchive) {
@@ -115,7 +93,7 @@ func (d driver) Replay(ctx context.Context, from agent.Reading, id string, tell 
 		ended = nil
 	}
 	defer endTurn()
-	play := func(m storedMessage) {
+	play := func(m storedMessage) bool {
 		at = time.UnixMilli(m.Time.Created)
 		switch {
 		case m.Type == itemPrompt:
@@ -129,6 +107,7 @@ func (d driver) Replay(ctx context.Context, from agent.Reading, id string, tell 
 		case m.Type == idleMarker && ended != nil && m.Error != nil:
 			ended.Outcome, ended.Failure = agentproto.Failed, failureOf(m.Error)
 		}
+		return true
 	}
 	return d.reading(ctx, from, func(s *server) error {
 		return readPages(ctx, s, sessionPath(id, "message"), url.Values{"order": {"asc"}}, play)

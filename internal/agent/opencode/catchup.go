@@ -118,29 +118,14 @@ func (s *session) missedEvents(ctx context.Context, sessionID string) ([]event, 
 
 // messagesAfter returns, newest first, what follows the newest message that matches.
 func (s *session) messagesAfter(ctx context.Context, sessionID string, matches func(message) bool) (messages []message, found bool, err error) {
-	for query := "order=desc"; ; {
-		var raw json.RawMessage
-		if err := s.server.call(ctx, http.MethodGet, sessionPath(sessionID, "message?"+query), nil, &raw); err != nil {
-			return nil, false, err
-		}
-		var page struct {
-			Data   []message `json:"data"`
-			Cursor struct {
-				Next string `json:"next"`
-			} `json:"cursor"`
-		}
-		_ = decodeLoosely(raw, &page) // it is known to be JSON
-		for _, m := range page.Data {
-			if matches(m) {
-				return messages, true, nil
-			}
+	err = readPages(ctx, s.server, sessionPath(sessionID, "message"), url.Values{"order": {"desc"}}, func(m message) bool {
+		found = matches(m)
+		if !found {
 			messages = append(messages, m)
 		}
-		if len(page.Data) == 0 || page.Cursor.Next == "" {
-			return messages, false, nil
-		}
-		query = url.Values{"cursor": {page.Cursor.Next}}.Encode()
-	}
+		return !found
+	})
+	return messages, found, err
 }
 
 // events returns the events that made a message. One that is yet to come has no time.

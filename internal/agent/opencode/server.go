@@ -205,6 +205,29 @@ func get[T any](ctx context.Context, s *server, path string) (T, error) {
 	}
 }
 
+// readPages passes on each entry of a list while each returns true. The last page has a cursor too, so only an empty one ends it.
+func readPages[T any](ctx context.Context, s *server, path string, query url.Values, each func(T) bool) error {
+	for {
+		var raw json.RawMessage
+		if err := s.call(ctx, http.MethodGet, path+"?"+query.Encode(), nil, &raw); err != nil {
+			return err
+		}
+		page := agent.Decode[struct {
+			Data   []T
+			Cursor struct{ Next string }
+		}](raw)
+		for _, entry := range page.Data {
+			if !each(entry) {
+				return nil
+			}
+		}
+		if len(page.Data) == 0 || page.Cursor.Next == "" {
+			return nil
+		}
+		query = url.Values{"cursor": {page.Cursor.Next}}
+	}
+}
+
 // here names the folder to a route that serves many. Asked about the wrong
 // folder, such a route does nothing and reports success.
 func (s *server) here(path string) string {
