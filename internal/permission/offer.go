@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"magi/agentproto"
+	"magi/internal/plaintext"
 )
 
 // maxOffered is as many rules as a person reads before saying yes.
@@ -125,7 +124,7 @@ func quote(words []word) string {
 		case i == 0 && strings.Contains(text, ":") && !strings.Contains(text, "'"): // or it would read as a kind of rule
 			quoted[i] = "'" + text + "'"
 		case i == 0, text == "", !madeOf(text, alphanumerics+"_-+.,/:@%="):
-			quoted[i], _ = syntax.Quote(text, syntax.LangBash) // it fails only on a NUL, which no word has
+			quoted[i] = plaintext.ShellQuote(text)
 		}
 	}
 	return strings.Join(quoted, " ")

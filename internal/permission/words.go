@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"magi/agentproto"
+	"magi/internal/plaintext"
 )
 
 // Title words an approval as a question.
@@ -77,8 +76,7 @@ func whyReserved(reserved agentproto.Reservation) string {
 func Advice(needed agentproto.Needed) string {
 	var ways, flags []string
 	for _, rule := range needed.Rules {
-		quoted, _ := syntax.Quote(rule.String(), syntax.LangBash) // it fails only on a NUL, which no rule has
-		flags = append(flags, "--allow "+quoted)
+		flags = append(flags, "--allow "+plaintext.ShellQuote(rule.String()))
 	}
 	if len(flags) > 0 {
 		ways = append(ways, strings.Join(flags, " "))
