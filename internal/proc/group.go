@@ -10,9 +10,6 @@ import (
 	"time"
 )
 
-// maxAncestors ends a walk up the parents, should pid reuse tie it in a loop.
-const maxAncestors = 1024
-
 // ErrStopped is the cause of a Start that came after Stop.
 var ErrStopped = errors.New("its process group was stopped")
 
@@ -163,20 +160,19 @@ func (g *Group) KillDetached(id string) error {
 
 // Contains reports whether pid descends from one of the group's keepers.
 func (g *Group) Contains(pid int) bool {
-	var t table
-	var roots []entry
-	for _, p := range g.live() {
-		roots = append(roots, p.roots(&t)...)
-	}
-	for range maxAncestors {
-		e, ok := lookup(pid)
-		if !ok || pid <= initPid {
-			return false
+	for line := ancestry(pid); len(line) > 0; {
+		var t table
+		for _, p := range g.live() {
+			if slices.ContainsFunc(p.roots(&t), func(root entry) bool { return slices.Contains(line, root.identity) }) {
+				return true
+			}
 		}
-		if slices.ContainsFunc(roots, func(root entry) bool { return root.identity == e.identity }) {
-			return true
+		// An ancestor that exits during the look hides its orphans from it.
+		now := ancestry(pid)
+		if slices.Equal(now, line) {
+			break
 		}
-		pid = e.parent
+		line = now
 	}
 	return false
 }

@@ -52,10 +52,8 @@ func newLineage(mark string, command identity) lineage {
 // adopters lists init and this process's ancestors, any of which may be a subreaper.
 func adopters() []int {
 	pids := []int{initPid}
-	for pid := os.Getppid(); pid > initPid && len(pids) < maxAncestors; {
-		pids = append(pids, pid)
-		e, _ := lookup(pid)
-		pid = e.parent
+	for _, ancestor := range ancestry(os.Getppid()) {
+		pids = append(pids, ancestor.Pid)
 	}
 	return pids
 }
@@ -82,9 +80,11 @@ func (l *lineage) roots(t *table) []entry {
 			l.Known[e.Pid] = e.Start
 		}
 	}
-	return slices.DeleteFunc(l.trace(t), func(e entry) bool {
-		_, hasParent := l.Known[e.parent]
-		return hasParent && e.parent != l.Keeper.Pid
+	members := l.trace(t)
+	listed := startsOf(members)
+	return slices.DeleteFunc(members, func(e entry) bool {
+		_, hasParent := listed[e.parent]
+		return hasParent
 	})
 }
 

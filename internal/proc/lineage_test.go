@@ -29,6 +29,8 @@ func TestALineageTakesOnlyProofOfDescent(t *testing.T) {
 	keeper, agent, shell, orphan := row(10, 5, 10), row(11, 10, 10), row(20, 11, 20), row(21, 1, 20)
 	stranger := row(20, 1, 20)
 	stranger.Start = 2
+	endedShell := row(20, 1, 20)
+	endedShell.zombie = true
 	for name, tc := range map[string]struct {
 		scans [][]entry // besides the keeper and the agent
 		aged  bool      // the last comes long after the others
@@ -39,6 +41,7 @@ func TestALineageTakesOnlyProofOfDescent(t *testing.T) {
 		"after a scan that missed both":           {scans: [][]entry{{shell}, {}, {orphan}}, want: []int{11, 21}},
 		"an heir of the orphan":                   {scans: [][]entry{{shell}, {orphan}, {row(22, 1, 20)}}, aged: true, want: []int{11, 22}},
 		"an orphan in an orphan's new session":    {scans: [][]entry{{row(30, 1, 10), row(31, 30, 31), row(32, 1, 31)}}, want: []int{11, 30, 32}},
+		"a parent that ended during the scan":     {scans: [][]entry{{shell}, {row(21, 20, 20), endedShell}}, want: []int{11, 21}},
 		"a session that was never seen":           {scans: [][]entry{{orphan}}, want: []int{11}},
 		"a session's number, long after its end":  {scans: [][]entry{{shell}, {}, {orphan}}, aged: true, want: []int{11}},
 		"a stranger with a known pid, and orphan": {scans: [][]entry{{shell}, {stranger, orphan}}, want: []int{11}},

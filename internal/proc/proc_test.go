@@ -286,6 +286,23 @@ func TestGroupsAreSeparate(t *testing.T) {
 	}
 }
 
+func TestContainsHoldsWhileAnAncestorExits(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t)
+	for range 30 {
+		p := mustStart(t, g, Command{Path: "sh", Args: []string{"-c", `(sleep 600 & echo $!; read -r _); exec sleep 600`}, Env: testEnv, Stdin: true})
+		child := readPids(t, p.Stdout, 1)[0]
+		before, _ := lookup(child.Pid)
+		p.Stdin.Close()
+		for now := before; now.parent == before.parent; now, _ = lookup(child.Pid) {
+			if !g.Contains(child.Pid) {
+				t.Fatal("the child dropped out of the group")
+			}
+		}
+		p.Kill()
+	}
+}
+
 func TestPeerPid(t *testing.T) {
 	t.Parallel()
 	ours, theirs, err := socketPair()

@@ -78,6 +78,23 @@ func (id identity) signal(sigs ...syscall.Signal) {
 	}
 }
 
+// maxAncestors ends a walk up the parents, should pid reuse tie it in a loop.
+const maxAncestors = 1024
+
+// ancestry lists a process and its ancestors below init.
+func ancestry(pid int) []identity {
+	var line []identity
+	for pid > initPid && len(line) < maxAncestors {
+		e, ok := lookup(pid)
+		if !ok {
+			break
+		}
+		line = append(line, e.identity)
+		pid = e.parent
+	}
+	return line
+}
+
 // hasTerm reports whether a set of signals, in the kernel's form, has SIGTERM.
 func hasTerm(signals uint64) bool { return signals&(1<<(syscall.SIGTERM-1)) != 0 }
 
