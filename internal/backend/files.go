@@ -21,20 +21,13 @@ func (b *backend) diff(ctx context.Context, p agentproto.RunParams) (any, error)
 	}
 	files := b.checkpointsOf(state)
 	return later(func(ctx context.Context) (any, error) {
-		var diff agentproto.Diff
-		var err error
 		switch {
 		case p.Uncommitted:
-			diff, err = files.Uncommitted(ctx)
+			return files.Uncommitted(ctx, p.PatchBytes)
 		case p.RunID == "" && state.Fork != nil && state.Fork.Attempt: // the runs before its own are not its work
-			diff, err = files.Unmerged(ctx)
-		default:
-			diff, err = files.Diff(ctx, p.RunID)
+			return files.Unmerged(ctx, p.PatchBytes)
 		}
-		if p.PatchBytes > 0 && p.PatchBytes < len(diff.Patch) {
-			diff.Patch = diff.Patch[:p.PatchBytes+strings.IndexByte(diff.Patch[p.PatchBytes:], '\n')+1]
-		}
-		return diff, err
+		return files.Diff(ctx, p.RunID, p.PatchBytes)
 	}), err
 }
 

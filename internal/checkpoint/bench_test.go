@@ -26,10 +26,13 @@ func reportCPU(b *testing.B, start time.Duration) {
 	b.ReportMetric((cpuTime()-start).Seconds()/float64(b.N), "cpu-s/op")
 }
 
-// BenchmarkCheckpoint50kFiles measures all that a host does for a turn, less storing its events.
-func BenchmarkCheckpoint50kFiles(b *testing.B) {
+func BenchmarkCheckpoint200Files(b *testing.B) { benchmarkTurns(b, 200) }
+func BenchmarkCheckpoint50kFiles(b *testing.B) { benchmarkTurns(b, 50_000) }
+
+// benchmarkTurns measures all that a host does to record a turn, in a repository of so many files.
+func benchmarkTurns(b *testing.B, count int) {
 	all := files{}
-	for i := range 50_000 {
+	for i := range count {
 		all[fmt.Sprintf("pkg%d/dir%d/file%d.go", i/1000, i/20, i)] = strings.Repeat(fmt.Sprintln("// line", i), 100)
 	}
 	w := newWorld(gittest.New(b, all).Age().Commit("first"))

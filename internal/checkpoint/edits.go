@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"magi/internal/snapshot"
@@ -41,17 +42,17 @@ func (r *Recorder) Hold(ctx context.Context, before, toolID string, files []stri
 // Edited records the files of a call that was given to Hold, now that it has ended.
 func (r *Recorder) Edited(ctx context.Context, toolID string) error {
 	return r.updateHeld(ctx, "", func(store *snapshot.Store, root string, held []heldEdit) ([]heldEdit, error) {
+		open := map[string]int{} // the index of each of the call's files
 		for i, e := range held {
-			if e.ToolID != toolID || e.Done {
-				continue
+			if e.ToolID == toolID && !e.Done {
+				open[e.Change.Path] = i
 			}
-			versions, err := store.Read(ctx, root, []string{e.Change.Path})
-			if err != nil {
-				return nil, err
-			}
-			held[i].Change.To, held[i].Done = versions[e.Change.Path]
 		}
-		return held, nil
+		versions, err := store.Read(ctx, root, slices.Collect(maps.Keys(open)))
+		for p, version := range versions {
+			held[open[p]].Change.To, held[open[p]].Done = version, true
+		}
+		return held, err
 	})
 }
 
@@ -67,18 +68,11 @@ func (r *Recorder) updateHeld(ctx context.Context, before string, update func(st
 		return err
 	}
 	defer store.Close()
-	if r.heldFor != before {
-		snap, err := store.Load(ctx, before)
-		if err != nil {
-			return err
-		}
-		if r.held, err = snapshot.Record[[]heldEdit](ctx, store, r.ref(before, heldName)); err != nil {
-			return err
-		}
-		r.heldFor, r.heldRoot = before, snap.Root(r.Origin.Cwd)
+	if err := r.loadLatest(ctx, store, before); err != nil {
+		return err
 	}
-	held, err := update(store, r.heldRoot, slices.Clone(r.held))
-	if err != nil || slices.Equal(held, r.held) {
+	held, err := update(store, r.latest.before.Root(r.Origin.Cwd), slices.Clone(r.latest.held))
+	if err != nil || slices.Equal(held, r.latest.held) {
 		return err
 	}
 	versions := make([]snapshot.Change, len(held))
@@ -89,7 +83,7 @@ func (r *Recorder) updateHeld(ctx context.Context, before string, update func(st
 	if err != nil {
 		return err
 	}
-	r.held = held
+	r.latest.held = held
 	return store.Keep(r.ref(before, heldName), commit)
 }
 

@@ -139,7 +139,7 @@ func (a *actor) undo() agentproto.RewindResult {
 
 func (a *actor) diff() agentproto.Diff {
 	a.Helper()
-	diff, err := a.Diff(a.Context(), "")
+	diff, err := a.Diff(a.Context(), "", 0)
 	a.Must(err)
 	return diff
 }

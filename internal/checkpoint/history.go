@@ -172,8 +172,7 @@ func (s Session) workOut(ctx context.Context, store *snapshot.Store, step step) 
 		step.until = ""
 	}
 	if step.run != nil {
-		own, err := s.ownChanges(ctx, store, *step.run, step.until)
-		return own.record, err
+		return s.recordOf(ctx, store, *step.run, step.until)
 	}
 	from, err := store.Load(ctx, step.checkpoint)
 	if err != nil || step.until == "" {
@@ -212,8 +211,8 @@ func overBudget() string {
 }
 
 // Diff returns the changes of a run or, if ref is empty, of the session: those of
-// all its runs, less what was rewound.
-func (s Session) Diff(ctx context.Context, ref string) (diff agentproto.Diff, err error) {
+// all its runs, less what was rewound. Enough is as for [snapshot.Store.Diff].
+func (s Session) Diff(ctx context.Context, ref string, enough int) (diff agentproto.Diff, err error) {
 	runs, err := s.Log.Runs(ctx, s.ID)
 	if err != nil {
 		return diff, err
@@ -245,7 +244,7 @@ func (s Session) Diff(ctx context.Context, ref string) (diff agentproto.Diff, er
 	if len(h.dropped) == len(checkpointsOf(steps)) {
 		return diff, agentproto.Errorf(agentproto.CodeNotFound, "that is no longer stored: %s", overBudget())
 	}
-	diff, err = store.Diff(ctx, h.changes)
+	diff, err = store.Diff(ctx, h.changes, enough)
 	if len(h.dropped) > 0 {
 		diff.Inexact = strings.TrimSpace(fmt.Sprintf("It lacks %s: %s. %s", plaintext.Count(len(h.dropped), "earlier run"), overBudget(), diff.Inexact))
 	}
@@ -265,7 +264,7 @@ func (h history) notes() (notes []string) {
 }
 
 // Uncommitted returns all that differs from HEAD in the session's working tree, whoever changed it.
-func (s Session) Uncommitted(ctx context.Context) (diff agentproto.Diff, err error) {
+func (s Session) Uncommitted(ctx context.Context, enough int) (diff agentproto.Diff, err error) {
 	repo, err := workspace.Open(ctx, s.Origin.Cwd)
 	if errors.Is(err, workspace.ErrNoRepo) {
 		return diff, agentproto.Errorf(agentproto.CodeNotFound, "%s is not in a git repository", s.Origin.Cwd)
@@ -285,5 +284,5 @@ func (s Session) Uncommitted(ctx context.Context) (diff agentproto.Diff, err err
 	if err != nil {
 		return diff, err
 	}
-	return store.Diff(ctx, changes)
+	return store.Diff(ctx, changes, enough)
 }

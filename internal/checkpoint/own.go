@@ -31,31 +31,41 @@ type ownChanges struct {
 // sorter tells a run's own changes from all that happened during it.
 type sorter struct {
 	Session
-	store  *snapshot.Store
-	run    session.Run
-	before snapshot.Snapshot
+	store *snapshot.Store
+	run   session.Run
+	underWay
 	// after is the end of a run of magi's first release. Without it, the files are taken as they are now.
 	after *snapshot.Snapshot
 	root  string
 	work  work
+	// repos has those that were opened, by their path as in a snapshot's Heads.
+	repos map[string]*workspace.Repo
 	// changes are from the start of the run to its end. Exact ones are edits that were seen singly, so nobody else has a part in them.
 	changes map[string]snapshot.Change
 	exact   []snapshot.Change
 }
 
-// ownChanges works out a run's own changes, up to the snapshot after or, if that is empty, up to now.
-func (s Session) ownChanges(ctx context.Context, store *snapshot.Store, run session.Run, after string) (own ownChanges, err error) {
-	t := sorter{Session: s, store: store, run: run, changes: map[string]snapshot.Change{}}
-	if t.before, err = store.Load(ctx, run.Before); err != nil {
-		return own, err
+// recordOf works out a run's record from the store, up to the saved snapshot until or, if that is empty, up to now.
+func (s Session) recordOf(ctx context.Context, store *snapshot.Store, run session.Run, until string) (record, error) {
+	begun, err := s.loadUnderWay(ctx, store, run.Before)
+	if err != nil {
+		return record{}, err
 	}
-	if after != "" {
-		snap, err := store.Load(ctx, after)
+	var after *snapshot.Snapshot
+	if until != "" {
+		snap, err := store.Load(ctx, until)
 		if err != nil {
-			return own, err
+			return record{}, err
 		}
-		t.after = &snap
+		after = &snap
 	}
+	own, err := s.ownChanges(ctx, store, run, begun, after)
+	return own.record, err
+}
+
+// ownChanges works out a run's own changes, up to the snapshot after or, if that is nil, up to now.
+func (s Session) ownChanges(ctx context.Context, store *snapshot.Store, run session.Run, begun underWay, after *snapshot.Snapshot) (own ownChanges, err error) {
+	t := sorter{Session: s, store: store, run: run, underWay: begun, after: after, repos: map[string]*workspace.Repo{}, changes: map[string]snapshot.Change{}}
 	tools, err := s.Log.Tools(ctx, run)
 	if err != nil {
 		return own, err
@@ -93,7 +103,7 @@ func (t *sorter) addEverything(ctx context.Context) (skipped []string, err error
 	var changes []snapshot.Change
 	if t.after != nil {
 		changes, err = t.store.Compare(ctx, t.before, *t.after)
-	} else if repo, openErr := workspace.OpenTop(ctx, t.root); openErr != nil {
+	} else if repo, openErr := t.repository(ctx, ""); openErr != nil {
 		return nil, openErr
 	} else {
 		changes, skipped, err = t.store.ChangesSince(ctx, t.before, repo, t.spared(repo))
@@ -107,12 +117,8 @@ func (t *sorter) addEverything(ctx context.Context) (skipped []string, err error
 
 // addEdited adds the files that edit tools changed, wherever they are.
 func (t *sorter) addEdited(ctx context.Context) error {
-	held, err := snapshot.Record[[]heldEdit](ctx, t.store, t.ref(t.run.Before, heldName))
-	if err != nil {
-		return err
-	}
 	firstSeen := map[string]snapshot.Version{}
-	for _, e := range slices.Backward(held) {
+	for _, e := range slices.Backward(t.held) {
 		firstSeen[e.Change.Path] = e.Change.From
 	}
 	var paths []string
@@ -122,6 +128,13 @@ func (t *sorter) addEdited(ctx context.Context) error {
 			paths = append(paths, p)
 		}
 	}
+	ignored, err := t.ignored(ctx, paths)
+	if err != nil {
+		return err
+	}
+	if !t.work.commands {
+		paths = t.addExact(paths, ignored)
+	}
 	from, err := t.store.Versions(ctx, t.before, paths)
 	if err != nil {
 		return err
@@ -130,15 +143,7 @@ func (t *sorter) addEdited(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ignored, err := t.ignored(ctx, paths)
 	for _, p := range paths {
-		if edits, ok := exactEdits(held, p, t.work.edited[absolute(t.root, p)]); ok && !t.work.commands {
-			for _, edit := range edits {
-				edit.Ignored = ignored[p]
-				t.exact = append(t.exact, edit)
-			}
-			continue
-		}
 		c := snapshot.Change{Path: p, Ignored: ignored[p]}
 		before, hasBefore := from[p]
 		// An ignored file that was made during the run is not among those that the checkpoint left out.
@@ -156,7 +161,23 @@ func (t *sorter) addEdited(ctx context.Context) error {
 		}
 		t.changes[p] = c
 	}
-	return err
+	return nil
+}
+
+// addExact adds the files whose edits were each seen alone, and returns the others.
+func (t *sorter) addExact(paths []string, ignored map[string]bool) (rest []string) {
+	for _, p := range paths {
+		edits, ok := exactEdits(t.held, p, t.work.edited[absolute(t.root, p)])
+		if !ok {
+			rest = append(rest, p)
+			continue
+		}
+		for _, edit := range edits {
+			edit.Ignored = ignored[p]
+			t.exact = append(t.exact, edit)
+		}
+	}
+	return rest
 }
 
 // isAgentsOwn reports whether a file is among the plans and notes that agents keep outside
@@ -200,6 +221,13 @@ func (t *sorter) ignored(ctx context.Context, paths []string) (map[string]bool, 
 	})
 }
 
+func (t *sorter) repository(ctx context.Context, dir string) (repo *workspace.Repo, err error) {
+	if t.repos[dir] == nil {
+		t.repos[dir], err = workspace.OpenTop(ctx, filepath.Join(t.root, dir))
+	}
+	return t.repos[dir], err
+}
+
 // eachRepository calls do for each repository that holds some of the paths, with those, relative to it.
 func (t *sorter) eachRepository(ctx context.Context, snap snapshot.Snapshot, paths []string, do func(repo *workspace.Repo, dir string, paths []string) error) error {
 	byDir := map[string][]string{}
@@ -208,7 +236,7 @@ func (t *sorter) eachRepository(ctx context.Context, snap snapshot.Snapshot, pat
 		byDir[dir] = append(byDir[dir], rest)
 	}
 	for dir, paths := range byDir {
-		repo, err := workspace.OpenTop(ctx, filepath.Join(t.root, dir))
+		repo, err := t.repository(ctx, dir)
 		if err != nil {
 			continue // it is gone, or git will not read it
 		}

@@ -25,9 +25,35 @@ type Recorder struct {
 	mu sync.Mutex
 	// before is the checkpoint of the run under way.
 	before string
-	// held is a copy of the edits that the store has for the checkpoint heldFor, whose paths are below heldRoot.
-	held              []heldEdit
-	heldFor, heldRoot string
+	// latest is a copy of what the store has of the run last worked on.
+	latest underWay
+}
+
+// underWay is what the store has of a run before that ends.
+type underWay struct {
+	checkpoint string
+	before     snapshot.Snapshot
+	held       []heldEdit
+}
+
+func (s Session) loadUnderWay(ctx context.Context, store *snapshot.Store, checkpoint string) (underWay, error) {
+	before, err := store.Load(ctx, checkpoint)
+	if err != nil {
+		return underWay{}, err
+	}
+	held, err := snapshot.Record[[]heldEdit](ctx, store, s.ref(checkpoint, heldName))
+	if err != nil {
+		return underWay{}, err
+	}
+	return underWay{checkpoint, before, held}, nil
+}
+
+// loadLatest reads a run into latest, unless it is there. Only a run that an earlier host began is not.
+func (r *Recorder) loadLatest(ctx context.Context, store *snapshot.Store, checkpoint string) (err error) {
+	if r.latest.checkpoint != checkpoint {
+		r.latest, err = r.loadUnderWay(ctx, store, checkpoint)
+	}
+	return err
 }
 
 // Before records the files at the start of a run. Without git it returns nil.
@@ -67,7 +93,7 @@ func (r *Recorder) Before(ctx context.Context) (*agentproto.Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.before = commit
+	r.before, r.latest = commit, underWay{checkpoint: commit, before: snap}
 	return &agentproto.Checkpoint{Before: commit}, nil
 }
 
@@ -79,9 +105,9 @@ func (r *Recorder) closeUnfinished(ctx context.Context, store *snapshot.Store) e
 		if run.After != "" || run.Last == 0 || store.Kept(r.ref(run.Before, beforeName)) == "" || store.Kept(r.ref(run.Before, changeName)) != "" {
 			continue
 		}
-		own, err := r.ownChanges(ctx, store, run, "")
+		rec, err := r.recordOf(ctx, store, run, "")
 		if err == nil {
-			_, err = r.keep(ctx, store, run.Before, own.record)
+			_, err = r.keep(ctx, store, run.Before, rec)
 		}
 		if err != nil {
 			return err
@@ -118,7 +144,11 @@ func (r *Recorder) After(ctx context.Context, runID string) (*agentproto.Checkpo
 		return nil, err
 	}
 	taken := &agentproto.Checkpoint{Before: run.Before}
-	own, err := r.ownChanges(ctx, store, run, "")
+	var own ownChanges
+	err = r.loadLatest(ctx, store, run.Before)
+	if err == nil {
+		own, err = r.ownChanges(ctx, store, run, r.latest, nil)
+	}
 	if err == nil {
 		taken.After, err = r.keep(ctx, store, run.Before, own.record)
 	}

@@ -69,7 +69,7 @@ func (s Session) Worktree(ctx context.Context) (*worktree.Open, error) {
 }
 
 // Unmerged returns the work in the session's worktree that its checkout lacks.
-func (s Session) Unmerged(ctx context.Context) (diff agentproto.Diff, err error) {
+func (s Session) Unmerged(ctx context.Context, enough int) (diff agentproto.Diff, err error) {
 	tree, err := s.Worktree(ctx)
 	if err != nil {
 		return diff, err
@@ -79,7 +79,7 @@ func (s Session) Unmerged(ctx context.Context) (diff agentproto.Diff, err error)
 	if err != nil {
 		return diff, err
 	}
-	return tree.Store.Diff(ctx, work)
+	return tree.Store.Diff(ctx, work, enough)
 }
 
 // Measure brings the size of the session's worktree up to date, if it has one.

@@ -114,8 +114,7 @@ func (s *Store) Merge(ctx context.Context, now Version, c Change) (merged Versio
 	if merged, ok := pick(c.From, now, c.To); ok {
 		return merged, true, nil
 	}
-	sides := []Version{now, c.From, c.To}
-	if slices.ContainsFunc(sides, func(v Version) bool { return v == absent || v.Mode == modeSymlink }) {
+	if slices.ContainsFunc([]Version{now, c.From, c.To}, func(v Version) bool { return v == absent || v.Mode == modeSymlink }) {
 		return absent, false, nil
 	}
 	merged.Mode, _ = pick(c.From.Mode, now.Mode, c.To.Mode) // two of the three are the same
@@ -192,30 +191,30 @@ func (s *Store) Write(ctx context.Context, record any, holds []Change) (commit s
 	if err != nil {
 		return "", err
 	}
-	trees, err := s.sides(ctx, holds)
-	if err != nil {
-		return "", err
-	}
-	tree, err := s.git().With(fmt.Sprintf("040000 tree %s\tfrom\n040000 tree %s\tto\n", trees[0], trees[1])).Run(ctx, "mktree")
+	tree, err := s.git().With(flatTree(slices.Concat(sides(holds)))).Run(ctx, "mktree")
 	if err != nil {
 		return "", err
 	}
 	return s.git().With(string(message)).Run(ctx, "commit-tree", tree)
 }
 
-// sides writes the two sides of some changes as two flat trees, which name each file by its index.
-func (s *Store) sides(ctx context.Context, changes []Change) ([]string, error) {
-	var from, to strings.Builder
-	for i, c := range changes {
-		if c.From != absent {
-			fmt.Fprintf(&from, "%s blob %s\t%d\n", c.From.Mode, c.From.Object, i)
-		}
-		if c.To != absent {
-			fmt.Fprintf(&to, "%s blob %s\t%d\n", c.To.Mode, c.To.Object, i)
+// sides returns each change's From, and each one's To.
+func sides(changes []Change) (from, to []Version) {
+	for _, c := range changes {
+		from, to = append(from, c.From), append(to, c.To)
+	}
+	return from, to
+}
+
+// flatTree is mktree's input for a tree that names each version by its index.
+func flatTree(versions []Version) string {
+	var entries strings.Builder
+	for i, v := range versions {
+		if v != absent {
+			fmt.Fprintf(&entries, "%s blob %s\t%d\n", v.Mode, v.Object, i)
 		}
 	}
-	out, err := s.git().With(from.String()+"\n"+to.String()+"\n").Run(ctx, "mktree", "--batch")
-	return strings.Fields(out), err
+	return entries.String()
 }
 
 // Records reads what Write saved.

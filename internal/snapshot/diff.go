@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
 
 	"magi/agentproto"
 	"magi/internal/plaintext"
@@ -52,11 +55,13 @@ func (s *Store) count(ctx context.Context, changes []Change) ([]agentproto.FileC
 	if len(changes) == 0 {
 		return nil, nil
 	}
-	trees, err := s.sides(ctx, changes)
+	from, to := sides(changes)
+	trees, err := s.git().With(flatTree(from)+"\n"+flatTree(to)+"\n").Run(ctx, "mktree", "--batch")
 	if err != nil {
 		return nil, err
 	}
-	out, err := s.git().Run(ctx, diffTree(trees[0], trees[1], "--numstat")...)
+	fromTree, toTree, _ := strings.Cut(trees, "\n")
+	out, err := s.git().Run(ctx, diffTree(fromTree, toTree, "--numstat")...)
 	counts := make([]agentproto.FileChange, len(changes))
 	for line := range strings.Lines(out) {
 		fields := strings.Fields(line)
@@ -70,47 +75,72 @@ func (s *Store) count(ctx context.Context, changes []Change) ([]agentproto.FileC
 
 // Diff describes changes, oldest first, as a patch. Where somebody else changed a file
 // between two of them, the patch has only these, against the file with the other's change.
-func (s *Store) Diff(ctx context.Context, changes []Change) (diff agentproto.Diff, err error) {
+// If enough is above 0, the patch ends with the line that reaches that many bytes.
+func (s *Store) Diff(ctx context.Context, changes []Change, enough int) (diff agentproto.Diff, err error) {
 	if changes, err = s.squash(ctx, Join(changes)); err != nil {
 		return diff, err
 	}
-	if diff.Files, err = s.Files(ctx, changes); err != nil {
-		return diff, err
-	}
-	ignored := pathSet{}
-	for _, file := range diff.Files {
-		ignored[file.Path] = file.Ignored
-	}
-	changes = slices.DeleteFunc(changes, func(c Change) bool { return ignored[c.Path] || c.From == c.To })
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		diff.Files, err = s.Files(ctx, changes)
+		return err
+	})
+	group.Go(func() (err error) {
+		diff.Patch, diff.Inexact, err = s.patch(ctx, changes, enough)
+		return err
+	})
+	err = group.Wait()
+	return diff, err
+}
 
-	var patch []byte
+// patch returns the Patch and Inexact of a diff, for changes that are in order of path.
+func (s *Store) patch(ctx context.Context, changes []Change, enough int) (patch, inexact string, err error) {
+	ignored := pathSet{}
+	for _, c := range changes {
+		ignored[c.Path] = ignored[c.Path] || c.Ignored
+	}
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return ignored[c.Path] || c.From == c.To })
+
+	var text []byte
 	var commands []string
 	for _, layer := range layers(changes) {
 		from, to, err := s.trees(ctx, layer)
 		if err != nil {
-			return diff, err
+			return "", "", err
 		}
 		commands = append(commands, fmt.Sprintf("GIT_DIR=%s git diff %s %s", plaintext.ShellQuote(string(s.Location)), from, to))
-		err = s.git().Stream(ctx, func(out *bufio.Reader) error {
-			part, err := io.ReadAll(io.LimitReader(out, int64(maxDiffBytes+1-len(patch))))
-			patch = append(patch, part...)
+		err = s.git().Stream(ctx, func(out *bufio.Reader) (err error) {
+			text, err = appendLines(text, out, enough)
 			return err
 		}, diffTree(from, to, "--patch", "--no-color", "--abbrev=7")...)
 		if err != nil {
-			return diff, err
+			return "", "", err
 		}
 	}
-	if len(patch) > maxDiffBytes {
-		patch = patch[:bytes.LastIndexByte(patch[:maxDiffBytes], '\n')+1]
-		diff.Inexact = fmt.Sprintf("Cut at %d MiB.", maxDiffBytes>>20)
-	} else if !utf8.Valid(patch) { // a frame cannot carry it
-		diff.Inexact = "Bytes that are not UTF-8 are replaced."
+	if len(text) > maxDiffBytes {
+		text = text[:bytes.LastIndexByte(text[:maxDiffBytes], '\n')+1]
+		inexact = fmt.Sprintf("Cut at %d MiB.", maxDiffBytes>>20)
+	} else if !utf8.Valid(text) { // a frame cannot carry it
+		inexact = "Bytes that are not UTF-8 are replaced."
 	}
-	diff.Patch = strings.ToValidUTF8(string(patch), "\uFFFD")
-	if diff.Inexact != "" {
-		diff.Inexact += " For the exact patch, run: " + strings.Join(commands, "; ")
+	if inexact == "" {
+		return string(text), "", nil
 	}
-	return diff, nil
+	return strings.ToValidUTF8(string(text), "\uFFFD"), inexact + " For the exact patch, run: " + strings.Join(commands, "; "), nil
+}
+
+// appendLines reads on until text is over maxDiffBytes or, if enough is above 0, has that many bytes in whole lines.
+func appendLines(text []byte, from *bufio.Reader, enough int) ([]byte, error) {
+	for len(text) <= maxDiffBytes && (enough <= 0 || len(text) < enough || text[len(text)-1] != '\n') {
+		part, err := from.ReadSlice('\n')
+		text = append(text, part...)
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return nil, err
+		}
+	}
+	return text, nil
 }
 
 // squash makes one of each file's changes, by taking the earlier ones back from where the

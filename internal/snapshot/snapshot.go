@@ -124,6 +124,9 @@ const NotHeld = "no checkpoint holds it"
 // Compare returns the changes from one snapshot to another, in order of path. A file that
 // one of them left out was not made or deleted: it comes with no versions, and an Obstacle.
 func (s *Store) Compare(ctx context.Context, from, to Snapshot) (changes []Change, err error) {
+	if from.Tree == to.Tree {
+		return nil, nil
+	}
 	records, err := s.git().List(ctx, diffTree(from.Tree, to.Tree, "-z", "--raw")...)
 	if err != nil {
 		return nil, err

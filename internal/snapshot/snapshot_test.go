@@ -205,7 +205,7 @@ func TestDiff(t *testing.T) {
 	p.Git("config", "diff.loud.command", "false")
 	p.Git("config", "diff.loud.textconv", "false")
 	diffSince := func(commit string) agentproto.Diff {
-		diff, err := p.store.Diff(t.Context(), p.since(commit))
+		diff, err := p.store.Diff(t.Context(), p.since(commit), 0)
 		p.Must(err)
 		return diff
 	}
@@ -231,6 +231,12 @@ func TestDiff(t *testing.T) {
 	if diff := diffSince(second); !strings.HasSuffix(diff.Patch, "+a long line\n") || len(diff.Patch) > maxDiffBytes || !strings.HasPrefix(diff.Inexact, "Cut at") {
 		t.Errorf("%d bytes, and %q", len(diff.Patch), diff.Inexact)
 	}
+	start, err := p.store.Diff(t.Context(), p.since(second), 1000)
+	p.Must(err)
+	if n := len(start.Patch); n < 1000 || n >= 1000+len("+a long line\n") || !strings.HasSuffix(start.Patch, "+a long line\n") || start.Inexact != "" {
+		t.Errorf("asked for the start: %+v", start)
+	}
+	gittest.Equal(t, start.Files[0].Added, maxDiffBytes/len("a long line\n"))
 	if _, err := p.store.Load(t.Context(), "--help"); err == nil {
 		t.Error("an option was taken for a checkpoint")
 	}

@@ -30,8 +30,12 @@ import (
 	"magi/internal/workspace"
 )
 
-// lockPoll is how often a lock is tried again.
-const lockPoll = 5 * time.Millisecond
+const (
+	// lockPoll is how often a lock is tried again.
+	lockPoll = 5 * time.Millisecond
+	// noHead is a HEAD file, without which git does not take a folder for its own.
+	noHead = "ref: refs/heads/none\n"
+)
 
 // Location is the folder of a store, which need not exist yet.
 type Location string
@@ -121,7 +125,7 @@ func (l Location) create() error {
 		// These outrank the project's attributes, so files are stored as they are on disk.
 		{"info/attributes", "* -text -crlf -eol -filter -ident !working-tree-encoding\n"},
 		{"config", "[core]\nrepositoryFormatVersion = 1\nprotectNTFS = false\ncompression = 1\nsharedRepository = 0600\n[extensions]\nobjectFormat = " + l.format() + "\n"},
-		{"HEAD", "ref: refs/heads/none\n"}, // last, since it says that the store is whole
+		{"HEAD", noHead}, // last, since it says that the store is whole
 	} {
 		if err := renameio.WriteFile(l.path(file[0]), []byte(file[1]), 0o600, renameio.WithTempDir(l.path("tmp"))); err != nil {
 			return err

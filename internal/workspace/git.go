@@ -63,7 +63,9 @@ func (g Git) command(ctx context.Context, args ...string) *exec.Cmd {
 	if !g.online { // a partial clone fetches unasked, with the programs that its config names
 		cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=")
 	}
-	cmd.Stdin = strings.NewReader(g.input)
+	if g.input != "" {
+		cmd.Stdin = strings.NewReader(g.input)
+	}
 	cmd.Stderr = new(bytes.Buffer)
 	cmd.WaitDelay = pipeDelay
 	// With no terminal, a filter cannot ask questions over the screen. It also ends with

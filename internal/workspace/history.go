@@ -112,12 +112,12 @@ type Move struct {
 	Reset bool
 }
 
-// Moves returns how HEAD has moved since a time at which it was at start.
+// Moves returns how HEAD came to HeadAtOpen since a time at which it was at start.
 // Moves with no commit between them count as one.
 func (r *Repo) Moves(ctx context.Context, start string, since time.Time) ([]Move, error) {
-	head, err := r.Head(ctx)
-	if err != nil || head == start || head == "" {
-		return nil, err
+	head := r.HeadAtOpen
+	if head == start || head == "" {
+		return nil, nil
 	}
 	log, err := r.git.Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs",
 		"--max-count="+strconv.Itoa(maxReflogEntries), "HEAD", "--")

@@ -25,6 +25,8 @@ type Repo struct {
 	GitDir    string // this working tree's own git directory
 	CommonDir string // the git directory that all working trees share
 	Format    string // the object format: sha1 or sha256
+	// HeadAtOpen is what [Repo.Head] would have returned when it was opened. It costs no process.
+	HeadAtOpen string
 	// Withheld are the keys of its own config that name programs, if [Repo.Guarded] turned them off.
 	Withheld []string
 
@@ -36,7 +38,10 @@ type Repo struct {
 // another user's, the error gives git's reason and is not [ErrNoRepo].
 func Open(ctx context.Context, dir string) (*Repo, error) {
 	out, err := Git{Dir: dir}.Run(ctx, "rev-parse", "--path-format=absolute",
-		"--show-toplevel", "--show-prefix", "--git-dir", "--git-common-dir", "--show-object-format")
+		"--show-toplevel", "--show-prefix", "--git-dir", "--git-common-dir", "--show-object-format", "--quiet", "--verify", "HEAD")
+	if SaidNo(err) { // there is no commit yet, and so no last line
+		out, err = out+"\n", nil
+	}
 	if meansNoRepo(err) {
 		return nil, fmt.Errorf("%w: %w", ErrNoRepo, err)
 	}
@@ -44,10 +49,13 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, err
 	}
 	lines := strings.Split(out, "\n")
-	if len(lines) != 5 {
+	if len(lines) != 6 {
 		return nil, fmt.Errorf("magi needs git 2.32 or later, and no line break in the path %q", dir)
 	}
-	return &Repo{Root: lines[0], Prefix: lines[1], GitDir: lines[2], CommonDir: lines[3], Format: lines[4], git: Git{Dir: lines[0]}}, nil
+	return &Repo{
+		Root: lines[0], Prefix: lines[1], GitDir: lines[2], CommonDir: lines[3], Format: lines[4], HeadAtOpen: lines[5],
+		git: Git{Dir: lines[0]},
+	}, nil
 }
 
 func meansNoRepo(err error) bool {
