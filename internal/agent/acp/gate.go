@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/permission"
+	"magi/internal/savefile"
 )
 
 // A gate holds a call that the agent is about to make without having asked, for
@@ -58,12 +60,25 @@ func (s *session) writeFile(ctx context.Context, r sdk.WriteTextFileRequest) (an
 		return c.Kind == agentproto.ToolEdit && slices.ContainsFunc(c.paths, func(named string) bool { return sameFile(named, path) })
 	}, agent.Check{Call: edit, Guard: permission.OwnRule})
 	if err == nil {
-		err = os.WriteFile(path, []byte(r.Content), 0o666) // as the agent would: the umask narrows it
+		err = save(path, r.Content)
 	}
 	if err != nil {
 		return nil, &sdk.RequestError{Code: codeInternalError, Message: err.Error()}
 	}
 	return sdk.WriteTextFileResponse{}, nil
+}
+
+// save reads the file again, since it may have changed while the edit waited.
+func save(path, text string) error {
+	before, err := os.ReadFile(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return savefile.Create(path, text)
+	case err != nil:
+		return err
+	default:
+		return savefile.Replace(path, string(before), text)
+	}
 }
 
 var patchedFile = sync.OnceValue(func() *regexp.Regexp {

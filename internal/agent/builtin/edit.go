@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,6 +16,8 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent"
 	"magi/internal/agent/builtin/chat"
+	"magi/internal/permission"
+	"magi/internal/savefile"
 )
 
 // maxEditBytes is the largest file that is held in memory and diffed.
@@ -126,7 +130,7 @@ func (l *loop) change(ctx context.Context, card *agentproto.Tool, path string, e
 		return "", errors.New("the file changed while the edit awaited approval; read it again")
 	}
 	if exists {
-		err = overwrite(path, before, after)
+		err = savefile.Replace(path, before, after)
 	} else {
 		err = l.create(path, after)
 	}
@@ -137,6 +141,17 @@ func (l *loop) change(ctx context.Context, card *agentproto.Tool, path string, e
 		l.history.sawWhole(path, after)
 	}
 	return fmt.Sprintf("Saved %s (lines: +%d -%d).", path, card.Changes[0].Added, card.Changes[0].Removed), nil
+}
+
+// create makes a file and its missing folders, but never the session's own folder.
+func (l *loop) create(path, text string) error {
+	if _, err := os.Stat(l.opts.Cwd); err != nil && permission.Inside(l.opts.Cwd, path) {
+		return fmt.Errorf("the working folder has been moved or deleted: %w", err)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return savefile.Create(path, text)
 }
 
 // replace matches old whatever the line ends, and leaves every other byte as it is.

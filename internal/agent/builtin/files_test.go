@@ -1,13 +1,11 @@
 package builtin
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
@@ -105,41 +103,6 @@ func TestLineEndsChangeNoText(t *testing.T) {
 		original, changed := text("a", "b", "\n", "\r\n"), text("a", "b", "\n")
 		if got := withLineEndsOf(original, changed); withLF(got) != changed || withLineEndsOf(original, withLF(original)) != original {
 			t.Fatalf("%q with the line ends of %q is %q", changed, original, got)
-		}
-	}
-}
-
-// smallDisk is a file that cannot grow past a size, and fails at one offset if told to.
-type smallDisk struct {
-	data          []byte
-	room, badByte int
-}
-
-func (d *smallDisk) WriteAt(data []byte, offset int64) (int, error) {
-	for i, b := range data {
-		switch at := int(offset) + i; {
-		case at >= d.room, at == d.badByte && b != d.data[at]:
-			return i, syscall.ENOSPC
-		case at == len(d.data):
-			d.data = append(d.data, b)
-		default:
-			d.data[at] = b
-		}
-	}
-	return len(data), nil
-}
-
-func (d *smallDisk) Truncate(size int64) error {
-	d.data = d.data[:size]
-	return nil
-}
-
-func TestAFailedSaveLeavesTheOldText(t *testing.T) {
-	t.Parallel()
-	for _, disk := range []smallDisk{{room: 10, badByte: -1}, {room: 100, badByte: 5}} {
-		disk.data = []byte("old text")
-		if err := rewriteInPlace(&disk, "old text", "a much longer text"); !errors.Is(err, syscall.ENOSPC) || string(disk.data) != "old text" {
-			t.Errorf("the file holds %q after %v", disk.data, err)
 		}
 	}
 }
