@@ -15,8 +15,8 @@ import (
 type question struct {
 	agentproto.Approval
 	input json.RawMessage
-	// atGate is set if it waits in magi's hook, and not for an answer to a question of its own.
-	atGate bool
+	// hookEvent is set if it waits in magi's hook, and not for an answer to a question of its own.
+	hookEvent string
 }
 
 // verdict answers a question of the CLI's. It never updates its rules, which could write into the project.
@@ -39,7 +39,9 @@ func (t *translator) onApproval(id string, r permissionRequest) {
 	if a.Kind != agentproto.AskQuestion && a.Kind != agentproto.AskPlan {
 		a.Reserved, a.Effect = r.reservation(), cmp.Or(a.Effect, gated.effect)
 		a.LeavesSandbox = gated.leavesSandbox || r.ReasonType == "sandboxOverride" || r.Name == "SandboxNetworkAccess"
-		a.Detail = strings.TrimSpace(r.Reason + "\n" + a.Detail)
+		if r.Reason != "This command requires approval" { // which the question says already
+			a.Detail = strings.TrimSpace(r.Reason + "\n" + a.Detail)
+		}
 	}
 	t.approvals[id] = question{Approval: a, input: r.Input}
 	t.emit(a)
@@ -107,7 +109,7 @@ func effectOf(tool string) agentproto.ToolEffect {
 	switch tool {
 	case "WebFetch", "WebSearch", "Skill", "ListMcpResourcesTool", "ReadMcpResourceTool":
 		return agentproto.EffectReads
-	case "EnterWorktree", "ExitWorktree", "Agent", "Task": // a subagent is checked only if it gets a worktree
+	case "EnterWorktree", "ExitWorktree", "Agent", "Task": // a subagent is checked only if it may get a worktree
 		return agentproto.EffectChanges
 	default:
 		return ""
@@ -118,6 +120,7 @@ func (t *translator) onWithdrawn(id string) {
 	if _, open := t.approvals[id]; open {
 		delete(t.approvals, id)
 		t.emit(agentproto.ApprovalResolved{ApprovalID: id, Answer: agentproto.Answer{Decision: agentproto.Withdrawn}})
+		t.renewHooks()
 	}
 }
 
@@ -131,8 +134,9 @@ func (t *translator) answer(id string, answer agentproto.Answer) {
 		c.declined, c.Changes = true, nil
 	}
 	switch {
-	case q.atGate:
-		t.respond(id, gateOutput(answer))
+	case q.hookEvent != "":
+		t.respond(id, gateOutput(q.hookEvent, answer))
+		t.renewHooks()
 	case answer.Decision == agentproto.Allow:
 		t.respond(id, verdict{Behavior: "allow", Input: q.inputWith(answer.Answers)})
 	default:

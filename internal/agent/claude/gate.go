@@ -13,17 +13,18 @@ import (
 // gateSeconds is about the longest that the CLI's timers can run: 23 days. It then refuses the call.
 const gateSeconds = 2_000_000
 
-// gatedCall is the input of the hook that the CLI calls before each tool.
+// gatedCall is the input of the hook that the CLI calls before each tool, and each inline command.
 type gatedCall struct {
 	toolUse
-	Cwd string `json:"cwd"`
+	Event string `json:"hook_event_name"`
+	Cwd   string `json:"cwd"`
 	// AgentID is the id of the subagent's task, if the call is a subagent's.
 	AgentID string `json:"agent_id"`
 }
 
 // onGate puts a call to magi's gate. The CLI holds it until the hook is answered.
 func (t *translator) onGate(requestID string, gated gatedCall) {
-	if task := t.tasks[gated.AgentID]; task != nil { // a subagent's own frame comes later
+	if task := t.tasks[gated.AgentID]; task != nil && gated.Event == beforeTool { // a subagent's own frame comes later
 		t.onToolUse(block{ID: gated.ID, Name: gated.Name, Input: gated.Input}, task.ToolID)
 	}
 	in := agent.Decode[toolInput](gated.Input)
@@ -32,7 +33,10 @@ func (t *translator) onGate(requestID string, gated gatedCall) {
 		return
 	}
 	check := t.approvalOf(requestID, gated.toolUse, gated.Cwd)
-	t.approvals[requestID] = question{Approval: check, atGate: true}
+	if task := t.tasks[gated.AgentID]; task != nil && task.background { // an inline command has no call that tells of it
+		check.TaskID = task.TaskID
+	}
+	t.approvals[requestID] = question{Approval: check, hookEvent: gated.Event}
 	submit := func() {
 		if _, open := t.approvals[requestID]; !open {
 			return
@@ -65,7 +69,7 @@ func (t *translator) touchesOnlyOwnState(name string, in toolInput) bool {
 	case "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "ToolSearch", "TaskStop", "TaskOutput", "ListAgents", "ReportFindings":
 		return true
 	case "Agent", "Task":
-		return in.Isolation == ""
+		return in.Isolation == "" && (t.refusesWorktrees || t.sessionMode != agentproto.ModePlan) // see renewHooks
 	case "Read", "Edit", "Write":
 		return t.isOwnFile(t.absolute(t.cwd, in.file()))
 	default:
@@ -83,14 +87,15 @@ func (t *translator) isOwnFile(path string) bool {
 
 // gateOutput words the gate's answer. After an "allow", the person's ask and
 // deny rules, their hooks and the CLI's safety checks still hold.
-func gateOutput(answer agentproto.Answer) hookOutput {
-	switch answer.Decision {
-	case agent.Defer:
+// An inline command has passed those already, and can only be refused.
+func gateOutput(event string, answer agentproto.Answer) hookOutput {
+	switch {
+	case answer.Decision == agent.Defer, answer.Decision == agentproto.Allow && event == beforeInlineCommand:
 		return hookOutput{}
-	case agentproto.Allow:
-		return hookOutput{Specific: hookSpecific{Event: beforeTool, Permission: "allow"}}
+	case answer.Decision == agentproto.Allow:
+		return hookOutput{Specific: hookSpecific{Event: event, Permission: "allow"}}
 	default:
-		return hookOutput{Specific: hookSpecific{Event: beforeTool, Permission: "deny", Reason: agent.Refusal(answer.Reason)}}
+		return hookOutput{Specific: hookSpecific{Event: event, Permission: "deny", Reason: agent.Refusal(answer.Reason)}}
 	}
 }
 

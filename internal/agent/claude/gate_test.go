@@ -80,6 +80,30 @@ func TestAccessChangesInMidTurn(t *testing.T) {
 	dt.Equal(t, "the command", c.Tools()[1].State, agentproto.WorkCompleted)
 }
 
+// The hooks are replaced on the way into and out of plan mode, while a call waits in one of them or for an approval.
+func TestPlanModeRefusesWorktreesWhileItLasts(t *testing.T) {
+	c := newTrial(t)
+	c.WriteFile(filepath.Join(c.Home, ".claude/agents/apart.md"), "---\nname: apart\ndescription: Works apart.\nisolation: worktree\n---\nHelp.\n")
+	spawn := ms.Tool("Agent", `{"description":"Help","prompt":"Help.","subagent_type":"apart","run_in_background":false}`)
+	setMode := func(mode agentproto.Mode) {
+		c.Check(c.Agent.(agent.AccessSetter).SetAccess(c.Context(), agent.Access{Mode: mode}))
+	}
+	c.Prompt("Work.", dt.OneByOne(ms.Shell("ls"), spawn, ms.Question("Which?", "This", "That"), spawn)...)
+	check := dt.Next[agent.Check](c.Events)
+	setMode(agentproto.ModePlan)
+	c.Allow(check.Call)
+	question := dt.Next[agentproto.Approval](c.Events)
+	setMode(agentproto.ModeAsk)
+	c.Decline(question, "Neither of them.")
+	c.Finish(agentproto.Completed)
+
+	dt.Equal(t, "what was asked", c.Requests(), []string{"checked command ls", "asks question Which?"})
+	dt.Equal(t, "the command", c.Tools()[0].State, agentproto.WorkCompleted)
+	c.WantHeard("returned no worktree path", 1)
+	c.WantHeard("Neither of them.", 1)
+	c.WantHeard("not in a git repository", 1) // it got as far as trying
+}
+
 func TestNoSandboxIsLeftWhereThereIsNone(t *testing.T) {
 	c := newTrial(t)
 	c.Turn("Run it.", ms.Calls(ms.Tool("Bash", `{"command":"touch a","dangerouslyDisableSandbox":true}`)), ms.Text("Done."))

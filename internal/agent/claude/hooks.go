@@ -3,19 +3,24 @@ package claude
 import (
 	"strings"
 
+	"magi/agentproto"
 	"magi/internal/agent"
 )
 
-// The ids of the two hooks, through which the CLI lets magi decide.
+// The ids of the hooks, through which the CLI lets magi decide.
 const (
-	promptHook = "prompt"
-	gateHook   = "gate"
+	promptHook   = "prompt"
+	gateHook     = "gate"
+	worktreeHook = "worktree"
 )
 
 // The events that call them.
 const (
 	beforePrompt = "UserPromptSubmit"
 	beforeTool   = "PreToolUse"
+	// beforeInlineCommand is for a !`command` in a skill or a slash command, which is no tool call.
+	beforeInlineCommand = "PreSkillShellCommand"
+	makeWorktree        = "WorktreeCreate"
 )
 
 type hookMatcher struct {
@@ -37,19 +42,44 @@ type hookSpecific struct {
 	Context    string `json:"additionalContext,omitempty"`
 }
 
-func hooks() map[string][]hookMatcher {
-	return map[string][]hookMatcher{
-		beforePrompt: {{CallbackIDs: []string{promptHook}}},
-		beforeTool:   {{CallbackIDs: []string{gateHook}, TimeoutSeconds: gateSeconds}},
+// initialize returns the request that sets the hooks. Sent again, it replaces them.
+//
+// A subagent's definition can ask for a worktree, which the gate does not see. The hook for
+// that takes the place of the CLI's own way of making one, so it is set only in order to refuse.
+func initialize(refuseWorktrees bool) request {
+	gate := []hookMatcher{{CallbackIDs: []string{gateHook}, TimeoutSeconds: gateSeconds}}
+	hooks := map[string][]hookMatcher{beforePrompt: {{CallbackIDs: []string{promptHook}}}, beforeTool: gate, beforeInlineCommand: gate}
+	if refuseWorktrees {
+		hooks[makeWorktree] = []hookMatcher{{CallbackIDs: []string{worktreeHook}}}
 	}
+	return request{Subtype: "initialize", Hooks: hooks, SpareTasks: true}
+}
+
+// renewHooks makes them match the mode, once no call waits in one: the CLI would fail that call.
+func (t *translator) renewHooks() {
+	plan := t.sessionMode == agentproto.ModePlan
+	if plan == t.refusesWorktrees {
+		return
+	}
+	for _, q := range t.approvals {
+		if q.hookEvent != "" {
+			return
+		}
+	}
+	t.refusesWorktrees = plan
+	t.request(initialize(plan), func(reply) {})
 }
 
 func (t *translator) onHook(requestID string, r hookRequest) {
-	if r.CallbackID == promptHook {
+	switch r.CallbackID {
+	case promptHook:
 		t.respond(requestID, t.gatePrompt(agent.Decode[struct{ Prompt string }](r.Input).Prompt))
-		return
+	case worktreeHook:
+		t.emit(agentproto.Notice{Text: "A subagent needs a worktree, which plan mode does not allow."})
+		t.respond(requestID, hookOutput{}) // which names none
+	default:
+		t.onGate(requestID, agent.Decode[gatedCall](r.Input))
 	}
-	t.onGate(requestID, agent.Decode[gatedCall](r.Input))
 }
 
 // gatePrompt keeps the notice of a killed subagent from waking the model, which

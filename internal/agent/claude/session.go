@@ -44,10 +44,11 @@ func (d driver) open(ctx context.Context, opts agent.Options, args ...string) (*
 	}
 	s := &session{process: process, outbox: agent.NewOutbox[any](), ended: make(chan struct{}), model: opts.Settings.Model}
 	s.t = newTranslator(d.spec, opts, s.outbox.Put)
+	first := initialize(s.t.refusesWorktrees)
 	s.running.Go(func() { s.outbox.Drain(process.Stdin, s.ended) })
 	s.running.Go(s.read)
 
-	body, err := s.call(ctx, request{Subtype: "initialize", Hooks: hooks(), SpareTasks: true})
+	body, err := s.call(ctx, first)
 	s.mu.Lock()
 	if err == nil {
 		err = s.err
@@ -151,6 +152,7 @@ func (s *session) SetAccess(ctx context.Context, want agent.Access) error {
 	s.mu.Lock()
 	current := s.t.mode // the model enters and leaves plan mode too
 	s.t.mode, s.t.sessionMode = mode, want.Mode
+	s.t.renewHooks()
 	s.mu.Unlock()
 	if mode != current {
 		if _, err := s.call(ctx, request{Subtype: "set_permission_mode", Mode: mode}); err != nil {

@@ -23,9 +23,11 @@ type translator struct {
 	memory      memory
 	mode        permissionMode
 	sessionMode agentproto.Mode
-	folders     []string // those last reported
-	startErr    error
-	closing     bool
+	// refusesWorktrees says which hooks the CLI has.
+	refusesWorktrees bool
+	folders          []string // those last reported
+	startErr         error
+	closing          bool
 
 	turn *turn
 	work work
@@ -46,7 +48,8 @@ type translator struct {
 func newTranslator(spec agent.Spec, opts agent.Options, send func(frame any)) *translator {
 	return &translator{
 		spec: spec, cwd: opts.Cwd, emit: opts.Emit, send: send, mode: modeDefault, memory: recall(opts),
-		replies: map[string]func(reply){}, calls: map[string]*call{}, tasks: map[string]*task{},
+		refusesWorktrees: opts.Settings.Mode == agentproto.ModePlan,
+		replies:          map[string]func(reply){}, calls: map[string]*call{}, tasks: map[string]*task{},
 		approvals: map[string]question{}, killed: map[string]bool{}, failedServers: map[string]bool{},
 	}
 }
