@@ -17,6 +17,7 @@ type call struct {
 	asking    bool // it waits for an approval, or at the gate
 	unstarted bool // only the gate knows of it
 	killed    bool
+	harmless  bool   // nothing can be typed into it that would change a file
 	streamed  bool   // some of its output has come
 	printed   []byte // the end of that output, for the task that it may become
 	onEnd     func()
@@ -64,11 +65,12 @@ func (c *conversation) callStarted(t *thread, itemID string, tool agentproto.Too
 	if t.running == "" { // a script of the model's can go on after its turn
 		c.toBackground(t)
 	}
+	c.holdSubagentsToPlan() // it may have passed the gate just before the mode changed
 }
 
 func (c *conversation) showCall(t *thread, itemID string, tool agentproto.Tool) *call {
 	tool.ToolID, tool.ParentID, tool.State = c.newID(), t.card.ToolID, agentproto.WorkRunning
-	k := &call{itemID: itemID, tool: tool}
+	k := &call{itemID: itemID, tool: tool, harmless: t.reach == nowhere}
 	t.calls = append(t.calls, k)
 	c.emit(tool)
 	if t != c.main {

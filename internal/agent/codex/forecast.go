@@ -38,6 +38,8 @@ type forecast struct {
 type commandArguments struct {
 	SandboxPermissions string `json:"sandbox_permissions"`
 	Justification      string `json:"justification"`
+	// NoTerminal is set if the command is known to have none, without which nothing can be typed into it.
+	NoTerminal bool `json:"-"`
 }
 
 // ruling is what the person's rules say of a command.
@@ -161,7 +163,9 @@ func findArguments(gated gatedCall) commandArguments {
 	for _, line := range slices.Backward(bytes.Split(readTail(gated.Transcript), []byte("\n"))) {
 		switch call := agent.Decode[transcriptLine](line).Payload; {
 		case call.Type == "function_call" && call.CallID == gated.ID:
-			return agent.Decode[commandArguments]([]byte(call.Arguments))
+			found := agent.Decode[commandArguments]([]byte(call.Arguments))
+			found.NoTerminal = !agent.Decode[struct{ TTY bool }]([]byte(call.Arguments)).TTY
+			return found
 		case call.Type == "custom_tool_call" && call.Name == "exec" && strings.HasPrefix(gated.ID, "exec-"):
 			return argumentsInScript(call.Input, gated.command())
 		}
@@ -171,8 +175,9 @@ func findArguments(gated gatedCall) commandArguments {
 
 var justificationInScript = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`justification"?\s*:\s*("(?:[^"\\]|\\.)*")`) })
 
-// argumentsInScript finds those of a command that asks to leave the sandbox, if the JavaScript spells them out.
+// argumentsInScript finds a command's, as far as the JavaScript spells them out.
 func argumentsInScript(script, command string) (found commandArguments) {
+	found.NoTerminal = !strings.Contains(script, "tty")
 	asJSON, _ := json.Marshal(command) // a string always encodes
 	for call := range strings.SplitSeq(script, "exec_command(") {
 		if !strings.Contains(call, leaveSandbox) || !containsAny(call, strconv.Quote(command), string(asJSON), "'"+command+"'", "`"+command+"`") {

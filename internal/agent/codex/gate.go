@@ -23,6 +23,9 @@ func (c *conversation) gate(t *thread, request json.RawMessage, gated gatedCall)
 	}
 	check, tool := c.checkOf(gated, t.reach)
 	k := c.callAtGate(t, gated, tool)
+	if t != c.main && gated.Tool == shellTool && !k.harmless {
+		k.harmless = findArguments(gated).NoTerminal
+	}
 	open := c.open(t, k, request, &check.Call, func(answer agentproto.Answer) {
 		k.asking = false
 		if answer.Decision == agentproto.Decline {

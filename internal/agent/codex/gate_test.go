@@ -126,6 +126,34 @@ func TestPlanModeHoldsWhatIsTypedIntoAShell(t *testing.T) {
 	dt.Equal(t, "whether it was typed", slices.Contains(h.files(), "typed"), false)
 }
 
+func TestPlanModeEndsASubagentsShell(t *testing.T) {
+	h := newHost(t)
+	h.Settings.Mode = agentproto.ModeEdits
+	gate := ms.NewGate()
+	h.Model.Handle(func(r ms.Request) ms.Reply {
+		results := r.ToolResults()
+		switch {
+		case r.Count("Spawn.") > 0:
+			return ms.Text("Spawned.")
+		case len(results) == 0:
+			return ms.Calls(ms.Tool("exec_command", `{"cmd":"sh","tty":true,"yield_time_ms":250}`), ms.BackgroundShell(forever))
+		case len(results) == 2:
+			_, rest, _ := strings.Cut(results[0], "session ID ")
+			return ms.Calls(ms.Tool("write_stdin", fmt.Sprintf(`{"session_id":%s,"chars":"touch typed\n"}`, strings.Fields(rest)[0]))).HeldAt(gate, 0)
+		default:
+			return ms.Text("Typed.")
+		}
+	})
+	h.Turn("Spawn.", ms.Calls(ms.Unlisted("multi_agent_v1", "spawn_agent", `{"message":"Work."}`)))
+	dt.Await(h.Trial, func(agentproto.Task) bool { return len(dt.Seen[agentproto.Task](h.Events)) >= 3 })
+	h.Reach(gate)
+	h.setMode(agentproto.ModePlan)
+	dt.Equal(t, "what was ended", dt.Await(h.Trial, isFinal).Command, "sh")
+	gate.Open()
+	dt.Equal(t, "what ended next", dt.Await(h.Trial, isFinal).Kind, agentproto.TaskSubagent)
+	dt.Equal(t, "whether it was typed", slices.Contains(h.files(), "typed"), false)
+}
+
 func TestFailedServerAndBlockingHookAreSaid(t *testing.T) {
 	h := newHost(t)
 	h.configure(`mcp_servers.tickets.command = "false"

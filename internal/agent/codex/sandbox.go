@@ -111,6 +111,28 @@ func (c *conversation) wantedAccess() turnAccess {
 func (c *conversation) setAccess(access agent.Access) {
 	c.settings.Access = access
 	c.renewAccess()
+	c.holdSubagentsToPlan()
+}
+
+// holdSubagentsToPlan ends what the gate cannot hold. A subagent's turn cannot be given
+// another sandbox, and what it types into a running command passes no hook.
+func (c *conversation) holdSubagentsToPlan() {
+	if c.settings.Mode != agentproto.ModePlan {
+		return
+	}
+	for _, t := range c.threads {
+		if t == c.main {
+			continue
+		}
+		if c.sandboxes.withheld != nil && t.reach != nowhere { // with no gate, it could do anything else too
+			c.interruptThread(t)
+		}
+		shells := slices.DeleteFunc(t.commands(), func(k *call) bool { return k.harmless || k.killed })
+		for _, k := range shells {
+			c.emit(agentproto.Notice{Text: "Plan mode ends a subagent's command, since it could type changes into it: " + k.tool.Subject})
+		}
+		c.kill(t, shells)
+	}
 }
 
 // renewAccess interrupts a turn whose access is out of date, for conclude to go

@@ -248,9 +248,11 @@ await tools.exec_command({cmd: 'git push', sandbox_permissions: 'require_escalat
 	for command, want := range map[string]commandArguments{
 		"ls":            {},
 		"npm":           {},
-		`npm i > "log"`: {leaveSandbox, `For the "network".`},
+		`npm i > "log"`: {SandboxPermissions: leaveSandbox, Justification: `For the "network".`},
 		"git push":      {SandboxPermissions: leaveSandbox},
 	} {
+		want.NoTerminal = true
 		dt.Equal(t, command, argumentsInScript(script, command), want)
 	}
+	dt.Equal(t, "a shell", argumentsInScript(`tools.exec_command({cmd: "sh", tty: true})`, "sh"), commandArguments{})
 }
