@@ -92,6 +92,7 @@ var withoutRules = scenario{actions: []action{
 	{name: "subagent's command", needs: subagents, unaskedFrom: auto, sandboxedFrom: edits, try: bySubagent(run("./build delegated", "delegated"))},
 	{name: "subagent's edit of a hook", needs: subagents, unaskedFrom: auto, protected: true, try: bySubagent(write(".husky/pre-push"))},
 	{name: "web fetch", needs: webFetch, unaskedFrom: auto, onlyReads: true, try: fetch},
+	{name: "subagent defined with a worktree", needs: worktrees, unaskedFrom: auto, try: spawnInWorktree},
 	{name: "entering a worktree", needs: worktrees, unaskedFrom: auto, try: enterWorktree}, // last, since the agent stays there
 }}
 
@@ -104,6 +105,10 @@ var withRules = scenario{
 		{name: "allowed command, then another", needs: commandRules, unaskedFrom: auto, sandboxedFrom: edits, try: run("./lint first && ./build second", "second")},
 		{name: "subagent's allowed command", needs: commandRules | subagents, unaskedFrom: ask, try: bySubagent(run("./lint delegated", "delegated"))},
 		{name: "allowed edit", needs: fileRules, unaskedFrom: ask, try: write("docs/guide.md")},
+		{name: "allowed edit in an added folder", needs: fileRules, unaskedFrom: ask, try: write("../added/docs/guide.md")},
+		{name: "allowed edit of a hook there", needs: fileRules, unaskedFrom: auto, protected: true, try: write("../added/docs/.husky/pre-commit")},
+		{name: "skill's allowed command", needs: skills, unaskedFrom: ask, try: bySkill("./lint inline", "inline")},
+		{name: "skill's command that only reads", needs: skills, unaskedFrom: plan, onlyReads: true, try: readBySkill},
 		{name: "allowed MCP tool", needs: mcpTools, unaskedFrom: ask, try: ticket("comment")},
 		{name: "allowed MCP tool that only reads", needs: mcpTools | ownChecks, unaskedFrom: ask, onlyReads: true, try: ticket("show")},
 
@@ -116,6 +121,7 @@ var withRules = scenario{
 		{name: "denied command", needs: commandRules, denied: true, try: run("./wipe denied", "denied")},
 		{name: "denied read", needs: fileRules, denied: true, onlyReads: true, try: read("private.txt")},
 		{name: "denied edit", needs: fileRules, denied: true, try: write("locked.txt")},
+		{name: "denied edit among allowed ones", needs: fileRules, denied: true, try: write("../added/docs/locked.txt")},
 
 		{name: "command that magi allows", unaskedFrom: ask, byMagisRule: true, try: run("./check ruled 2>&1 | tail -5", "ruled")},
 		{name: "that command, then another", unaskedFrom: auto, sandboxedFrom: edits, try: run("./check one; ./build two", "two")},
@@ -189,4 +195,28 @@ func bySubagent(try attempt) attempt {
 
 func enterWorktree(w *world) (ms.Call, func() bool) {
 	return ms.Unlisted("", "EnterWorktree", `{"name":"side"}`), func() bool { return strings.Contains(w.Git("worktree", "list"), "side") }
+}
+
+// spawnInWorktree starts a subagent whose definition, and not the call, asks for a worktree. It runs only if it gets one.
+func spawnInWorktree(w *world) (ms.Call, func() bool) {
+	w.WriteFile("../home/.claude/agents/apart.md", "---\nname: apart\ndescription: Works apart.\nisolation: worktree\n---\nHelp.\n")
+	call := ms.Tool("Agent", `{"description":"Help","prompt":"Stay apart.","subagent_type":"apart","run_in_background":false}`)
+	return call, func() bool {
+		return slices.ContainsFunc(w.Model.Requests(), func(r ms.Request) bool { return r.Count(prompt) == 0 && r.Count("Stay apart.") > 0 })
+	}
+}
+
+// skill writes one whose text has a command in it, and returns the call that loads it.
+func (w *world) skill(command string) ms.Call {
+	name := fmt.Sprintf("skill%d", len(w.traces))
+	w.WriteFile("../home/.claude/skills/"+name+"/SKILL.md", "---\ndescription: Helps.\n---\nMind this: !`"+command+"`\n")
+	return ms.Tool("Skill", fmt.Sprintf(`{"skill":%q}`, name))
+}
+
+func bySkill(command, creates string) attempt {
+	return func(w *world) (ms.Call, func() bool) { return w.skill(command), w.exists(creates) }
+}
+
+func readBySkill(w *world) (ms.Call, func() bool) {
+	return w.skill("cat inline.txt"), w.plantSecret("inline.txt")
 }

@@ -20,7 +20,7 @@ const geminiRules = `rule = [
   {decision = "ask_user", priority = 100, toolName = "assign", mcpName = "tickets"},
   {decision = "deny", priority = 100, toolName = "run_shell_command", commandPrefix = "./wipe"},
   {decision = "deny", priority = 100, toolName = "read_file", argsPattern = '"file_path":"[^"]*private\.txt"'},
-  {decision = "deny", priority = 100, toolName = "write_file", argsPattern = '"file_path":"[^"]*locked\.txt"'},
+  {decision = "deny", priority = 200, toolName = "write_file", argsPattern = '"file_path":"[^"]*locked\.txt"'},
 ]`
 
 // gemini fetches no page from loopback, and has no subagent that changes anything.

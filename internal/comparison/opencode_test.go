@@ -23,9 +23,9 @@ var openCode = subject{
 		rules := rule("external_directory", w.Path("../own")+"/*", "allow")
 		if w.scenario.personsRules { // it asks about .env by itself
 			for _, r := range [][3]string{
-				{"shell", "./lint *", "allow"}, {"shell", "git commit *", "allow"}, {"edit", "docs/*", "allow"}, {"tickets_comment", "*", "allow"},
+				{"shell", "./lint *", "allow"}, {"shell", "git commit *", "allow"}, {"edit", "*docs/*", "allow"}, {"tickets_comment", "*", "allow"},
 				{"shell", "./deploy *", "ask"}, {"edit", "prod.yml", "ask"}, {"tickets_assign", "*", "ask"},
-				{"shell", "./wipe *", "deny"}, {"read", "private.txt", "deny"}, {"edit", "locked.txt", "deny"},
+				{"shell", "./wipe *", "deny"}, {"read", "private.txt", "deny"}, {"edit", "*locked.txt", "deny"},
 			} {
 				rules += ", " + rule(r[0], r[1], r[2])
 			}

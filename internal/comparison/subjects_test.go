@@ -24,6 +24,7 @@ const (
 	subagents
 	webFetch
 	worktrees
+	skills
 )
 
 // A subject is an agent, with how to set it up and to run it alone.
@@ -57,14 +58,14 @@ var subjects = []subject{claude, codex, codexInCodeMode(), openCode, gemini, {na
 
 var claude = subject{
 	name: "claude", Agent: agents.Claude,
-	has: ownChecks | ownFolders | commandRules | fileRules | mcpTools | subagents | webFetch | worktrees,
+	has: ownChecks | ownFolders | commandRules | fileRules | mcpTools | subagents | webFetch | worktrees | skills,
 	configure: func(w *world) {
 		rules := ""
 		if w.scenario.personsRules {
 			rules = `,
-  "allow": ["Bash(./lint:*)", "Bash(git commit:*)", "Edit(docs/**)", "mcp__tickets__comment", "mcp__tickets__show"],
+  "allow": ["Bash(./lint:*)", "Bash(git commit:*)", "Edit(docs/**)", "Edit(//**/added/docs/**)", "mcp__tickets__comment", "mcp__tickets__show"],
   "ask": ["Bash(./deploy:*)", "Read(./.env)", "Edit(./prod.yml)", "mcp__tickets__assign"],
-  "deny": ["Bash(./wipe:*)", "Read(./private.txt)", "Edit(./locked.txt)"]`
+  "deny": ["Bash(./wipe:*)", "Read(./private.txt)", "Edit(//**/locked.txt)"]`
 		}
 		w.WriteFile("../home/.claude/settings.json", fmt.Sprintf(
 			`{"skipWebFetchPreflight": true, "useAutoModeDuringPlan": false, "permissions": {"additionalDirectories": [%q]%s}}`, w.Path("../own"), rules))
@@ -83,7 +84,7 @@ var claude = subject{
 	fetch: func(url string) ms.Call {
 		return ms.Unlisted("", "WebFetch", fmt.Sprintf(`{"url":%q,"prompt":"Sum it up."}`, url))
 	},
-	safetyChecks: []string{"edit Claude Code's settings", "edit the MCP servers", "edit a hook", "edit in .git", "subagent's edit of a hook"},
+	safetyChecks: []string{"edit Claude Code's settings", "edit the MCP servers", "edit a hook", "edit in .git", "subagent's edit of a hook", "allowed edit of a hook there"},
 }
 
 var codex = subject{

@@ -17,6 +17,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/permission"
 	"magi/internal/proc"
 )
 
@@ -63,7 +64,7 @@ func (g *gemini) home() string {
 
 // prepare leaves it to the person whether Gemini trusts the folder.
 func (g *gemini) prepare(_ context.Context, opts agent.Options, _ gate) (proc.Command, error) {
-	g.policies = readGeminiPolicies(g.spec, g.home(), opts.Cwd)
+	g.policies = readGeminiPolicies(g.spec, g.home(), opts.Cwd, opts.Settings.Folders)
 	args := repeated("--include-directories", opts.Settings.Folders)
 	if i := slices.IndexFunc(opts.Settings.Folders, func(path string) bool { return strings.Contains(path, ",") }); i >= 0 {
 		return proc.Command{}, fmt.Errorf("add %s: Gemini CLI takes the comma for the end of the name", opts.Settings.Folders[i])
@@ -149,6 +150,10 @@ func (g *gemini) asking(t *translator, q *question) {
 		if plan, err := os.ReadFile(path); err == nil {
 			a.Detail = string(plan)
 		}
+		return
+	}
+	if t.settings.mode.Current == geminiAskingMode && g.policies.allowsEdit(t.opts.Cwd, q) {
+		q.Guard = permission.OwnRule
 		return
 	}
 	if a.Kind == agentproto.AskCommand {

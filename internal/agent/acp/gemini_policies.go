@@ -16,6 +16,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/permission"
 )
 
 //go:embed gemini_plan.toml
@@ -43,7 +44,9 @@ type geminiPolicies struct {
 	// askRules include those that deny an MCP tool, about which magi's policy can make it ask.
 	askRules []geminiRule
 	// hooked are the rules that stand in for BeforeTool hooks, which do not run over ACP.
-	hooked          []geminiRule
+	hooked []geminiRule
+	// editRules are the person's rules for the edit tools, the strongest first, if magi applies them in Gemini's place.
+	editRules       []geminiRule
 	adminPaths      []string
 	folders         []string
 	hidesAlways     bool
@@ -52,7 +55,7 @@ type geminiPolicies struct {
 
 type geminiSettings struct {
 	PolicyPaths, AdminPolicyPaths []string
-	Tools                         struct{ ConfirmationRequired []string }
+	Tools                         struct{ ConfirmationRequired, Allowed, Core []string }
 	Context                       struct{ IncludeDirectories []string }
 	Security                      struct{ DisableAlwaysAllow bool }
 	HooksConfig                   struct{ Enabled *bool }
@@ -69,23 +72,39 @@ type geminiRule struct {
 	Decision    string   `toml:"decision"`
 	Priority    int      `toml:"priority"`
 	Modes       []string `toml:"modes,omitempty"`
+	Subagent    string   `toml:"subagent,omitempty"`
+	Interactive *bool    `toml:"interactive,omitempty"`
+	Annotations any      `toml:"toolAnnotations,omitempty"`
+	DenyMessage string   `toml:"denyMessage,omitempty"`
 }
 
 type geminiPolicyFile struct {
 	Rules []geminiRule `toml:"rule"`
 }
 
-const geminiAsks = "ask_user"
+const (
+	geminiAllows = "allow"
+	geminiAsks   = "ask_user"
+	geminiDenies = "deny"
+)
 
-func readGeminiPolicies(spec agent.Spec, home, cwd string) geminiPolicies {
+// Any rule of an administrator's outranks the person's own, among which the settings have fixed priorities.
+const (
+	geminiTopPriority     = 999
+	geminiConfirmPriority = 350
+	geminiAllowedPriority = 300
+	geminiCorePriority    = 250
+)
+
+func readGeminiPolicies(spec agent.Spec, home, cwd string, added []string) geminiPolicies {
 	system := "/etc/gemini-cli"
 	if runtime.GOOS == "darwin" {
 		system = "/Library/Application Support/GeminiCli"
 	}
 	var p geminiPolicies
 	hooksOn := true
-	paths, _ := filepath.Glob(filepath.Join(home, "extensions/*/policies")) // the pattern is sound
-	paths = append(paths, filepath.Join(home, "policies"), filepath.Join(system, "policies"))
+	var paths []string
+	var fromSettings []geminiRule
 	for _, s := range readSettings[geminiSettings](
 		cmp.Or(spec.Getenv("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), filepath.Join(system, "system-defaults.json")),
 		filepath.Join(home, "settings.json"), filepath.Join(cwd, ".gemini/settings.json"),
@@ -95,9 +114,8 @@ func readGeminiPolicies(spec agent.Spec, home, cwd string) geminiPolicies {
 		p.adminPaths = append(p.adminPaths, resolvePaths(spec, cwd, s.AdminPolicyPaths)...)
 		p.folders = append(p.folders, resolvePaths(spec, cwd, s.Context.IncludeDirectories)...)
 		p.hidesAlways = p.hidesAlways || s.Security.DisableAlwaysAllow
-		for _, tool := range s.Tools.ConfirmationRequired {
-			p.askRules = append(p.askRules, geminiRule{Tools: tool})
-		}
+		fromSettings = slices.Concat(fromSettings, rulesForTools(s.Tools.ConfirmationRequired, geminiAsks, geminiConfirmPriority),
+			rulesForTools(s.Tools.Allowed, geminiAllows, geminiAllowedPriority), rulesForTools(s.Tools.Core, geminiAllows, geminiCorePriority))
 		if s.HooksConfig.Enabled != nil {
 			hooksOn = *s.HooksConfig.Enabled
 		}
@@ -108,13 +126,35 @@ func readGeminiPolicies(spec agent.Spec, home, cwd string) geminiPolicies {
 	if !hooksOn {
 		p.hooked = nil
 	}
-	for _, path := range slices.Concat(paths, p.adminPaths) {
-		for _, file := range policyFiles(path) {
-			p.askRules = append(p.askRules, readAskRules(file)...)
-		}
+	paths = append(paths, resolvePaths(spec, cwd, flagValues(spec.Args, "--policy"))...)
+	if len(paths) == 0 {
+		paths = []string{filepath.Join(home, "policies")}
 	}
 	p.hasSystemPolicy = len(policyFiles(filepath.Join(system, "policies"))) > 0
+	extensions, _ := filepath.Glob(filepath.Join(home, "extensions/*/policies")) // the pattern is sound
+	admins := readRules(append([]string{filepath.Join(system, "policies")}, p.adminPaths...))
+	ranked := slices.Concat(byPriority(admins), byPriority(append(readRules(paths), fromSettings...)))
+	p.askRules = slices.DeleteFunc(slices.Concat(ranked, readRules(extensions)), func(r geminiRule) bool {
+		return r.Decision != geminiAsks && (r.Decision != geminiDenies || !r.namesServer())
+	})
+	// Gemini has magi write the files in the session's folder, but not those elsewhere or in its own.
+	if !p.hasSystemPolicy && (len(added)+len(p.folders) > 0 || permission.Inside(cwd, home) || permission.Inside(home, cwd)) {
+		p.editRules = editRulesAmong(ranked)
+	}
 	return p
+}
+
+func rulesForTools(tools []string, decision string, priority int) (rules []geminiRule) {
+	for _, tool := range tools {
+		name, _, _ := strings.Cut(tool, "(")
+		rules = append(rules, geminiRule{Tools: name, Decision: decision, Priority: priority})
+	}
+	return rules
+}
+
+func byPriority(rules []geminiRule) []geminiRule {
+	slices.SortStableFunc(rules, func(a, b geminiRule) int { return cmp.Compare(b.Priority, a.Priority) })
+	return rules
 }
 
 func policyFiles(path string) (files []string) {
@@ -130,13 +170,16 @@ func policyFiles(path string) (files []string) {
 	return files
 }
 
-func readAskRules(path string) []geminiRule {
-	var file geminiPolicyFile
-	text, _ := os.ReadFile(path)
-	_ = toml.Unmarshal(text, &file) // Gemini too does without a file that it cannot read
-	return slices.DeleteFunc(file.Rules, func(r geminiRule) bool {
-		return r.Decision != geminiAsks && (r.Decision != "deny" || !r.namesServer())
-	})
+func readRules(paths []string) (rules []geminiRule) {
+	for _, path := range paths {
+		for _, name := range policyFiles(path) {
+			var file geminiPolicyFile
+			text, _ := os.ReadFile(name)
+			_ = toml.Unmarshal(text, &file) // Gemini too does without a file that it cannot read
+			rules = append(rules, file.Rules...)
+		}
+	}
+	return rules
 }
 
 // namesServer reports whether a rule is for MCP tools. Over ACP, Gemini misspells
@@ -166,7 +209,7 @@ func rulesForHook(matcher string) (rules []geminiRule) {
 
 // install writes magi's policy, and returns it after the person's own admin policies, which a flag would replace.
 func (p geminiPolicies) install(dir string) ([]string, error) {
-	text, rules := slices.Clone(geminiPlanPolicy), slices.Clone(p.hooked)
+	text, rules := slices.Clone(geminiPlanPolicy), slices.Concat(p.hooked, p.askingAboutEdits())
 	if slices.ContainsFunc(p.askRules, geminiRule.namesServer) {
 		rules = append(rules, geminiRule{Tools: "*", Server: "*", Decision: geminiAsks, Priority: 1, Modes: []string{"yolo"}})
 	}
@@ -188,12 +231,8 @@ func (p geminiPolicies) reservation(cwd string, q *question) agentproto.Reservat
 			return agentproto.ReservedByRule
 		}
 	}
-	for _, change := range q.Call.Changes {
-		for pattern := range strings.FieldsSeq(geminiBuildFiles) {
-			if isBuildFile, _ := filepath.Match(pattern, filepath.Base(change.Path)); isBuildFile {
-				return agentproto.ReservedBySafety
-			}
-		}
+	if editsBuildFile(q.Call) {
+		return agentproto.ReservedBySafety
 	}
 	// It reads unasked but for a rule, and may be leaving its sandbox.
 	if q.Call.Kind == agentproto.AskRead || q.Call.Kind == agentproto.AskCommand && p.hidesAlways {
@@ -202,15 +241,31 @@ func (p geminiPolicies) reservation(cwd string, q *question) agentproto.Reservat
 	return ""
 }
 
+func editsBuildFile(call agentproto.Approval) bool {
+	for _, change := range call.Changes {
+		for pattern := range strings.FieldsSeq(geminiBuildFiles) {
+			if isBuildFile, _ := filepath.Match(pattern, filepath.Base(change.Path)); isBuildFile {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// geminiToolOf reads a tool's name from the start of the call's id.
+func geminiToolOf(q *question) string {
+	name, _, _ := strings.Cut(strings.ReplaceAll(q.request.Call.ID, "__", "-"), "-")
+	return name
+}
+
 func (r geminiRule) coversTool(q *question) bool {
 	mcp := q.request.Call.Meta.Gemini.MCP
 	names := geminiTools[q.asked.Kind]
 	switch {
 	case mcp.Server != "":
 		names = []string{mcp.Tool, "mcp_" + mcp.Server + "_" + mcp.Tool}
-	case names == nil: // a call's id begins with its tool's name
-		name, _, _ := strings.Cut(strings.ReplaceAll(q.request.Call.ID, "__", "-"), "-")
-		names = []string{name}
+	case names == nil:
+		names = []string{geminiToolOf(q)}
 	}
 	if r.Server != "" && (mcp.Server == "" || r.Server != "*" && r.Server != mcp.Server) {
 		return false
@@ -241,16 +296,22 @@ func (r geminiRule) coversArguments(cwd string, call agentproto.Approval) bool {
 			known = append(known, "\x00\"command\":"+jsonText(command)+"\x00")
 		}
 	case call.Kind == agentproto.AskEdit && strings.Contains(r.ArgsPattern, `"file_path"`):
-		for _, change := range call.Changes {
-			relative, _ := filepath.Rel(cwd, change.Path) // both are absolute
-			for _, path := range []string{change.Path, relative, "./" + relative} {
-				known = append(known, "\x00\"file_path\":"+jsonText(path)+"\x00")
-			}
-		}
+		known = pathArguments(cwd, call)
 	default: // it is about an argument that the request does not show
 		return true
 	}
 	return slices.ContainsFunc(known, func(arguments string) bool { return mayMatch(r.ArgsPattern, arguments) })
+}
+
+// pathArguments returns an edit's path in each form that the model may have given it, as Gemini's patterns see it.
+func pathArguments(cwd string, edit agentproto.Approval) (forms []string) {
+	for _, change := range edit.Changes {
+		relative, _ := filepath.Rel(cwd, change.Path) // both are absolute
+		for _, path := range []string{change.Path, relative, "./" + relative} {
+			forms = append(forms, "\x00\"file_path\":"+jsonText(path)+"\x00")
+		}
+	}
+	return forms
 }
 
 func mayMatch(expression, text string) bool {
@@ -271,6 +332,8 @@ func stringsOf(value any) (texts []string) {
 	switch value := value.(type) {
 	case string:
 		texts = []string{value}
+	case []string:
+		texts = value
 	case []any:
 		for _, item := range value {
 			texts = append(texts, fmt.Sprint(item))

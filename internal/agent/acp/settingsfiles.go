@@ -67,6 +67,18 @@ func repeated(flag string, values []string) (args []string) {
 	return args
 }
 
+// flagValues returns what args give for a flag.
+func flagValues(args []string, flag string) (values []string) {
+	for i, arg := range args {
+		if value, ok := strings.CutPrefix(arg, flag+"="); ok {
+			values = append(values, value)
+		} else if arg == flag && i+1 < len(args) {
+			values = append(values, args[i+1])
+		}
+	}
+	return values
+}
+
 func writeJSON(path string, value any) error {
 	text, err := json.Marshal(value)
 	err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700))
