@@ -79,7 +79,7 @@ func (a *app) prepare(cmd *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	a.home, err = config.FindHome(os.Getenv)
-	if err != nil && cmd.Name() != "version" && !strings.Contains(cmd.CommandPath(), "complet") {
+	if err != nil && cmd.Name() != "version" && !cmd.Flags().Changed("version") && !strings.Contains(cmd.CommandPath(), "complet") {
 		return err
 	}
 	if os.Getenv("MAGI_HOME") != "" { // a relative one must mean the same to our children

@@ -153,6 +153,7 @@ func TestModelsAndDoctor(t *testing.T) {
 	wantIn(t, m.Output("models", "--json"), `{"provider":"openai","model":"m2",`, `"availability":"not_installed"`)
 	wantIn(t, m.Output("doctor"), "✓ openai", "- codex", m.State)
 	wantIn(t, m.Output("version"), "magi ")
+	wantIn(t, m.Output("--version"), m.Output("version"))
 	wantIn(t, m.Output("completion", "bash"), "__start_magi")
 
 	bare := magitest.New(t)

@@ -121,7 +121,7 @@ func (a *app) doctorCommand() *cobra.Command {
 config cannot be read, the database is damaged, or no provider is ready.`,
 		Args: cobra.NoArgs,
 	}, func(ctx context.Context, c *agentproto.Client, _ []string) error {
-		fmt.Fprintln(a.stdout, "magi", version(), platform())
+		a.printVersion()
 		if host := c.Info().Host; host != nil {
 			if a.backend != "" {
 				fmt.Fprintln(a.stdout, "backend  magi", line(host.Version))

@@ -16,6 +16,7 @@ import (
 
 func (a *app) rootCommand() *cobra.Command {
 	var flags sessionFlags
+	var showVersion bool
 	root := &cobra.Command{
 		Use:   "magi [PROMPT]",
 		Short: "One terminal for every coding agent",
@@ -29,18 +30,22 @@ Without a terminal, magi acts as "magi run".`,
   git diff | magi run "review this"  one turn, for scripts`,
 		Args:                       notAMistypedCommand,
 		SuggestionsMinimumDistance: 1,
-		Version:                    version(),
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		PersistentPreRunE:          a.prepare,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if showVersion {
+				a.printVersion()
+				return nil
+			}
 			if !isTerminal(a.stdin) || !isTerminal(a.stdout) {
 				return a.prompting(cmd.Context(), flags, headless.Options{}, args, headless.Run)
 			}
 			return a.interact(cmd, flags, tui.Options{Prompt: strings.Join(args, " ")})
 		},
 	}
-	root.SetVersionTemplate("magi {{.Version}} " + platform() + "\n")
+	// Cobra's own flag takes a template, and text/template makes the linker keep every method of every type.
+	root.Flags().BoolVarP(&showVersion, "version", "v", false, "print the version")
 	root.SetFlagErrorFunc(explainFlagError)
 	root.PersistentFlags().StringVarP(&a.dir, "directory", "C", "", "work in `DIR`")
 	flags.add(root)
@@ -52,11 +57,13 @@ Without a terminal, magi acts as "magi run".`,
 		a.importCommand(), a.nativeCommand(), a.moveCommand(), a.permissionsCommand(), a.modelsCommand(), a.doctorCommand(), a.serveCommand(), a.hostCommand(), a.toolsCommand(),
 		&cobra.Command{
 			Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-			Run: func(*cobra.Command, []string) { fmt.Fprintln(a.stdout, "magi", version(), platform()) },
+			Run: func(*cobra.Command, []string) { a.printVersion() },
 		},
 	)
 	return root
 }
+
+func (a *app) printVersion() { fmt.Fprintln(a.stdout, "magi", version(), platform()) }
 
 func platform() string { return runtime.GOOS + "/" + runtime.GOARCH }
 

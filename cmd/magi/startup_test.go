@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"os"
 	"regexp"
 	"strconv"
 	"testing"
@@ -35,5 +37,19 @@ func TestNoPackageIsHeavyToInitialize(t *testing.T) {
 	}
 	if allBytes > initBytesAll || allAllocs > initAllocsAll {
 		t.Errorf("the inits together allocate %d bytes in %d pieces:\n%s", allBytes, allAllocs, trace)
+	}
+}
+
+// Once a program can call a method by its name, as text/template does, the linker keeps every method
+// of every type. That is megabytes, and each process's memory grows with the program's size.
+func TestUnusedMethodsAreNotLinked(t *testing.T) {
+	t.Parallel()
+	program, err := os.ReadFile(magitest.Binary(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	const neverCalled = "github.com/spf13/cobra.(*Command).DebugFlags"
+	if bytes.Contains(program, []byte(neverCalled)) {
+		t.Errorf("%s is linked; `go build -ldflags=-dumpdep ./cmd/magi` marks the cause with <ReflectMethod>", neverCalled)
 	}
 }
