@@ -33,8 +33,9 @@ type Client struct {
 }
 
 // Connect initializes a connection, with magi.host if the backend has it.
+// Also names more capabilities to require with that one.
 // The client owns conn from now on, also if Connect fails.
-func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Client, error) {
+func Connect(ctx context.Context, conn io.ReadWriteCloser, also ...string) (*Client, error) {
 	c := &Client{
 		conn:    conn,
 		calls:   map[string]chan serverFrame{},
@@ -43,7 +44,7 @@ func Connect(ctx context.Context, conn io.ReadWriteCloser) (*Client, error) {
 	}
 	go c.read()
 
-	info, err := Initialize.Call(ctx, c, InitializeParams{RequiredCapabilities: []string{CapabilityHost}})
+	info, err := Initialize.Call(ctx, c, InitializeParams{RequiredCapabilities: append([]string{CapabilityHost}, also...)})
 	if CodeOf(err) == CodeUnsupportedCapability {
 		info, err = Initialize.Call(ctx, c, InitializeParams{RequiredCapabilities: []string{
 			string(GetStatus), string(SessionCreate), string(ModelCatalog), string(SelectionSet), string(TurnStart), string(Shutdown),

@@ -94,6 +94,16 @@ func (r *receiver) next() delivery {
 	}
 }
 
+// notifying configures notify, and returns whether it has run.
+func (d *door) notifying() func() bool {
+	mark := filepath.Join(d.Root, "notified")
+	d.WriteConfig(fmt.Sprintf(`notify = ["sh", "-c", "touch %s"]`, mark))
+	return func() bool {
+		_, err := os.Stat(mark)
+		return err == nil
+	}
+}
+
 func calling(url string) string { return fmt.Sprintf(`{"prompt":"hi","callback_url":%q}`, url) }
 
 func (d *door) postCalling(url string, header ...string) (path string) {
@@ -114,6 +124,7 @@ func (d *door) callback(path string, attempts int) (state callback) {
 
 func TestTheResultIsDeliveredOnceTheReceiverRecovers(t *testing.T) {
 	d, service := newCaller(t), newReceiver(t)
+	notified := d.notifying()
 	gate := d.held()
 	url := strings.Replace(service.URL, "://", "://ana:s3cret@", 1) + "/hook?job=7"
 	path := d.postCalling(url, key, "k")
@@ -126,6 +137,7 @@ func TestTheResultIsDeliveredOnceTheReceiverRecovers(t *testing.T) {
 	gate.Open()
 
 	first := service.next()
+	d.Eventually("the notification", notified)
 	result, body := d.result(path)
 	equal(t, result.Result, wholeAnswer)
 	name, password, _ := first.BasicAuth()

@@ -39,7 +39,7 @@ func (c *copier) run(ctx context.Context) error {
 	if ends([]frame{last}) {
 		return c.append(ctx, nil, true)
 	}
-	return c.stream.follow(ctx, c.pos, func(frames []frame) error { return c.append(ctx, frames, ends(frames)) })
+	return c.stream.observed().follow(ctx, c.pos, func(frames []frame) error { return c.append(ctx, frames, ends(frames)) })
 }
 
 func (c *copier) readExpiry(ctx context.Context) error {

@@ -192,7 +192,7 @@ func (c *courier) load(ctx context.Context, id string) (local, callback, error) 
 		return local{}, callback{}, cmp.Or(err, errNoStream)
 	}
 	cb, err := c.g.index.callback(ctx, id)
-	return local{rec, c.g}, cb, err
+	return local{record: rec, g: c.g}, cb, err
 }
 
 func (c *courier) read(ctx context.Context, stream local) ([]byte, error) {

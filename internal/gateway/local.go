@@ -19,11 +19,19 @@ const pageEvents = 256
 type local struct {
 	record
 	g *gateway
+	// capabilities are named to its host.
+	capabilities []string
+}
+
+// observed returns the stream as the gateway follows it for its own ends, which is no reason for notify to be silent.
+func (l local) observed() local {
+	l.capabilities = []string{link.Observer}
+	return l
 }
 
 // local returns errNoStream if the session has been deleted.
 func (g *gateway) local(ctx context.Context, rec record) (local, error) {
-	stream := local{rec, g}
+	stream := local{record: rec, g: g}
 	_, err := stream.run(ctx)
 	return stream, err
 }
@@ -43,7 +51,7 @@ func orGone(err error) error {
 // join connects to the session's host. If that has crashed it starts another, which
 // closes the work that was open.
 func (l local) join(ctx context.Context) (*link.Link, error) {
-	host, err := link.Open(ctx, l.g.Home, l.g.Log, l.sessionID)
+	host, err := link.Open(ctx, l.g.Home, l.g.Log, l.sessionID, l.capabilities...)
 	return host, orGone(err)
 }
 
@@ -106,7 +114,7 @@ func (l local) await(ctx context.Context) error {
 	if err != nil || run.Last != 0 {
 		return err
 	}
-	return l.follow(ctx, 0, func([]frame) error { return nil })
+	return l.observed().follow(ctx, 0, func([]frame) error { return nil })
 }
 
 // stored reads on in a run that is known to have finished.

@@ -192,7 +192,7 @@ func (m *mirror) copy(ctx context.Context, rec record) error {
 		return err
 	}
 	defer conn.Close()
-	c := copier{conn: conn, owner: m.owner, stream: local{rec, m.g}}
+	c := copier{conn: conn, owner: m.owner, stream: local{record: rec, g: m.g}}
 	err = c.run(ctx)
 	if errors.Is(err, errNoStream) { // its session was deleted
 		return m.forget(ctx, rec)

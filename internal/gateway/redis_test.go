@@ -107,6 +107,15 @@ func TestAnotherGatewayServesTheRun(t *testing.T) {
 	}
 }
 
+func TestCopyingARunDoesNotSilenceNotify(t *testing.T) {
+	t.Parallel()
+	_, owner, other := pair(t)
+	notified, gate := owner.notifying(), owner.held()
+	other.get(owner.post(hello, "Prefer", "respond-async").path()).until("message.delta")
+	gate.Open()
+	owner.Eventually("the notification", notified)
+}
+
 func TestCopyCatchesUpAfterAnOutage(t *testing.T) {
 	t.Parallel()
 	server, owner, other := pair(t)

@@ -31,10 +31,11 @@ func (a *audience) part(c *client) {
 	a.clients = slices.DeleteFunc(a.clients, func(other *client) bool { return other == c })
 }
 
+// empty reports whether no client is there to see what happens. Observers do not count.
 func (a *audience) empty() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return len(a.clients) == 0
+	return !slices.ContainsFunc(a.clients, func(c *client) bool { return c.attends.Load() })
 }
 
 // closeIfDeserted turns later clients away, if all have left. A host's first

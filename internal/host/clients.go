@@ -8,9 +8,11 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"magi/agentproto"
+	"magi/internal/agent"
 	"magi/internal/link"
 	"magi/session"
 )
@@ -32,6 +34,8 @@ type client struct {
 	warnings chan string
 	// requests is held for reading while a request is being answered.
 	requests sync.RWMutex
+	// attends is set once the client has greeted the host, unless it is an observer.
+	attends atomic.Bool
 }
 
 // acceptAll serves each connection until the listener is closed. Any other
@@ -61,6 +65,10 @@ func (h *host) serve(ctx context.Context, conn net.Conn) {
 	gone := make(chan struct{})
 	go c.publish(gone)
 	for request := range c.server.Requests() {
+		if request.Method == string(agentproto.Initialize) {
+			greeting := agent.Decode[agentproto.InitializeParams](request.Params)
+			c.attends.Store(!slices.Contains(greeting.RequiredCapabilities, link.Observer))
+		}
 		c.requests.RLock()
 		if slow(request.Method) {
 			go h.answer(ctx, c, request)

@@ -33,6 +33,9 @@ const (
 	Leave agentproto.Method[agentproto.Empty, agentproto.Empty] = "host.leave"
 )
 
+// Observer is a capability that a client names if no person is behind it. A host then acts as if it were not attached.
+const Observer = "host.observer"
+
 // PrepareParams say whether the agent may start before its prompt. If not, the prompt will wait for the checkpoint, so that is begun.
 type PrepareParams struct {
 	StartAgent bool `json:"start_agent"`
@@ -46,9 +49,10 @@ func (Grown) EventName() string { return "host.grown" }
 
 // Link is a lasting connection to one session. It keeps the host from exiting.
 type Link struct {
-	home  config.Home
-	store *session.Store
-	id    string
+	home         config.Home
+	store        *session.Store
+	id           string
+	capabilities []string
 
 	news   chan struct{}
 	cancel context.CancelFunc
@@ -62,8 +66,8 @@ type Link struct {
 }
 
 // Open connects to a stored session, by its whole id.
-func Open(ctx context.Context, home config.Home, store *session.Store, id string) (*Link, error) {
-	l := &Link{home: home, store: store, id: id, news: make(chan struct{}, 1), done: make(chan struct{}), replaced: make(chan struct{})}
+func Open(ctx context.Context, home config.Home, store *session.Store, id string, capabilities ...string) (*Link, error) {
+	l := &Link{home: home, store: store, id: id, capabilities: capabilities, news: make(chan struct{}, 1), done: make(chan struct{}), replaced: make(chan struct{})}
 	var err error
 	if l.client, err = l.connect(ctx); err != nil {
 		return nil, err

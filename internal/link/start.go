@@ -74,7 +74,7 @@ func (l *Link) connect(ctx context.Context) (*agentproto.Client, error) {
 		}
 		if err == nil {
 			// This fails if the host chose to exit just as we came.
-			if client, err := agentproto.Connect(ctx, conn); err == nil {
+			if client, err := agentproto.Connect(ctx, conn, l.capabilities...); err == nil {
 				return client, nil
 			}
 		}
