@@ -19,8 +19,12 @@ import (
 )
 
 func onEveryAgent(t *testing.T, test func(t *testing.T, m *magitest.Magi)) {
+	onAgents(t, testedAgents(), test)
+}
+
+func onAgents(t *testing.T, list []agents.Agent, test func(t *testing.T, m *magitest.Magi)) {
 	t.Parallel()
-	for _, agent := range testedAgents() {
+	for _, agent := range list {
 		t.Run(agent.Name, func(t *testing.T) {
 			t.Parallel()
 			test(t, magitest.New(t, agent))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -33,15 +34,10 @@ var ownCommands = map[string]struct{ start, more string }{
 }
 
 func onAgentsWithArchives(t *testing.T, test func(t *testing.T, m *magitest.Magi)) {
-	t.Parallel()
-	for _, agent := range []agents.Agent{agents.Claude, agents.Codex, agents.OpenCode} {
-		t.Run(agent.Name, func(t *testing.T) {
-			t.Parallel()
-			m := magitest.New(t, agent)
-			commitFirst(m)
-			test(t, m)
-		})
-	}
+	onAgents(t, []agents.Agent{agents.Claude, agents.Codex, agents.OpenCode}, func(t *testing.T, m *magitest.Magi) {
+		commitFirst(m)
+		test(t, m)
+	})
 }
 
 // setTraps gives the project code that each agent runs when it starts there. The result removes that, and says whether it ran.
@@ -128,6 +124,25 @@ func TestASessionGoesOnInItsAgentsOwnTerminal(t *testing.T) {
 			t.Fatal(err)
 		}
 		window.Wait()
+	})
+}
+
+// The question is answered through magi, in the agent's own record. Another state folder takes that for the agent's own conversation.
+func TestAnsweredQuestionsAreImportedAsSuch(t *testing.T) {
+	onAgents(t, []agents.Agent{agents.Codex, agents.OpenCode}, func(t *testing.T, m *magitest.Magi) {
+		m.Model.Script(ms.Text("First this.").ThenCalls(ms.Question("Which bird?", "Heron", "Egret")), ms.Text("Then that."))
+		s := m.Session()
+		s.SetMode(agentproto.ModePlan)
+		s.Prompt("go")
+		s.Answer(s.Asked(), agentproto.Answer{Decision: agentproto.Allow, Answers: [][]string{{"Egret"}}})
+		s.Completed()
+		m.Restart()
+
+		m.Setenv("MAGI_HOME", m.Root+"/other")
+		text := m.Output("export", importLatest(m, m.Agent.Provider))
+		if !regexp.MustCompile(`(?s)First this.*Question: Which bird\?.*answer: Egret.*Then that`).MatchString(text) {
+			t.Errorf("it is imported as:\n%s", text)
+		}
 	})
 }
 

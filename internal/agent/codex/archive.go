@@ -3,6 +3,7 @@ package codex
 import (
 	"cmp"
 	"context"
+	"math"
 	"path/filepath"
 	"strings"
 	"time"
@@ -45,6 +46,8 @@ type storedTurn struct {
 	turnInfo
 	Items                  []item
 	StartedAt, CompletedAt int64
+	// exchanges come from the transcript.
+	exchanges []exchange
 }
 
 // StoreFiles implements agent.Archive.
@@ -102,9 +105,14 @@ func (d driver) Replay(ctx context.Context, from agent.Reading, id string, tell 
 	c := &conversation{cwd: from.Folder, shell: d.spec.Getenv("SHELL")}
 	params := turnListParams{ThreadID: id, ItemsView: "full", SortDirection: "asc"}
 	return d.reading(ctx, from, func(s *server) error {
+		thread, _ := ask[struct{ Thread struct{ Path string } }](ctx, s, "thread/read", threadRef{id}) // the next request tells what is wrong
+		exchanges := readExchanges(thread.Thread.Path)
 		var turns []storedTurn
 		for {
 			page, err := ask[turnPage](ctx, s, "thread/turns/list", params)
+			for i, turn := range page.Data {
+				page.Data[i].exchanges = exchanges[turn.ID]
+			}
 			params.Cursor = page.NextCursor
 			// A turn waits for the next, which says what became of its plan.
 			for turns = append(turns, page.Data...); len(turns) > 1; turns = turns[1:] {
@@ -127,7 +135,13 @@ func (t storedTurn) takesUpPlan() bool {
 
 func (c *conversation) replay(turn storedTurn, planApproved bool, tell agent.Tell) {
 	started, prompted := unixTime(turn.StartedAt), false
+	tellExchanges := func(until int64) {
+		for ; len(turn.exchanges) > 0 && turn.exchanges[0].at.UnixMilli() <= until; turn.exchanges = turn.exchanges[1:] {
+			tell(started, turn.exchanges[0].ApprovalResolved)
+		}
+	}
 	for _, it := range turn.Items {
+		tellExchanges(it.StartedAtMs)
 		switch it.Type {
 		case userMessage:
 			prompt := agent.Prompted(promptOf(it))
@@ -151,6 +165,7 @@ func (c *conversation) replay(turn storedTurn, planApproved bool, tell agent.Tel
 			}
 		}
 	}
+	tellExchanges(math.MaxInt64)
 	at, ended := cmp.Or(unixTime(turn.CompletedAt), started), agent.TurnEnded{Outcome: agentproto.Cancelled, Mark: turn.ID}
 	switch {
 	case turn.Status == statusFailed:

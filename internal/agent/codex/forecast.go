@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"magi/agentproto"
 	"magi/internal/agent"
@@ -192,9 +193,12 @@ func argumentsInScript(script, command string) (found commandArguments) {
 }
 
 type transcriptLine struct {
-	Payload struct {
-		Type, Name, Arguments, Input string
-		CallID                       string `json:"call_id"`
+	Type      string
+	Timestamp time.Time
+	Payload   struct {
+		Type, Name, Arguments, Input, Output string
+		TurnID                               string `json:"turn_id"`
+		CallID                               string `json:"call_id"`
 	}
 }
 

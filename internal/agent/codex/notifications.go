@@ -92,9 +92,10 @@ const (
 
 // item has the fields of every type of item.
 type item struct {
-	Type   itemType
-	ID     string
-	Status status
+	Type        itemType
+	ID          string
+	Status      status
+	StartedAtMs int64
 
 	ClientID string
 	Text     string

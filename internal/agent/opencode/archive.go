@@ -127,6 +127,9 @@ func (t *translator) replay(m message, ended *agent.TurnEnded) {
 		case reasoningEnded:
 			t.say(th, e, agentproto.KindReasoning)
 		case toolNamed, toolCalled, toolSucceeded, toolFailed:
+			if exchange := exchangeOf(e); exchange.Exchange() != "" {
+				t.emit(exchange)
+			}
 			t.applyToCall(th, e)
 		case stepEnded:
 			t.spend(&e.Data, true)
@@ -137,4 +140,18 @@ func (t *translator) replay(m message, ended *agent.TurnEnded) {
 	if m.Error != nil {
 		ended.Outcome, ended.Failure = agentproto.Failed, failureOf(m.Error)
 	}
+}
+
+// exchangeOf returns the questions that a stored call put to the person, with the answers. For any other call it is empty.
+func exchangeOf(e event) agentproto.ApprovalResolved {
+	if e.Type != toolSucceeded || e.Data.Name != questionTool {
+		return agentproto.ApprovalResolved{}
+	}
+	exchange := agentproto.ApprovalResolved{Kind: agentproto.AskQuestion, Answer: agentproto.Answer{Decision: agentproto.Allow, Answers: e.Data.Metadata.Answers}}
+	for _, q := range agent.Decode[struct {
+		Questions []struct{ Header, Question string }
+	}](e.Data.Input).Questions {
+		exchange.Questions = append(exchange.Questions, agentproto.Question{Header: q.Header, Text: q.Question})
+	}
+	return exchange
 }

@@ -192,6 +192,8 @@ type metadata struct {
 	SessionID string     `json:"sessionID"`
 	Exit      *int       `json:"exit"`
 	Files     []fileDiff `json:"files"`
+	// Answers are the person's, for each question in turn.
+	Answers [][]string `json:"answers"`
 	// Path is where a search looks, and Input the arguments of an MCP tool.
 	Path  string          `json:"path"`
 	Input json.RawMessage `json:"input"`
