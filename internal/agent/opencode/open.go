@@ -81,7 +81,15 @@ func (s *session) resume(ctx context.Context, id, forkAt string) error {
 	if err != nil {
 		return err
 	}
-	s.bind(id)
+	if forkAt == "" && info.ParentID != "" { // the server may have been started for a prompt that never comes
+		s.toCopy = &info
+		return nil
+	}
+	return s.takeUp(ctx, info, forkAt)
+}
+
+func (s *session) takeUp(ctx context.Context, info sessionInfo, forkAt string) (err error) {
+	s.bind(info.ID)
 	// Earlier releases stored a conversation as a child session, which may start
 	// no subagents, and with rules that ask. A copy has no parent.
 	copied := forkAt != "" || info.ParentID != ""

@@ -95,6 +95,12 @@ func (s *session) prepare(ctx context.Context, turn agent.Turn) error {
 	if err := s.addTools(ctx); err != nil {
 		return err
 	}
+	if stored := s.toCopy; stored != nil {
+		s.toCopy = nil
+		if err := s.takeUp(ctx, *stored, ""); err != nil {
+			return err
+		}
+	}
 	if s.main == "" {
 		if err := s.create(ctx, titleOf(turn)); err != nil {
 			return err

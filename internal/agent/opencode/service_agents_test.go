@@ -150,6 +150,9 @@ func TestAConversationOfTheLastReleaseGoesOn(t *testing.T) {
 	r.session().waitIdle(r.Context(), child.ID)
 	r.Emit(agent.Bound{Resume: child.ID})
 	r.Restart()
+	sessions, err := get[[]sessionInfo](r.Context(), r.session().server, "/api/session")
+	r.Check(err)
+	dt.Equal(t, "the sessions before a prompt", len(sessions), 2)
 
 	r.Turn("Two.")
 	r.WantHeard("First.", 1)

@@ -24,6 +24,9 @@ type session struct {
 	stream *stream
 	tools  agent.Toolbox
 
+	// toCopy is a conversation that the first turn takes up in a copy.
+	toCopy *sessionInfo
+
 	offer           offer
 	warnedOfService bool
 	// toolsAdded, model and persona are what the server is known to be set to.
