@@ -15,6 +15,9 @@ import (
 
 func testedAgents() []agents.Agent { return agents.All() }
 
+// delegatingAgents adds those that get magi's tools in ways of their own.
+func delegatingAgents() []agents.Agent { return append(agents.All(), agents.Copilot, agents.Qwen) }
+
 func TestClaudeBehindAGatewayKeepsOneCountdown(t *testing.T) {
 	t.Parallel()
 	m := magitest.New(t, agents.Claude)

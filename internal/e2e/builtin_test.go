@@ -17,3 +17,5 @@ func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "8")
 	os.Exit(m.Run())
 }
+
+func delegatingAgents() []agents.Agent { return testedAgents() }

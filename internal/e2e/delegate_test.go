@@ -21,10 +21,10 @@ func delegation() ms.Reply {
 }
 
 func TestADelegatedTaskWakesItsIdleParent(t *testing.T) {
-	onEveryAgent(t, func(t *testing.T, m *magitest.Magi) {
+	onAgents(t, delegatingAgents(), func(t *testing.T, m *magitest.Magi) {
 		child := addSecond(t, m, mayDelegate)
 		gate := ms.NewGate()
-		child.Script(ms.Calls(ms.Shell("touch made")).HeldAt(gate, 0), ms.Text("the findings"))
+		child.Script(ms.Calls(ms.Shell("touch made")).HeldAt(gate, 0), ms.Text("the child's findings"))
 		m.Model.Script(ms.Calls(ms.Tool("orchestrator_capabilities", `{}`)), delegation(), ms.Text("Delegated."))
 		s := m.Session()
 		s.Turn("go")
@@ -47,7 +47,7 @@ func TestADelegatedTaskWakesItsIdleParent(t *testing.T) {
 			t.Errorf("the run %+v says %q", s.State.LastRun, got)
 		}
 		m.ReadFile("made")
-		wantOnce(t, lastRequest(m), "the findings")
+		wantOnce(t, lastRequest(m), "the child's findings")
 	})
 }
 
@@ -155,6 +155,24 @@ func TestDelegationIsCappedInDepth(t *testing.T) {
 	if sessions := list(t, m); len(sessions) != 3 {
 		t.Errorf("there are %d sessions", len(sessions))
 	}
+}
+
+func TestADelegatedTaskWaitsForItsParentsCheckpoint(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	open := m.Root + "/open"
+	hookGit(t, m, "*ls-files*", untilExists(open))
+	m.Model.Script(ms.Calls(ms.Tool("delegate_task", `{"prompt":"the errand"}`)))
+	m.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("Done.") })
+	s := m.Session()
+	s.Prompt("go")
+	magitest.Next(s, func(n agentproto.Notice) bool { return strings.Contains(n.Text, "Recording the files") })
+	if len(s.State.Tasks) > 0 {
+		t.Errorf("before the checkpoint, there is %+v", s.State.Tasks)
+	}
+	writeScript(t, open, "")
+	s.Completed()
+	taskFor(s, "the errand")
 }
 
 func TestOnlyTheSessionsAgentReachesItsTools(t *testing.T) {

@@ -112,7 +112,7 @@ func (h *host) passAnswer(e machine.Answer) {
 	})
 }
 
-// approveDelegation puts to the gate a task that an agent would hand to another provider.
+// approveDelegation puts to the gate a task that an agent would hand on. The gate also holds it for the checkpoint.
 func (h *host) approveDelegation(ctx context.Context, w *worker, provider, prompt string) error {
 	id, answers := uuid.NewString(), make(chan agentproto.Answer, 1)
 	h.toolAnswers.Store(id, answers)

@@ -91,10 +91,8 @@ func (p parent) Start(ctx context.Context, prompt string, wish catalog.Wish) (st
 	if err != nil {
 		return "", err
 	}
-	if selection.Provider != own.Provider && selection.Provider != p.caller.provider {
-		if err := p.approveDelegation(ctx, p.caller, selection.Provider, prompt); err != nil {
-			return "", err
-		}
+	if err := p.approveDelegation(ctx, p.caller, selection.Provider, prompt); err != nil {
+		return "", err
 	}
 	return ask(p.host, func() (string, error) {
 		return p.machine.Delegate(p.caller.id, prompt, func() (string, error) { return p.createChild(ctx, selection, p.machine.State().Mode) })

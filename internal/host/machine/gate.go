@@ -46,10 +46,16 @@ func (m *Machine) passAccess() {
 func (m *Machine) permissions(r Request) permission.Policy {
 	id, _ := unqualify(r.ApprovalID)
 	from, _ := m.agent(id)
+	rules := slices.Concat(m.state.Rules, r.Rules)
+	if r.Kind == agentproto.AskDelegate && id != Delegates { // the session's own provider needs no rule
+		for _, own := range []string{from.provider, m.state.Selection.Provider} {
+			rules = append(rules, agentproto.Rule{Kind: agentproto.RuleDelegate, Pattern: own})
+		}
+	}
 	return permission.Policy{
 		Mode:    m.mode(),
 		Folders: slices.Concat(m.state.Folders, from.folders, r.Folders),
-		Rules:   slices.Concat(m.state.Rules, r.Rules),
+		Rules:   rules,
 		Left:    cmp.Or(m.state.Fork, &agentproto.Fork{}).Left,
 	}
 }
