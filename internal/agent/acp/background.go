@@ -3,6 +3,8 @@ package acp
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -11,6 +13,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/proc"
 )
 
 const (
@@ -20,6 +23,8 @@ const (
 	logLag = 300 * time.Millisecond
 	// termGrace is how long a killed one has between SIGTERM and SIGKILL.
 	termGrace = time.Second
+	// startTimeError is how much too early the system may put the start of a process.
+	startTimeError = 2 * time.Second
 )
 
 // background is a command that its call left running.
@@ -30,6 +35,11 @@ type background struct {
 	pid     int
 	log     string
 	agentID string
+	// leadsSession is set if the agent gave it a process session of its own. Its leader is then looked for.
+	leadsSession bool
+	leader       proc.Info
+	called       time.Time
+	killed       bool
 	// streamed is what has been emitted of the output that the agent tells.
 	streamed string
 	kill     chan struct{}
@@ -39,6 +49,7 @@ type background struct {
 func (t *translator) beginTask(c *call, task *background) {
 	c.State, c.Output = agentproto.WorkBackground, ""
 	task.Task = agentproto.Task{TaskID: t.newID("task-"), Kind: agentproto.TaskShell, Command: c.Subject, State: agentproto.WorkRunning, ToolID: c.ToolID}
+	task.called = c.began
 	task.streamed, task.kill, task.ended = c.streamed, make(chan struct{}, 1), make(chan struct{})
 	t.tasks[task.TaskID] = task
 	t.emit(task.Task)
@@ -46,6 +57,9 @@ func (t *translator) beginTask(c *call, task *background) {
 }
 
 func (t *translator) endTask(task *background, state agentproto.WorkState, exitCode *int) {
+	if task.killed { // the agent may be the first to say that it has ended
+		state, exitCode = agentproto.WorkStopped, nil
+	}
 	if exitCode != nil && *exitCode != 0 && state == agentproto.WorkCompleted {
 		state = agentproto.WorkFailed
 	}
@@ -88,9 +102,12 @@ func (t *translator) updateTask(u update) bool {
 
 // watch follows a task to its end. The caller holds the lock.
 func (s *session) watch(task *background) {
+	if task.leadsSession {
+		task.leader = s.findLeader(task)
+	}
 	if task.pid == 0 {
 		id := s.t.sessionID
-		s.running.Go(func() { s.killUnknown(task, id) })
+		s.running.Go(func() { s.awaitKill(task, id) })
 		return
 	}
 	s.running.Go(func() {
@@ -112,9 +129,29 @@ func (s *session) watch(task *background) {
 	})
 }
 
-// killUnknown waits to be asked to kill a command whose process is not known. A
-// cancellation is the only request for that. If it does not do, the agent is ended.
-func (s *session) killUnknown(task *background, id sdk.SessionId) {
+// findLeader picks a new task's process from those that no task has yet, or returns none if it cannot tell.
+// The shell shows the whole command, unless it has made way for the last program in it.
+func (s *session) findLeader(task *background) proc.Info {
+	unclaimed := s.process.SessionLeaders()
+	for _, other := range s.t.tasks {
+		unclaimed = slices.DeleteFunc(unclaimed, func(p proc.Info) bool { return p.ID == other.leader.ID })
+	}
+	for _, p := range slices.Backward(unclaimed) {
+		if strings.HasSuffix(p.Command, " -c "+task.Command) || strings.HasSuffix(task.Command, p.Command) {
+			return p
+		}
+	}
+	otherRuns := slices.ContainsFunc(slices.Collect(maps.Values(s.t.calls)), func(c *call) bool {
+		return c.Kind == agentproto.ToolCommand && c.State == agentproto.WorkRunning
+	})
+	if len(unclaimed) == 1 && !otherRuns && time.Since(unclaimed[0].Started) < time.Since(task.called)+startTimeError {
+		return unclaimed[0]
+	}
+	return proc.Info{}
+}
+
+// awaitKill waits to be asked to kill a command whose end the agent tells of.
+func (s *session) awaitKill(task *background, id sdk.SessionId) {
 	select {
 	case <-task.kill:
 	case <-task.ended:
@@ -122,6 +159,25 @@ func (s *session) killUnknown(task *background, id sdk.SessionId) {
 	case <-s.life.Done():
 		return
 	}
+	if task.leader.Pid == 0 {
+		s.killUnknown(task, id)
+		return
+	}
+	if slices.ContainsFunc(s.process.SessionLeaders(), func(p proc.Info) bool { return p.ID == task.leader.ID }) {
+		killing := &background{pid: task.leader.Pid, kill: make(chan struct{}, 1)}
+		killing.kill <- struct{}{}
+		s.outlast(killing)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.t.tasks[task.TaskID] != nil && s.life.Err() == nil {
+		s.t.endTask(task, agentproto.WorkStopped, nil)
+	}
+}
+
+// killUnknown kills a command whose process is not known. A cancellation is
+// the only request for that. If it does not do, the agent is ended.
+func (s *session) killUnknown(task *background, id sdk.SessionId) {
 	s.cancel(id)
 	select {
 	case <-time.After(termGrace):
@@ -162,6 +218,7 @@ func (s *session) KillTask(_ context.Context, taskID string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if task := s.t.tasks[taskID]; task != nil {
+		task.killed = true
 		select {
 		case task.kill <- struct{}{}:
 		default:

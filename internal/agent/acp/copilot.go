@@ -305,7 +305,7 @@ func (*copilot) finished(t *translator, c *call) *background {
 		return nil
 	}
 	if match := copilotStillRunning().FindStringSubmatch(c.Output); match != nil && c.Kind == agentproto.ToolCommand {
-		return &background{agentID: match[1] + match[2]}
+		return &background{agentID: match[1] + match[2], leadsSession: true}
 	}
 	return nil
 }

@@ -187,11 +187,11 @@ func TestQwenRequestsSayWhoseRuleCausedThem(t *testing.T) {
 	c := newQwen(t)
 	configure(c, ".qwen/settings.json", `"permissions": {"allow": ["Edit(/docs.md)"], "ask": ["Bash(git push*)"]}`)
 	write := func(name string) ms.Call { return ms.Write(filepath.Join(c.Dir, name), "x\n") }
-	c.Prompt("Go.", dt.OneByOne(ms.Shell("touch a"), ms.Shell("touch b && git push"), write("a.txt"), write("docs.md"), ms.Unlisted("", "mcp__magi__ping", "{}"))...)
+	c.Prompt("Go.", dt.OneByOne(ms.Shell("touch a"), ms.Shell("touch b && git push"), write("a.txt"), write("docs.md"), ms.Tool(dt.ToolName, "{}"))...)
 	c.DeclineAll()
 	c.WantHeard(dt.ToolAnswer, 1)
 	c.Settings.Mode = agentproto.ModePlan
-	c.Prompt("Plan.", dt.OneByOne(write("docs.md"))...)
+	c.Prompt("Plan.", dt.OneByOne(write("docs.md"), ms.Tool("tool_call", `{"name":"enter_worktree","arguments":{}}`))...)
 	c.DeclineAll()
 	dt.Equal(t, "the requests", c.Requests(), []string{
 		"asks command touch a", "asks (unknown) command touch b && git push", "asks edit /project/a.txt",
@@ -234,6 +234,22 @@ func TestCopilotEndsItsTasksWhenItIsInterrupted(t *testing.T) {
 		tasks := dt.Seen[agentproto.Task](c.Events)
 		return !sleeper.Alive() && tasks[len(tasks)-1].State == agentproto.WorkStopped
 	})
+}
+
+func TestKillingOneOfCopilotsTasksSparesTheOthers(t *testing.T) {
+	c := newCopilot(t)
+	sleepers := []dt.Sleeper{c.Sleeper("first"), c.Sleeper("second"), c.Sleeper("third")}
+	c.Model.Handle(func(ms.Request) ms.Reply { return ms.Text("I see.") })
+	c.Turn("Serve.", dt.OneByOne(
+		ms.BackgroundShell(sleepers[0].Command), ms.BackgroundShell(sleepers[1].Command+" | cat"), ms.BackgroundShell(sleepers[2].Command))...)
+	c.Eventually("the commands to start", func() bool { return sleepers[0].Alive() && sleepers[1].Alive() && sleepers[2].Alive() })
+	for i, task := range dt.Seen[agentproto.Task](c.Events)[:2] {
+		c.Check(c.KillTask(c.Context(), task.TaskID))
+		ended := dt.Await(c, func(task agentproto.Task) bool { return task.State != agentproto.WorkRunning })
+		dt.Equal(t, "what ended", [2]string{ended.TaskID, string(ended.State)}, [2]string{task.TaskID, "stopped"})
+		c.Eventually("the command to die", func() bool { return !sleepers[i].Alive() })
+		dt.Equal(t, "whether the next one lives", sleepers[i+1].Alive(), true)
+	}
 }
 
 func TestCopilotIsNotAskedAboutOurTools(t *testing.T) {

@@ -47,6 +47,9 @@ type qwenMeta struct {
 	} `json:"qwenQuestions"`
 }
 
+// qwenOwnTool begins the names of magi's own tools.
+const qwenOwnTool = "mcp__" + agent.ToolServerName + "__"
+
 // qwenAsksToWake comes before it tells the model of a task's end, which Stop causes too.
 const qwenAsksToWake = "_qwencode/start_turn"
 
@@ -117,20 +120,29 @@ func (q *qwen) prepare(_ context.Context, opts agent.Options, gate gate) (proc.C
 	}
 	ours := filepath.Join(opts.Dir, "system-defaults.json")
 	command.Env = append(command.Env, q.hook.env(), "QWEN_CODE_SYSTEM_DEFAULTS_PATH="+ours, "QWEN_DEBUG_LOG_FILE=1")
-	return command, writeJSON(ours, qwenDefaults(defaults))
+	return command, writeJSON(ours, qwenDefaults(defaults, opts.Tools.Native))
 }
 
-// qwenDefaults adds magi's hook to the system's defaults. It also turns off the
+// qwenDefaults adds magi's hook to the system's defaults, and its tools to those that the model need not search for. It also turns off the
 // retries of the vendor's library, which are in no log; Qwen Code's own remain.
-func qwenDefaults(path string) object {
+func qwenDefaults(path string, tools []agent.Tool) object {
 	var defaults object
 	for _, own := range readSettings[object](path) {
 		defaults = own
 	}
 	ours := object{}.with("matcher", "^(edit|write_file|notebook_edit|enter_worktree|exit_worktree|mcp__.*)$").
 		with("hooks", []object{object{}.with("type", "command").with("command", hookCommand).with("timeout", hookSeconds*1000)})
-	hooks := agent.Decode[struct{ Hooks struct{ PreToolUse []object } }]([]byte(encode(defaults))).Hooks.PreToolUse
-	return defaults.merged(object{}.with("PreToolUse", append(hooks, ours)), "hooks").merged(object{}.with("maxRetries", 0), "model", "generationConfig")
+	have := agent.Decode[struct {
+		Hooks struct{ PreToolUse []object }
+		Tools struct{ Visible []string }
+	}]([]byte(encode(defaults)))
+	visible := append([]string{}, have.Tools.Visible...)
+	for _, tool := range tools {
+		visible = append(visible, qwenOwnTool+tool.Name)
+	}
+	return defaults.merged(object{}.with("PreToolUse", append(have.Hooks.PreToolUse, ours)), "hooks").
+		merged(object{}.with("visible", visible), "tools").
+		merged(object{}.with("maxRetries", 0), "model", "generationConfig")
 }
 
 // judge takes a call that has passed Qwen Code's own checks. If nobody was asked, a rule
@@ -142,7 +154,7 @@ func (q *qwen) judge(ctx context.Context, gate gate, input []byte) error {
 		CallID string          `json:"tool_call_id"`
 		Agent  string          `json:"agent_id"`
 	}](input)
-	if strings.HasPrefix(in.Tool, "mcp__"+agent.ToolServerName+"__") {
+	if strings.HasPrefix(in.Tool, qwenOwnTool) {
 		return nil
 	}
 	check := agent.Check{Call: agentproto.Approval{Kind: agentproto.AskTool, Subject: in.Tool, Detail: string(in.Input)}, Guard: permission.OwnRule}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -30,6 +31,7 @@ type call struct {
 	streamed  string // what has been emitted of it
 	diffKnown bool   // an edit's Changes then stand: some agents later give only the replaced words
 
+	began                       time.Time
 	emitted                     agentproto.Tool
 	waiting, approved, declined bool
 	ended                       chan struct{}
@@ -43,7 +45,7 @@ func (t *translator) merge(u toolUpdate) *call {
 	c := t.calls[u.ID]
 	isNew := c == nil || c == finishedCall
 	if isNew {
-		c = &call{Tool: agentproto.Tool{ToolID: t.newID("call-"), State: agentproto.WorkRunning}, ended: make(chan struct{})} // some agents' ids repeat
+		c = &call{Tool: agentproto.Tool{ToolID: t.newID("call-"), State: agentproto.WorkRunning}, began: time.Now(), ended: make(chan struct{})} // some agents' ids repeat
 		if parent := t.calls[u.Meta.ParentCall]; parent != nil {
 			c.ParentID = parent.ToolID
 		}
