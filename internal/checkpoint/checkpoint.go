@@ -59,10 +59,15 @@ func (s Session) ref(group, name string) snapshot.Ref {
 }
 
 // openStore opens the session's store. A session keeps to its first one, so that its
-// checkpoints are found whatever becomes of the repository. Repo may be nil.
+// checkpoints are found whatever becomes of the repository. In a worktree that is the
+// worktree's, which holds its merges. Repo may be nil.
 func (s Session) openStore(ctx context.Context, repo *workspace.Repo) (*snapshot.Store, error) {
 	dir := s.Home.CheckpointDir()
-	if found := snapshot.Find(dir, s.ID); len(found) > 0 {
+	found := snapshot.Find(dir, s.ID)
+	if tree, ok := worktree.At(s.Home, s.Origin.Cwd); ok && len(found) == 0 {
+		found = snapshot.Find(dir, tree.Owner())
+	}
+	if len(found) > 0 {
 		return found[0].Open(ctx)
 	}
 	if repo == nil {

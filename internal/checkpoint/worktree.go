@@ -24,7 +24,7 @@ func (s Session) Branch(ctx context.Context, name string, run *session.Run) (wor
 	} else if err != nil {
 		return worktree.Made{}, err
 	}
-	store, err := snapshot.Locate(s.Home.CheckpointDir(), repo).Open(ctx)
+	store, err := s.openStore(ctx, repo)
 	if err != nil {
 		return worktree.Made{}, err
 	}
@@ -38,7 +38,7 @@ func (s Session) Branch(ctx context.Context, name string, run *session.Run) (wor
 	if err != nil {
 		return worktree.Made{}, err
 	}
-	opts.Start = &start
+	opts.Start, opts.Store = &start, store.Location
 	return worktree.Create(ctx, opts)
 }
 
@@ -92,7 +92,7 @@ func (s Session) Measure(ctx context.Context) {
 		defer tree.Close()
 		err = tree.Measure(ctx)
 	}
-	if err != nil {
+	if err != nil && ctx.Err() == nil {
 		slog.Warn("measure the worktree", "error", err) // lists go on showing the last size
 	}
 }

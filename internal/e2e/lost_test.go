@@ -103,6 +103,15 @@ func TestWorktreesAndCheckpointsFollowAMove(t *testing.T) {
 	wantContains(t, m.Output("diff"), "+here")
 	m.Output("merge", "trial", "--yes")
 	m.ReadFile("made.txt")
+
+	m.Output("fork", "--before", "1", "--worktree", "again")
+	m.Model.Script(ms.Calls(ms.Shell("ls >listing.txt")), ms.Text("Done."))
+	m.Output("run", "--session", "again", "in the fork")
+	m.Output("merge", "again", "--yes")
+	if listing := m.ReadFile("listing.txt"); listing != "listing.txt\nnotes.txt\n" {
+		t.Errorf("the fork began with %q", listing)
+	}
+	wantContains(t, m.Output("diff", "again"), "+notes.txt")
 }
 
 func TestAFolderThatMovesDuringATurnIsNotMadeAgain(t *testing.T) {

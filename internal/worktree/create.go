@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -38,9 +39,10 @@ type Options struct {
 	Folder string
 	Name   string
 	Trust  workspace.Trust
-	// Start, if set, is a snapshot in the project's open store. The worktree starts with
+	// Start, if set, is a snapshot in Store, which the caller has open. The worktree starts with
 	// those files, on the commit that they were on. Otherwise it starts from HEAD.
 	Start *snapshot.Snapshot
+	Store snapshot.Location
 }
 
 // Made is a worktree that is ready for a session.
@@ -178,7 +180,7 @@ func (m *maker) make(ctx context.Context, branch, tip string) error {
 		return fmt.Errorf("copy what %s names: %w", includeFile, err)
 	}
 
-	store, err := snapshot.Locate(m.Home.CheckpointDir(), tree).Open(ctx)
+	store, err := cmp.Or(m.Store, snapshot.Locate(m.Home.CheckpointDir(), tree)).Open(ctx)
 	if err != nil {
 		return err
 	}
