@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"crypto/rand"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -162,6 +163,17 @@ func TestIgnoredFilesAndThoseOutside(t *testing.T) {
 	if _, err := w.Try("--git-dir="+store, "cat-file", "-e", w.Git("hash-object", "idle.env")); err == nil {
 		t.Error("an ignored file that no tool changed is in the store")
 	}
+}
+
+func TestAnAgentsOwnNotesAreNoChanges(t *testing.T) {
+	w := newWorld(gittest.Empty(t))
+	t.Setenv("HOME", w.Root)
+	outside := gittest.Empty(t)
+	s := w.session()
+	gittest.Equal(t, names(s.run(func() {
+		s.editUnseen("", files{".claude/plans/shed.md": "1\n"})
+		s.edit(files{"plans/mine.md": "1\n", "../" + filepath.Base(outside.Root) + "/.hidden/memory/alloc.c": "1\n"})
+	})), []string{outside.Path(".hidden/memory/alloc.c!"), "plans/mine.md"})
 }
 
 func TestOutsideARepository(t *testing.T) {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"magi/internal/realpath"
 	"magi/internal/snapshot"
 	"magi/internal/workspace"
 	"magi/session"
@@ -124,7 +126,7 @@ func (t *sorter) addEdited(ctx context.Context) error {
 	var paths []string
 	for file := range t.work.edited {
 		p := pathFrom(t.root, file)
-		if _, shown := firstSeen[p]; !isAgentsOwn(p, shown) {
+		if _, shown := firstSeen[p]; !t.isAgentsOwn(p, shown) {
 			paths = append(paths, p)
 		}
 	}
@@ -182,9 +184,13 @@ func (t *sorter) addExact(paths []string, ignored map[string]bool) (rest []strin
 
 // isAgentsOwn reports whether a file is among the plans and notes that agents keep outside
 // the project. Those are in a hidden folder, or are written without being shown first.
-func isAgentsOwn(p string, shown bool) bool {
-	notes := strings.Contains(p, "/plans/") || strings.Contains(p, "/memory/") || strings.Contains(p, "/scratchpad/")
-	return filepath.IsAbs(p) && notes && (!shown || strings.Contains(p, "/."))
+func (t *sorter) isAgentsOwn(p string, shown bool) bool {
+	in := func(folder string) bool { return strings.Contains("/"+p, folder) }
+	notes := filepath.Ext(p) == ".md" && (in("/plans/") || in("/memory/")) || in("/scratchpad/") && !shown
+	if filepath.IsAbs(p) {
+		return notes && (in("/.") || !shown)
+	}
+	return notes && in("/.") && t.root == realpath.Of(os.Getenv("HOME")) // the project is the home folder
 }
 
 // versionsAfter returns those of the files whose state at the end of the run is known.
