@@ -166,20 +166,28 @@ func (h *host) rewind(ctx context.Context, p agentproto.RewindParams) (agentprot
 	if err != nil {
 		return agentproto.RewindResult{}, err
 	}
-	result, rewound, err := h.files.Rewind(ctx, state.Pos, p)
+	result, rewound, err := h.files.Rewind(h.crew.untilStop(), state.Pos, p)
 	if rewound != nil && rewound.Conversation {
 		var err error
 		if rewound.Agents, rewound.LastAgent, err = h.store.Forks(ctx, h.SessionID, rewound.Cuts); err != nil {
 			slog.Warn("find where the agents can fork", "error", err) // a brief will serve
 		}
 	}
-	return result, cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), err)
+	return result, cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), explainStop(err))
 }
 
-func (h *host) merge(ctx context.Context, p agentproto.MergeParams) (agentproto.MergeResult, error) {
+func (h *host) merge(p agentproto.MergeParams) (agentproto.MergeResult, error) {
 	if err := h.tell(h.machine.BeginRewind); err != nil {
 		return agentproto.MergeResult{}, err
 	}
-	result, merged, err := h.files.Merge(ctx, p)
-	return result, cmp.Or(h.tell(func() error { h.machine.EndMerge(merged); return nil }), err)
+	result, merged, err := h.files.Merge(h.crew.untilStop(), p)
+	return result, cmp.Or(h.tell(func() error { h.machine.EndMerge(merged); return nil }), explainStop(err))
+}
+
+// explainStop words the error of a rewind or a merge that a Stop ended. It can end one only before the first file is written.
+func explainStop(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return agentproto.Errorf(agentproto.CodeFailed, "that was stopped, and nothing was changed")
+	}
+	return err
 }

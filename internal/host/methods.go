@@ -41,7 +41,7 @@ func (h *host) handle(ctx context.Context, c *client, r *agentproto.Request) (an
 	case string(agentproto.SessionRewind):
 		return with(r, func(p agentproto.RewindParams) (agentproto.RewindResult, error) { return h.rewind(ctx, p) })
 	case string(agentproto.SessionMerge):
-		return with(r, func(p agentproto.MergeParams) (agentproto.MergeResult, error) { return h.merge(ctx, p) })
+		return with(r, h.merge)
 	case string(agentproto.RaceStart):
 		return with(r, func(p agentproto.RaceParams) (agentproto.Empty, error) { return h.race(ctx, p) })
 	case string(link.Keep):

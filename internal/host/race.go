@@ -95,12 +95,12 @@ func (h *host) keep(ctx context.Context, p agentproto.MergeParams) (agentproto.M
 	var result agentproto.MergeResult
 	var rewound *agentproto.Rewound
 	if p.Undo {
-		result, rewound, err = h.files.Unkeep(ctx, state.Pos, from.ID, p.Preview)
+		result, rewound, err = h.files.Unkeep(h.crew.untilStop(), state.Pos, from.ID, p.Preview)
 		result.ContinuesIn = h.SessionID
 	} else {
-		result, rewound, err = h.files.Keep(ctx, state.Pos, from, attempt.Fork.Again, p.Preview)
+		result, rewound, err = h.files.Keep(h.crew.untilStop(), state.Pos, from, attempt.Fork.Again, p.Preview)
 	}
-	err = cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), err)
+	err = cmp.Or(h.tell(func() error { h.machine.EndRewind(rewound); return nil }), explainStop(err))
 	if err != nil || rewound == nil || p.Undo {
 		return result, err
 	}

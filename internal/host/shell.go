@@ -52,6 +52,8 @@ type shell struct {
 	user     *usershell.Shell
 	dir      string
 	emit     func(agentproto.Payload)
+	// measure takes the size of the session's worktree, which a command may have changed.
+	measure func(context.Context)
 
 	mu      sync.Mutex
 	running map[string]context.CancelFunc // by the command's id
@@ -61,7 +63,10 @@ func (h *host) newShell(w *worker, emit func(agentproto.Payload)) *shell {
 	commands := h.newGroup()
 	commands.LeaveDetached = true
 	h.own.groups = append(h.own.groups, commands)
-	return &shell{worker: w, commands: commands, user: h.own.shell, dir: h.origin.Cwd, emit: emit, running: map[string]context.CancelFunc{}}
+	return &shell{
+		worker: w, commands: commands, user: h.own.shell, dir: h.origin.Cwd, emit: emit, measure: h.files.Measure,
+		running: map[string]context.CancelFunc{},
+	}
 }
 
 func (s *shell) run(e machine.RunShell) {
@@ -134,6 +139,7 @@ func (s *shell) await(killed context.Context, process *proc.Process, tool agentp
 	case <-drained:
 	case <-time.After(outputGrace):
 	}
+	s.measure(killed) // before the end shows, which is when clients read the size
 	s.emit(tool)
 	if task.State != "" {
 		task.State, task.ExitCode = tool.State, tool.ExitCode
