@@ -38,6 +38,9 @@ const (
 	SessionRewind Method[RewindParams, RewindResult] = "session.rewind"
 	// SessionMerge brings the work in a session's worktree into the checkout that it came from.
 	SessionMerge Method[MergeParams, MergeResult] = "session.merge"
+	// WorktreeCancel gives up the worktree that an earlier [SessionCreate] or [SessionFork] is still
+	// making. That request then fails, and leaves nothing behind. No session is stopped.
+	WorktreeCancel Method[Empty, Empty] = "worktree.cancel"
 	// SessionRename sets a title.
 	SessionRename Method[RenameParams, Empty] = "session.rename"
 	// SessionDelete stops a session and removes all that is stored of it.

@@ -19,6 +19,8 @@ func (m *model) activity(width int) (lines []string) {
 	s, state := m.session, &m.session.State
 	switch width -= 2; {
 	case s.Outage != nil:
+	case s.MakingWorktree() != "":
+		lines = append(lines, m.spinner()+" "+text.Join("Making the worktree "+text.Excerpt(s.MakingWorktree()), widget.Hints(keys.Interrupt.To("to cancel"))))
 	case s.Stopping():
 		lines = append(lines, m.spinner()+" Stopping…")
 	case len(state.Approvals) > 0:

@@ -128,6 +128,8 @@ func (m *model) keyForDraft(k term.Key) {
 		s.Send(editor.Pasted(m.findings()), false)
 	case keys.Complete.Has(k):
 		m.welcome.suggest(m.draft)
+	case keys.Interrupt.Has(k) && s.MakingWorktree() != "":
+		s.CancelWorktree()
 	case keys.Interrupt.Has(k) && s.InTurn():
 		s.Interrupt()
 	case keys.Interrupt.Has(k) && time.Now().Before(m.rewindUntil):
@@ -195,6 +197,8 @@ func (m *model) point(mouse term.Mouse) {
 func (m *model) stop() {
 	m.typed = false
 	switch s := m.session; {
+	case s.MakingWorktree() != "":
+		s.CancelWorktree()
 	case s.InTurn(), m.dialogs.AboutWork() && s.Pending():
 		s.Stop()
 	case m.dialogs.Open():

@@ -1,6 +1,8 @@
 package tui_test
 
 import (
+	"os"
+	"strings"
 	"testing"
 
 	ms "magi/internal/testkit/modelserver"
@@ -39,4 +41,38 @@ func TestWorktreesAreStartedAndMergedOnTheScreen(t *testing.T) {
 	w.See("conflict notes.txt", "Have the agent bring its worktree up to date")
 	w.Type(enter)
 	w.See("git merge main", "Updating.")
+}
+
+func TestAWorktreeIsCancelledAndItsPromptComesBack(t *testing.T) {
+	for _, command := range []string{"/new --worktree slow" + enter, "/fork --worktree slow" + enter} {
+		t.Run(command[1:4], func(t *testing.T) {
+			gate := ms.NewGate()
+			m := install(t, ms.Text("Begun."), ms.Text("The first goes on.").HeldAt(gate, 0))
+			m.WriteFile(".gitattributes", "* filter=slow\n")
+			m.Git("init")
+			m.Git("add", ".")
+			m.Git("commit", "-m", "Begin")
+			m.Git("config", "filter.slow.smudge", "touch "+m.Root+"/filtering; exec sleep 600")
+			w := open(t, m, "--trust")
+			w.turn("begin", "Begun.")
+			w.Type("go on", enter)
+			m.Model.Wait(t, 2)
+			w.Type(command)
+			if strings.HasPrefix(command, "/fork") {
+				w.See("From here")
+				w.Type(enter)
+			}
+			w.See("Making the worktree slow")
+			w.Type("for the worktree", enter)
+			w.See("sending: for the worktree")
+			m.Eventually("the checkout", func() bool { _, err := os.Stat(m.Root + "/filtering"); return err == nil })
+			gate.Open()
+			w.See("The first goes on.")
+			w.Type(ctrl('c'))
+			w.See("was cancelled", "│ › for the worktree")
+			if left := m.Git("branch") + m.Git("worktree", "list"); strings.Contains(left, "slow") {
+				t.Error(left)
+			}
+		})
+	}
 }

@@ -42,9 +42,30 @@ func (b *backend) newOrigin(ctx context.Context, opts *agentproto.CreateOptions)
 		return origin, nil, nil
 	}
 	b.providers.AdoptTrust(ctx, origin)
-	made, err := worktree.Create(ctx, worktree.Options{Home: b.Home, Folder: b.Folder, Name: origin.Worktree, Trust: trust.ForGit(ctx, b.Home, b.Folder)})
+	var made worktree.Made
+	err = b.makeWorktree(ctx, func(ctx context.Context) (err error) {
+		made, err = worktree.Create(ctx, worktree.Options{Home: b.Home, Folder: b.Folder, Name: origin.Worktree, Trust: trust.ForGit(ctx, b.Home, b.Folder)})
+		return err
+	})
 	origin.Cwd = made.Cwd
 	return origin, made.Notices, err
+}
+
+// makeWorktree has the loop wait for work that can take minutes. The attached session's events
+// go on meanwhile, and the client can give the work up.
+func (b *backend) makeWorktree(ctx context.Context, work func(context.Context) error) error {
+	wanted := b.wanted
+	var failure error
+	err := b.relayDuring(ctx, func() { failure = work(wanted) })
+	if failure != nil && wanted.Err() != nil {
+		failure = agentproto.Errorf(agentproto.CodeFailed, "the worktree was not made, as that was cancelled")
+	}
+	return cmp.Or(err, failure)
+}
+
+// worktreeCancelled has nothing left to do: readAhead has done it.
+func (*backend) worktreeCancelled(context.Context, agentproto.Empty) (agentproto.Empty, error) {
+	return agentproto.Empty{}, nil
 }
 
 // worktreeAt describes the worktree that holds a folder; nil if none does.

@@ -15,12 +15,22 @@ import (
 
 func (b *backend) fork(ctx context.Context, p agentproto.ForkParams) (any, error) {
 	state, err := b.stored(ctx, p.SessionID)
-	if err == nil && state.Title == "" {
-		err = agentproto.Errorf(agentproto.CodeNotFound, "the session has nothing to copy yet")
+	if err != nil {
+		return nil, err
 	}
-	return later(func(ctx context.Context) (any, error) {
-		return fork.Make(ctx, b.checkpointsOf(state), fork.Options{Before: p.Before, Worktree: p.Worktree})
-	}), err
+	if state.Title == "" {
+		return nil, agentproto.Errorf(agentproto.CodeNotFound, "the session has nothing to copy yet")
+	}
+	source, opts := b.checkpointsOf(state), fork.Options{Before: p.Before, Worktree: p.Worktree}
+	if p.Worktree == "" {
+		return later(func(ctx context.Context) (any, error) { return fork.Make(ctx, source, opts) }), nil
+	}
+	var made agentproto.ForkResult
+	err = b.makeWorktree(ctx, func(ctx context.Context) (err error) {
+		made, err = fork.Make(ctx, source, opts)
+		return err
+	})
+	return made, err
 }
 
 func (b *backend) readRace(ctx context.Context, p agentproto.SessionParams) (result agentproto.RaceResult, err error) {

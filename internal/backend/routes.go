@@ -80,6 +80,7 @@ func hostRoutes() []route {
 		onAny(agentproto.SessionRewind, (*backend).rewind),
 		onAny(agentproto.SessionMerge, (*backend).merge),
 		onAny(agentproto.SessionFork, (*backend).fork),
+		on(agentproto.WorktreeCancel, (*backend).worktreeCancelled),
 		onAny(agentproto.NativeList, (*backend).listNatives),
 		onAny(agentproto.NativeImport, (*backend).importNative),
 		onAny(agentproto.NativeCommand, (*backend).nativeCommand),

@@ -43,6 +43,10 @@ func (j *job) startsWork() bool {
 	}, j.Method)
 }
 
+func (j *job) mayMakeWorktree() bool {
+	return j.Method == string(agentproto.SessionCreate) || j.Method == string(agentproto.SessionFork)
+}
+
 // sameSession reports whether two jobs name one session. Either id may be shortened.
 func sameSession(a, b *job) bool {
 	var first, second agentproto.SessionParams
@@ -70,12 +74,12 @@ func (l *line) remove(j *job) {
 	j.unwant()
 }
 
-// overtake tells the jobs ahead of a Stop, of its session, that they are no longer wanted.
-func (l *line) overtake(stop *job) {
+// overtake tells some of the jobs ahead of one that they are no longer wanted.
+func (l *line) overtake(by *job, unwanted func(*job) bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, j := range l.jobs[:max(0, slices.Index(l.jobs, stop))] {
-		if sameSession(j, stop) {
+	for _, j := range l.jobs[:max(0, slices.Index(l.jobs, by))] {
+		if unwanted(j) {
 			j.unwant()
 		}
 	}
@@ -91,6 +95,9 @@ func (b *backend) readAhead(ctx context.Context, jobs chan<- *job) {
 		if request.Method == string(agentproto.TurnCancel) && request.Refusal == nil {
 			j.overtook = make(chan struct{})
 			go b.overtakeIfLate(ctx, j)
+		}
+		if request.Method == string(agentproto.WorktreeCancel) && request.Refusal == nil {
+			b.line.overtake(j, (*job).mayMakeWorktree)
 		}
 		select {
 		case jobs <- j:
@@ -114,7 +121,7 @@ func (b *backend) overtakeIfLate(ctx context.Context, stop *job) {
 		return
 	}
 	defer close(stop.overtook)
-	b.line.overtake(stop)
+	b.line.overtake(stop, func(j *job) bool { return sameSession(j, stop) })
 	result, err := b.stop(ctx, stop.Request)
 	_ = b.reply(stop.Request, result, err) // the loop meets a broken connection by itself
 }

@@ -9,6 +9,7 @@ package client
 import (
 	"context"
 	"errors"
+	"time"
 
 	"magi/agentproto"
 	"magi/catalog"
@@ -150,9 +151,18 @@ func (s *Session) Create(ctx context.Context) error {
 	return s.create(ctx, agentproto.SessionCreateParams{})
 }
 
+// worktreePatience is how long a client that is leaving waits for a half-made worktree to be removed.
+const worktreePatience = time.Second
+
 // CreateInWorktree is Create in the worktree of that name, which is made if need be.
 func (s *Session) CreateInWorktree(ctx context.Context, name string) error {
-	return s.create(ctx, agentproto.SessionCreateParams{Host: &agentproto.CreateOptions{Worktree: name}})
+	err := s.create(ctx, agentproto.SessionCreateParams{Host: &agentproto.CreateOptions{Worktree: name}})
+	if ctx.Err() != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), worktreePatience)
+		defer cancel()
+		_, _ = agentproto.WorktreeCancel.Call(ctx, s.Conn, agentproto.Empty{}) // the backend's end does the same, later
+	}
+	return err
 }
 
 // CreateBeside is Create for a session that works where the attached one does.

@@ -109,3 +109,46 @@ func TestStopEndsASetup(t *testing.T) {
 	m.Model.Script(ms.Text("Done."))
 	s.Turn("again")
 }
+
+func TestStopEndsTheGitOfAMergeOrARewind(t *testing.T) {
+	for _, command := range []string{"merge", "rewind"} {
+		t.Run(command, func(t *testing.T) {
+			m, hang := onBuiltin(t), newSleeper()
+			initRepo(m)
+			m.Model.Script(ms.Calls(ms.Shell("echo changed >notes.txt")), ms.Text("Done."))
+			m.Output("run", "--worktree", "trial", "--mode", "auto", "go")
+			s := m.Reopen(list(t, m)[0].SessionID)
+			// Both come to it after their plan is made, and before they write a file.
+			hookGit(t, m, "*commit-tree*", fmt.Sprintf("mkdir %q && exec %s", m.Root+"/hung", hang))
+			ended := make(chan magitest.Result)
+			go func() { ended <- m.Run(command, "trial", "--yes") }()
+			awaitAlive(m, hang)
+			s.Stop()
+			wantContains(t, (<-ended).Stderr, "stopped, and nothing was changed")
+			wantGone(t, hang)
+			wantContains(t, m.Output("merge", "trial", "--yes"), "modified notes.txt")
+		})
+	}
+}
+
+func TestAnInterruptedWorktreeLeavesNothing(t *testing.T) {
+	m, hang := onBuiltin(t), newSleeper()
+	initRepo(m)
+	hookGit(t, m, "*read-tree*", "exec "+string(hang))
+	cmd := m.Command("run", "--worktree", "trial", "go")
+	check(t, cmd.Start())
+	awaitAlive(m, hang)
+	check(t, cmd.Process.Signal(os.Interrupt))
+	_ = cmd.Wait() // it was stopped
+	wantGone(t, hang)
+	if left := m.Git("branch") + m.Git("worktree", "list"); strings.Contains(left, "trial") {
+		t.Error(left)
+	}
+}
+
+func TestWhatACheckWritesIsCountedAsItIsMerged(t *testing.T) {
+	m := onBuiltin(t)
+	initRepo(m)
+	m.Model.Script(ms.Calls(ms.Shell("echo more >>notes.txt")), ms.Text("Done."))
+	wantContains(t, m.Output("race", "--json", "--mode", "auto", "-m", "openai", "--check", "seq 3 >report.txt", "go"), `"files":2,"added":4`)
+}

@@ -3,9 +3,7 @@ package dialog
 import (
 	"github.com/google/uuid"
 
-	"magi/agentproto"
 	"magi/tui/internal/editor"
-	"magi/tui/internal/live"
 	"magi/tui/internal/text"
 )
 
@@ -32,12 +30,5 @@ func (s *Stack) forkItems(runID string) []item {
 }
 
 func (s *Stack) fork(before, worktree string) {
-	live.Call(s.session, agentproto.SessionFork, func(id string) agentproto.ForkParams {
-		return agentproto.ForkParams{SessionID: id, Before: before, Worktree: worktree}
-	}, func(made agentproto.ForkResult, err error) {
-		s.session.Report(err)
-		if err == nil {
-			s.session.Switch(made.SessionID, func() { s.draft.Restore(editor.Draft{Text: made.Prompt}) })
-		}
-	})
+	s.session.Fork(before, worktree, func(prompt string) { s.draft.Restore(editor.Draft{Text: prompt}) })
 }

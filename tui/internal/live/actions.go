@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -78,9 +79,14 @@ func (s *Session) ReleaseQueue() { Call(s, agentproto.QueueRelease, justSession,
 // Shell runs a command of the person's own. If it cannot, refused is called.
 func (s *Session) Shell(command string, refused func()) {
 	s.Transcript.Bottom()
-	Call(s, agentproto.ShellRun, func(id string) agentproto.ShellRunParams {
-		return agentproto.ShellRunParams{SessionID: id, Command: command}
-	}, func(_ agentproto.Empty, err error) {
+	next := s.next
+	s.do(func(ctx context.Context, c *client.Session) error {
+		if err := next.check(); err != nil {
+			return err
+		}
+		_, err := client.Call(ctx, c, agentproto.ShellRun, agentproto.ShellRunParams{SessionID: c.ID, Command: command})
+		return err
+	}, func(err error) {
 		if s.Report(err); err != nil {
 			refused()
 		}
@@ -134,14 +140,14 @@ func (s *Session) New() {
 }
 
 func (s *Session) create() {
-	s.do(func(ctx context.Context, c *client.Session) error { return c.Create(ctx) }, s.switched)
+	s.attachAnother("", func(ctx context.Context, c *client.Session) error { return c.Create(ctx) })
 }
 
 // Switch attaches a stored session. Then it calls arrived, unless that is nil.
 func (s *Session) Switch(id string, arrived func()) {
 	s.leave()
 	s.arrival = arrived
-	s.do(func(ctx context.Context, c *client.Session) error { return c.Open(ctx, id) }, s.switched)
+	s.attachAnother("", func(ctx context.Context, c *client.Session) error { return c.Open(ctx, id) })
 }
 
 func (s *Session) leave() {
@@ -152,8 +158,41 @@ func (s *Session) leave() {
 	s.observer.Switching()
 }
 
+// nextSession is one that has been asked for, and is not attached yet.
+type nextSession struct {
+	worktree string // that is being made for it
+	failure  error  // only the requests, which go one at a time, touch this
+}
+
+// check refuses what was typed for a session that never came: the one left behind must not get it.
+func (n *nextSession) check() error {
+	if n == nil {
+		return nil
+	}
+	return n.failure
+}
+
+func (s *Session) attachAnother(worktree string, attach func(context.Context, *client.Session) error) {
+	next := &nextSession{worktree: worktree}
+	s.next = next
+	s.do(func(ctx context.Context, c *client.Session) error {
+		left := c.ID
+		err := attach(ctx, c)
+		if err != nil && c.ID == left {
+			next.failure = errors.New(err.Error()) // without its kind, which would have a prompt sent again
+		}
+		return err
+	}, func(err error) {
+		if s.next == next {
+			s.next = nil
+		}
+		s.switched(err)
+	})
+}
+
 func (s *Session) switched(err error) {
-	if s.Report(err); err != nil {
+	s.Report(err)
+	if err != nil {
 		s.arrival = nil
 		s.observer.Attached()
 	}

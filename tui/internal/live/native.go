@@ -26,14 +26,12 @@ func (s *Session) Natives(cached bool, found func(agentproto.NativeListResult)) 
 func (s *Session) Import(native agentproto.Native) {
 	s.Say("Bringing in the conversation from " + text.Excerpt(s.Providers.Provider(native.Provider)) + "…")
 	s.leave()
-	s.do(func(ctx context.Context, c *client.Session) error {
+	s.arrival = func() { s.Remark = Remark{} }
+	s.attachAnother("", func(ctx context.Context, c *client.Session) error {
 		made, err := client.Call(ctx, c, agentproto.NativeImport, native.NativeRef)
 		if err != nil {
 			return err
 		}
 		return c.Open(ctx, made.SessionID)
-	}, func(err error) {
-		s.Remark = Remark{}
-		s.switched(err)
 	})
 }

@@ -48,7 +48,11 @@ func (s *Session) Send(draft editor.Draft, queue bool) {
 }
 
 func (s *Session) send(o *outgoing) {
+	next := s.next
 	remote.Retry(s.Conn, func(ctx context.Context, c *client.Session) error {
+		if err := next.check(); err != nil {
+			return err
+		}
 		if o.overtaken.Load() {
 			return errOvertaken
 		}

@@ -61,6 +61,7 @@ type Session struct {
 	observer Observer
 	history  history
 	arrival  func() // for the session that is being opened
+	next     *nextSession
 	outbox   []*outgoing
 	answered map[string]bool // approvals whose answer is on its way
 	shells   map[string]bool // whether each of the person's own commands is running
