@@ -2,7 +2,6 @@ package markdown
 
 import (
 	"strings"
-	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 	east "github.com/yuin/goldmark/extension/ast"
@@ -56,8 +55,7 @@ func (c context) draw(source string, width int, first bool) []string {
 
 type renderer struct {
 	context
-	src   []byte
-	depth int // of the lists around the block being drawn
+	src []byte
 }
 
 func (r renderer) children(parent ast.Node, width int) []string {
@@ -74,28 +72,57 @@ func (r renderer) children(parent ast.Node, width int) []string {
 func (r renderer) block(n ast.Node, width int) []string {
 	switch n := n.(type) {
 	case *ast.Heading:
-		return inlines(string(n.Lines().Value(r.src)), headingStyle(n.Level)).Rows(width, text.Break)
+		title := strings.TrimLeft(strings.TrimSpace(lineAt(r.src, n.Pos())), "#") // with any closing #, as in "Ticket #"
+		return inlines(strings.TrimSpace(title), headingStyle(n.Level)).Rows(width, text.Break)
 	case *ast.ThematicBreak:
 		return []string{rule(min(width, ruleWidth))}
 	case *ast.FencedCodeBlock, *ast.CodeBlock:
-		if n.Lines().Len() == 0 {
-			return nil
-		}
-		label := language(n, r.src)
-		if i := strings.IndexAny(label, ",:{"); i >= 0 {
-			label = label[:i] // as in rust,ignore and go:main.go
-		}
-		return codeRows(label, strings.TrimSuffix(string(n.Lines().Value(r.src)), "\n"), width)
+		return r.codeBlock(n, width)
 	case *ast.Blockquote:
-		bar := theme.Muted.Render(theme.Bar) + " "
-		return r.nested(n, width, bar, bar)
+		mark := theme.Muted.Render(quoteMark(lineAt(r.src, n.Pos()))) + " "
+		return r.nested(n, width, mark, mark)
 	case *ast.List:
 		return r.list(n, width)
 	case *east.Table:
 		return r.table(n, width)
 	}
-	source := string(n.Lines().Value(r.src))
-	return inlines(source[len(r.checkBox(n)):], theme.Plain).Rows(width, text.Break)
+	return inlines(r.prose(n)[len(r.checkBox(n)):], theme.Plain).Rows(width, text.Break)
+}
+
+// prose returns a paragraph's lines. Outside lists and quotes they keep their indentation, which
+// may draw a tree or line up a sum.
+func (r renderer) prose(n ast.Node) string {
+	lines := n.Lines()
+	if n.Parent().Kind() != ast.KindDocument || lines.Len() == 0 {
+		return string(lines.Value(r.src))
+	}
+	return string(r.src[lineStart(r.src, lines.At(0).Start):lines.At(lines.Len()-1).Stop])
+}
+
+// codeBlock draws code, under whatever its fence says besides the language.
+func (r renderer) codeBlock(n ast.Node, width int) (rows []string) {
+	label := language(n, r.src)
+	if i := strings.IndexAny(label, ",:{"); i >= 0 {
+		label = label[:i] // as in rust,ignore and go:main.go
+	}
+	if fence, ok := n.(*ast.FencedCodeBlock); ok && fence.Info != nil && n.Pos() >= len(r.reopen) {
+		if info := string(fence.Info.Value(r.src)); info != label || strings.ContainsAny(info, "./") || n.Lines().Len() == 0 {
+			rows = text.Rich{{Text: text.ExpandTabs(info), Style: theme.Muted}}.Rows(width, text.Break)
+		}
+	}
+	if n.Lines().Len() == 0 {
+		return rows
+	}
+	return append(rows, codeRows(label, strings.TrimSuffix(string(n.Lines().Value(r.src)), "\n"), width)...)
+}
+
+// quoteMark is a bar before what reads as a quotation. Before anything else the sign stays, since
+// it may compare, redirect or be a shell's prompt.
+func quoteMark(line string) string {
+	if startsSentence(strings.TrimLeft(line, " \t>*[!\"“«")) {
+		return theme.Bar
+	}
+	return ">"
 }
 
 func headingStyle(level int) theme.Style {
@@ -125,44 +152,27 @@ func (r renderer) nested(n ast.Node, width int, first, rest string) []string {
 	return text.Hang(rows, first, rest)
 }
 
+// list keeps each item's mark as it was written, since a number, a minus or a star may say something.
 func (r renderer) list(list *ast.List, width int) []string {
-	bullet := theme.Bullet
-	if r.depth > 0 || r.margin != "" {
-		bullet = "◦"
-	}
-	r.depth++
 	var rows []string
 	for item := list.FirstChild(); item != nil; item = item.NextSibling() {
 		if item.PreviousSibling() != nil && gapBefore(item, r.src, false) {
 			rows = append(rows, "")
 		}
-		mark := r.writtenMark(item)
+		mark := string(list.Marker) + " "
+		if list.IsOrdered() {
+			number, _, _ := strings.Cut(lineAt(r.src, item.Pos()), string(list.Marker))
+			mark = strings.TrimSpace(number) + mark
+		}
 		switch box := r.checkBox(item.FirstChild()); {
 		case box == "[ ] ":
 			mark += theme.Pending + " "
 		case box != "":
 			mark += theme.Success.Render(theme.Done) + " "
-		case mark == "":
-			mark = bullet + " "
 		}
 		rows = append(rows, r.nested(item, width, mark, text.Spaces(text.Width(mark)))...)
 	}
 	return rows
-}
-
-// writtenMark returns an item's mark if that may say something, as a number or a sign does.
-func (r renderer) writtenMark(item ast.Node) string {
-	line := lineAt(r.src, blockStart(item, r.src))
-	fields := strings.Fields(lineAt(r.src, item.Pos()))
-	if len(fields) == 0 {
-		return ""
-	}
-	mark := fields[0]
-	isBullet := mark == "-" || mark == "*" && !strings.Contains(strings.TrimSpace(line), " * ")
-	if isBullet && (len(fields) == 1 || strings.ContainsFunc(line, unicode.IsLetter)) {
-		return ""
-	}
-	return mark + " "
 }
 
 // checkBox returns the box that a list item's first paragraph starts with, if it does.

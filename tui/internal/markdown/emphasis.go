@@ -12,10 +12,6 @@ import (
 // Stars also multiply, point and match, so they mark emphasis only where they stand around words
 // as a writer puts them. Underscores never do: they belong to names.
 
-// closeWords is how many words may lie between single stars that are taken for marks alone.
-// Further apart, as in "*p is a char*", they may be meant as stars, so they are shown too.
-const closeWords = 2
-
 // deepest is how many open runs are kept. It bounds the work on a line full of stars.
 const deepest = 4
 
@@ -41,8 +37,7 @@ func emphasize(line string, tokens []token, runs []run) {
 			for t := opener.token + 1; t < r.token; t++ {
 				tokens[t].Style |= style
 			}
-			inner := line[opener.end:r.start]
-			if whole := opener.start == 0 && r.end == len(line); marks != "*" || whole || strings.Count(inner, " ") < closeWords {
+			if onlyMarks(line, opener, r) {
 				tokens[opener.token].Text = ""
 				tokens[r.token].Text = tokens[r.token].Text[len(marks):]
 			}
@@ -52,6 +47,45 @@ func emphasize(line string, tokens []token, runs []run) {
 			open = append(open[max(0, len(open)-deepest+1):], r)
 		}
 	}
+}
+
+// onlyMarks reports whether two runs that pair up can mean nothing but emphasis. Others are shown
+// as well: *test* may be a glob, and "*p is a char*" may be C.
+func onlyMarks(line string, opener, closer run) bool {
+	before := strings.TrimRight(line[:opener.start], ` "'`)
+	before = before[strings.LastIndexByte(before, ' ')+1:]
+	inner := line[opener.end:closer.start]
+	if marks := line[opener.start:opener.end]; marks != "*" {
+		return marks == "~~" || !isOneOf(before, "char int void float double")
+	}
+	words := strings.Fields(inner)
+	first, _ := utf8.DecodeRuneInString(inner)
+	last, _ := utf8.DecodeLastRuneInString(inner)
+	switch {
+	case len(before) > 1 && before[0] == '-': // as in -name *all*
+		return false
+	case first == '`' && last == '`', isOneOf(words[0], stressed), isOneOf(words[len(words)-1], stressed):
+		return true
+	}
+	return startsSentence(inner) && strings.ContainsRune(".:!?。：！？", last)
+}
+
+// stressed are words that writers stress, and that nobody would name a file or a variable by.
+const stressed = "actually again all almost already also always an and any are aren't at before after both but can can't cannot " +
+	"could did didn't different directly do does doesn't don't each either entire even ever every exactly except had has have how " +
+	"if important inside instead is isn't just least may might more most much must my neither never no none nor not now once only " +
+	"or outside really same shall should shouldn't some still that the their then these this those too twice unless until very " +
+	"was wasn't were what when where whether which while who whole why will with without won't would yet you your"
+
+func isOneOf(word, list string) bool {
+	word = strings.ToLower(strings.Trim(word, "(.,;:!?"))
+	return len(word) > 1 && strings.Contains(" "+list+" ", " "+word+" ")
+}
+
+// startsSentence reports whether text begins with a capital, or a letter of a script that has none.
+func startsSentence(text string) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	return unicode.IsLetter(first) && !unicode.IsLower(first)
 }
 
 // opens reports whether a run stands at the start of a word.

@@ -25,7 +25,7 @@ func inlines(source string, style theme.Style) (out text.Rich) {
 		if out != nil {
 			out = append(out, token{Text: "\n"})
 		}
-		out = append(out, scan(strings.Trim(line, " \n"), style)...)
+		out = append(out, scan(strings.TrimRight(line, " \n"), style)...)
 	}
 	return out
 }
@@ -44,7 +44,7 @@ func scan(line string, style theme.Style) []token {
 				size = 2 // what follows is no mark
 			}
 		case '`':
-			found, size = codeSpan(line[i:], style)
+			found, size = codeSpan(line[:i], line[i:], style)
 		case '!', '[':
 			found, size = link(line, i, style)
 		case 'h':
@@ -70,7 +70,7 @@ func scan(line string, style theme.Style) []token {
 func runLength(s string) int { return len(s) - len(strings.TrimLeft(s, s[:1])) }
 
 // codeSpan reads the code that s starts with. If that is never closed it reads only the backticks.
-func codeSpan(s string, style theme.Style) (found []token, size int) {
+func codeSpan(before, s string, style theme.Style) (found []token, size int) {
 	ticks, size := runLength(s), codeSpanSize(s)
 	switch {
 	case size == ticks:
@@ -79,6 +79,9 @@ func codeSpan(s string, style theme.Style) (found []token, size int) {
 		return []token{{Text: s[:size], Style: style}}, size
 	}
 	code := s[ticks : size-ticks]
+	if strings.HasSuffix(before, "=") || ticks == 1 && strings.Contains(code, "' ") && strings.HasSuffix(code, " ") {
+		return nil, size // a shell's dir=`pwd`, or a compiler's `a' and `b'
+	}
 	if ticks > 1 && len(code) > 2 && code[0] == ' ' && code[len(code)-1] == ' ' {
 		code = code[1 : len(code)-1]
 	}
@@ -117,7 +120,7 @@ func link(line string, at int, style theme.Style) (found []token, size int) {
 	match := linkPattern().FindStringSubmatch(line[at:])
 	before, _ := utf8.DecodeLastRuneInString(line[:at])
 	isIndex := inName(before) || before == ']' || before == ')'
-	if match == nil || isIndex && urlAt(match[3]) == "" {
+	if match == nil || urlAt(match[3]) == "" && (isIndex || isClass(match[2])) {
 		return nil, 1
 	}
 	image, label, address := match[1] != "", text.Rich(scan(match[2], style|linkStyle)), match[3]
@@ -134,6 +137,11 @@ func link(line string, at int, style theme.Style) (found []token, size int) {
 	muted := style | theme.Muted
 	return append(append(found, label...),
 		token{Text: " (", Style: muted}, token{Text: address, Style: muted, Link: target}, token{Text: ")", Style: muted}), len(match[0])
+}
+
+// isClass reports whether what stands in brackets looks like a regular expression's set of characters.
+func isClass(label string) bool {
+	return strings.HasPrefix(label, "^") || strings.Contains(strings.ToLower(label), "a-z") || strings.Contains(label, "0-9")
 }
 
 // urlAt returns the web address that s starts with, without the punctuation that follows it.

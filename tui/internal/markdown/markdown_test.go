@@ -30,10 +30,10 @@ var examples = []struct {
 	width        int
 	want         string
 }{
-	{"prose", "# Title\nOne *two* **three** `a  b`\nfour", 14, "Title\n\nOne two three\na  b\nfour"},
-	{"lists", "- one two three\n  - b\n\n- c\n\n9. x\n1. y", 12, "• one two\n  three\n  ◦ b\n\n• c\n\n9. x\n1. y"},
-	{"tasks", "- [x] done\n- [ ] not", 20, "✓ done\n○ not"},
-	{"quote", "> a\n>\n> > b", 20, "│ a\n│\n│ │ b"},
+	{"prose", "# Title\nOne *not* **three** `a  b`\nfour", 14, "Title\n\nOne not three\na  b\nfour"},
+	{"lists", "- one two three\n  - b\n\n- c\n\n9. x\n1. y", 12, "- one two\n  three\n  - b\n\n- c\n\n9. x\n1. y"},
+	{"tasks", "- [x] done\n- [ ] not", 20, "- ✓ done\n- ○ not"},
+	{"quote", "> A\n>\n> > B", 20, "│ A\n│\n│ │ B"},
 	{"links", "[docs](http://a.io) <http://b.io> ![c](d.png)", 60, "docs (http://a.io) <http://b.io> image: c (d.png)"},
 	{"escapes", `\*a\* &amp; \&lt; ?a=1&copy=2; Vec<T> ~/a ~5~ ~~b~~`, 60, `\*a\* &amp; \&lt; ?a=1&copy=2; Vec<T> ~/a ~5~ b`},
 	{"controls", "a\x1b[2Jb&#7;c&#27;\r\nd", 20, "ab&#7;c&#27;\nd"},
@@ -85,7 +85,7 @@ var shapes = []shape{
 	{"list", "", "1. item w%dw with a few more words\n"},
 	{"table", "| name | note |\n|---|---|\n", "| w%dw | a few more words |\n"},
 	{"paragraph", "", "line w%dw with a few more words\n"},
-	{"quote", "", "> line w%dw with a few more words\n"},
+	{"quote", "", "> Line w%dw with a few more words\n"},
 	{"nested list", "- top\n", "  - item w%dw with a few more words\n"},
 	{"nested code", "1. ```py\n", "   # w%dw = *not* emphasis\n"},
 	{"quoted code", "> ```py\n", "> # w%dw = *not* emphasis\n"},

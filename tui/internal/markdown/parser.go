@@ -21,11 +21,17 @@ var blockParser = sync.OnceValue(func() parser.Parser {
 		parser.WithBlockParsers(inOrder(
 			wary{parser.NewThematicBreakParser(), regexp.MustCompile(`^\s*\* `)}, // as in a crontab
 			wary{parser.NewListParser(), nil},
-			parser.NewListItemParser(), parser.NewCodeBlockParser(), parser.NewATXHeadingParser(), parser.NewFencedCodeBlockParser(),
+			parser.NewListItemParser(), parser.NewCodeBlockParser(),
+			wary{parser.NewATXHeadingParser(), regexp.MustCompile(notHeading)},
+			wary{parser.NewFencedCodeBlockParser(), regexp.MustCompile(`^\s*~+[ ~]*\^`)},             // a compiler points at an error
 			wary{parser.NewBlockquoteParser(), regexp.MustCompile(`^\s*>(\S| \d+([^.)\d]|\.\d|$))`)}, // >= 1, >>> x, > 5 ms
 			parser.NewParagraphParser())...),
 		parser.WithParagraphTransformers(inOrder(extension.NewTableParagraphTransformer())...))
 })
+
+// notHeading matches marks with no title, and a single # that counts or comments, as in "# of items",
+// "# = 5" and "# install it first".
+const notHeading = `^\s*(#[#\s]*$|#\s+([\p{Ll}\p{Sm}$/.(%-]|\d+([^.)\d]|$)|(TODO|FIXME)\b))`
 
 func inOrder(values ...any) []util.PrioritizedValue {
 	list := make([]util.PrioritizedValue, len(values))

@@ -1,8 +1,10 @@
 package markdown
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	east "github.com/yuin/goldmark/extension/ast"
 
@@ -26,10 +28,11 @@ func (r renderer) table(table *east.Table, width int) []string {
 	var cells [][]text.Rich
 	widths := make([]int, len(table.Alignments))
 	style := theme.Title
+	framed := strings.HasPrefix(strings.TrimSpace(lineAt(r.src, table.FirstChild().Pos())), "|")
 	for row := table.FirstChild(); row != nil; row, style = row.NextSibling(), theme.Plain {
 		line := make([]text.Rich, len(widths))
-		for i, cell := range splitRow(lineAt(r.src, row.Pos()), len(line)) {
-			line[i] = inlines(cellEscapes.Replace(cell), style)
+		for i, cell := range splitRow(lineAt(r.src, row.Pos()), len(line), framed) {
+			line[i] = inlines(unescape(cell), style)
 			for part := range strings.SplitSeq(line[i].Plain(), "\n") {
 				widths[i] = max(widths[i], text.Width(part))
 			}
@@ -46,14 +49,32 @@ func (r renderer) table(table *east.Table, width int) []string {
 	return rows
 }
 
-// cellEscapes are how a cell holds what would end it or its row.
-var cellEscapes = strings.NewReplacer(`\|`, "|", "<br>", "\n", "<br/>", "\n", "<br />", "\n")
+// lineBreak is a <br> outside code and right after a word. After a space it is being talked about.
+var lineBreak = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`[^`]*`| <br ?/?>|<br ?/?> ?") })
+
+// unescape undoes how a cell holds what would end it or its row.
+func unescape(cell string) string {
+	cell = strings.ReplaceAll(cell, `\|`, "|")
+	if strings.Index(cell, "<br") <= 0 {
+		return cell
+	}
+	return lineBreak().ReplaceAllStringFunc(cell, func(match string) string {
+		if match[0] == '<' {
+			return "\n"
+		}
+		return match
+	})
+}
 
 // splitRow cuts a row into at most n cells, and drops none of it. A pipe in code parts no cells.
 // Nor does one without spaces around it, as in |x| or a || b, if there would be too many.
-func splitRow(row string, n int) (cells []string) {
-	row = strings.TrimPrefix(strings.TrimSpace(row), "|")
-	if !strings.HasSuffix(row, `\|`) {
+// A framed table has pipes around its rows too.
+func splitRow(row string, n int, framed bool) (cells []string) {
+	row = strings.TrimSpace(row)
+	if framed || strings.HasPrefix(row, "| ") {
+		row = strings.TrimPrefix(row, "|")
+	}
+	if framed && !strings.HasSuffix(row, `\|`) || strings.HasSuffix(row, " |") {
 		row = strings.TrimSuffix(row, "|")
 	}
 	var pipes []int

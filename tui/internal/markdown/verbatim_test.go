@@ -16,10 +16,15 @@ var written = []string{
 	"@<@>", "<@>", "<br>", "&@;", "&amp;", "&lt;", "&#39;", "@[@](@)", "@[#](@.@)", "(*@).@", "(**@)", "[]*@", `@\`,
 	// globs
 	"*.@", "**/*.@", "@/**", "**/@/**", "@/**/@/**/*.@", "*@*.@", "*.@.*", "*_@*", "@/*/@/*", "*", "**", `"*"`, `"**"`, "*/#",
+	"*@*", "'*@*'", `"*@*"`, "(*@*)", "*@, @*", "*@ @*", "*@-@*", "*@#*", "*@?*", "-name *all*", "{@,@}*", "@.{@,@}", "!*@*", "?@*",
+	// shell and C
+	"@=`@`", "`@' and `@'", "$@", "${@%%.*}", "$*", "$((#*#))", "#>&1", "@>>@", "@|@", "@ || @", "<<@", "~@", "~~@", "!!", "char **@, char** @",
+	// numbers, and what joins or parts letters
+	"#,###.##", "~#%", "#~#", "#^#", "-#", "#)", "#e-#", "#×#", "٣*٤*٥", "می\u200cخواهم", "क्\u200dष", "#\u00a0km", "👩\u200d💻",
 	// arithmetic and formulas
 	"#*#*#", "#**#**#", "@*@*@", "# * # * #", "(@+#)*(@-#)*#", "(@)**#+(@)**#", "$@_#*@_#$", `\(@^#\)`, `\[@\]`, `\{@\}`, `$@\,@\\@$`, "@<#", "#.",
 	// regular expressions
-	`^\d+\.\d*$`, ".*@.*", "[a-z](@|@)", `[0-9](\.\d+)`, `\[.*\]`, `\*\*@\*\*`, "(@)*(@)*", `\s*@\s*`, "[^_]*_[^*]*",
+	`^\d+\.\d*$`, ".*@.*", "[a-z](@|@)", `[0-9](\.\d+)`, `\[.*\]`, `\*\*@\*\*`, "(@)*(@)*", `\s*@\s*`, "[^_]*_[^*]*", "[a-z](@.@)", "[^/](@/@)", "(?<@>.*)", "@+?", `\b@\b`,
 }
 
 func TestProseIsShownAsWritten(t *testing.T) {
@@ -53,6 +58,9 @@ func TestSignsAtTheStartOfALineStay(t *testing.T) {
 	for _, source := range []string{
 		"3. a\n7. b\n9. c", "1) a\n1) b", "007. bond", "2024. A good year", ">= 5", ">>> print(1)", "> 5 ms", "+ 3", "- 3", "* * * * *",
 		"* * * * * backup", "a\n=\nb", "$$\na\n- b\n> c\n$$", "\\[\nx\n- y\n\\]", "make \\\nall", "[1]: http://a.io",
+		"- x", "- x + y = 3", "- old line", "* main", "* 2", "- - x", "1. 2. 3.", "- # of rows", "-", "#", "###", "# of items: 5\n# of rows: 3",
+		"# = 5", "# 5 is next", "# install it first\nmake install", "# число строк", "# TODO: this", "#include <a.h>", "#!/bin/sh", "#1",
+		"> out.txt", "> npm test", "> x", "f(a + b)\n  ~~~^~~", "~~~^^^\nTypeError", "*test*", "*Test or Test*", "src\n└── a\n    └── b", "  12\n x 3",
 	} {
 		if got := plain(Render(source, 80)); got != source {
 			t.Errorf("got %q, want %q", got, source)
@@ -65,7 +73,11 @@ func TestEmphasisIsStillDrawn(t *testing.T) {
 	for source, want := range map[string]string{
 		"do *not* run (*ever*).":   "do " + italic("not") + " run (" + italic("ever") + ").",
 		"*A whole line of it.*":    italic("A whole line of it."),
+		"*Note:* it is *not yet*":  italic("Note:") + " it is " + italic("not yet"),
+		"skip *test* here":         "skip *" + italic("test") + "* here",
 		"so *p is a char* too":     "so *" + italic("p is a char") + "* too",
+		"## Ticket #":              bold("Ticket #"),
+		"## go.mod":                bold("go.mod"),
 		"**Note:** 2*3":            bold("Note:") + " 2*3",
 		"**src/** and **.env**":    bold("src/") + " and " + bold(".env"),
 		"**__init__.py**'s":        bold("__init__.py") + "'s",
@@ -84,6 +96,19 @@ func TestATableDropsNoCell(t *testing.T) {
 	got := plain(Render("| op | means |\n|-|-|\n| `a | b` | or |\n| |x| | size |\n| a | b | c |", 80))
 	if want := "op    │ means\n──────┼──────\na | b │ or\n|x|   │ size\na     │ b | c"; got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
+	}
+}
+
+func TestCellsAndFencesDropNothing(t *testing.T) {
+	for source, want := range map[string]string{
+		"| tag | use |\n|-|-|\n| <br> | a `<br>` or <br> |": "tag  │ use\n─────┼───────────────\n<br> │ a <br> or <br>",
+		"a | b\n--|--\n|x| | |y|":                           "a   │ b\n────┼────\n|x| │ |y|",
+		"```go:main.go\nx\n```":                             "go:main.go\n  x",
+		"``` starts a block":                                "starts a block",
+	} {
+		if got := plain(Render(source, 80)); got != want {
+			t.Errorf("got:\n%s\nwant:\n%s", got, want)
+		}
 	}
 }
 
