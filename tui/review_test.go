@@ -60,7 +60,7 @@ func TestAnotherAgentReviewsAndOneKeyPassesItOn(t *testing.T) {
 	w.Type("/mode auto", enter)
 	w.See("· auto", "Review of the changes")
 	gate.Open()
-	w.See("Review by second", "• a.txt:1 is too short", "tab passes the findings to OpenAI")
+	w.See("Review by second", "- a.txt:1 is too short", "tab passes the findings to OpenAI")
 	if r := m.Model.Wait(t, 2); r.Model != "m2" || !strings.Contains(r.Last().Text, "+one") || exists(m.Path("b.txt")) {
 		t.Errorf("%s was sent %q, or changed a file", r.Model, r.Last().Text)
 	}

@@ -159,16 +159,18 @@ func (r renderer) list(list *ast.List, width int) []string {
 		if item.PreviousSibling() != nil && gapBefore(item, r.src, false) {
 			rows = append(rows, "")
 		}
-		mark := string(list.Marker) + " "
+		var mark string
 		if list.IsOrdered() {
 			number, _, _ := strings.Cut(lineAt(r.src, item.Pos()), string(list.Marker))
-			mark = strings.TrimSpace(number) + mark
+			mark = strings.TrimSpace(number) + string(list.Marker) + " "
 		}
 		switch box := r.checkBox(item.FirstChild()); {
 		case box == "[ ] ":
 			mark += theme.Pending + " "
 		case box != "":
 			mark += theme.Success.Render(theme.Done) + " "
+		case mark == "":
+			mark = string(list.Marker) + " "
 		}
 		rows = append(rows, r.nested(item, width, mark, text.Spaces(text.Width(mark)))...)
 	}

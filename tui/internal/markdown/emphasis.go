@@ -67,7 +67,7 @@ func onlyMarks(line string, opener, closer run) bool {
 	case first == '`' && last == '`', isOneOf(words[0], stressed), isOneOf(words[len(words)-1], stressed):
 		return true
 	}
-	return startsSentence(inner) && strings.ContainsRune(".:!?。：！？", last)
+	return startsSentence(inner) && (strings.ContainsRune(":!。：！？", last) || len(words) > 1 && strings.ContainsRune(".?", last))
 }
 
 // stressed are words that writers stress, and that nobody would name a file or a variable by.

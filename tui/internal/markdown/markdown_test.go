@@ -32,7 +32,7 @@ var examples = []struct {
 }{
 	{"prose", "# Title\nOne *not* **three** `a  b`\nfour", 14, "Title\n\nOne not three\na  b\nfour"},
 	{"lists", "- one two three\n  - b\n\n- c\n\n9. x\n1. y", 12, "- one two\n  three\n  - b\n\n- c\n\n9. x\n1. y"},
-	{"tasks", "- [x] done\n- [ ] not", 20, "- ✓ done\n- ○ not"},
+	{"tasks", "- [x] done\n- [ ] not", 20, "✓ done\n○ not"},
 	{"quote", "> A\n>\n> > B", 20, "│ A\n│\n│ │ B"},
 	{"links", "[docs](http://a.io) <http://b.io> ![c](d.png)", 60, "docs (http://a.io) <http://b.io> image: c (d.png)"},
 	{"escapes", `\*a\* &amp; \&lt; ?a=1&copy=2; Vec<T> ~/a ~5~ ~~b~~`, 60, `\*a\* &amp; \&lt; ?a=1&copy=2; Vec<T> ~/a ~5~ b`},

@@ -84,7 +84,7 @@ func TestEmphasisIsStillDrawn(t *testing.T) {
 		"**a**/**b**":              bold("a") + "/" + bold("b"),
 		"这是**重要**的，**注意：**不要":      "这是" + bold("重要") + "的，" + bold("注意：") + "不要",
 		"**kwargs and **это** too": "**kwargs and " + bold("это") + " too",
-		"**a *b***":                bold("a ") + (theme.Bold | theme.Italic).Render("b"),
+		"**a *not***":              bold("a ") + (theme.Bold | theme.Italic).Render("not"),
 	} {
 		if got := strings.Join(Render(source, 80), "\n"); got != want {
 			t.Errorf("%s: got %q, want %q", source, got, want)

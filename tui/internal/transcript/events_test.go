@@ -98,7 +98,7 @@ var scenes = []struct {
 		events: []p.Payload{
 			p.RunStarted{Cause: p.CausePrompt}, said("a", "Why?\x1b[2J"),
 			p.MessageReconcile{MessageID: "r", Kind: p.KindReasoning, LastPart: true, Text: "**Look**\n\nat it"},
-			p.MessageDelta{MessageID: "b", Text: "It *re"}, p.MessageDelta{MessageID: "b", Text: "ads* twice."},
+			p.MessageDelta{MessageID: "b", Text: "It **re"}, p.MessageDelta{MessageID: "b", Text: "ads** twice."},
 			p.InputPersisted{Message: p.Message{MessageID: "c", Text: "Fix it"}, Steered: true},
 			p.InputPersisted{Message: p.Message{MessageID: "d", Text: "All good", TaskID: "t"}},
 			p.MessageDelta{MessageID: "e", Text: "oops"}, answer("e", ""), p.Usage{}, done,
