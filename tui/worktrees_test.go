@@ -56,7 +56,7 @@ func TestAWorktreeIsCancelledAndItsPromptComesBack(t *testing.T) {
 			w := open(t, m, "--trust")
 			w.turn("begin", "Begun.")
 			w.Type("go on", enter)
-			m.Model.Wait(t, 2)
+			m.Model.Wait(t, 1)
 			w.Type(command)
 			if strings.HasPrefix(command, "/fork") {
 				w.See("From here")
