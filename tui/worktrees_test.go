@@ -47,16 +47,16 @@ func TestAWorktreeIsCancelledAndItsPromptComesBack(t *testing.T) {
 	for _, command := range []string{"/new --worktree slow" + enter, "/fork --worktree slow" + enter} {
 		t.Run(command[1:4], func(t *testing.T) {
 			gate := ms.NewGate()
-			m := install(t, ms.Text("Begun."), ms.Text("The first goes on.").HeldAt(gate, 0))
+			m := install(t, ms.Text("Begun."), ms.Calls(ms.Shell("touch begun")), ms.Text("The first goes on.").HeldAt(gate, 0))
 			m.WriteFile(".gitattributes", "* filter=slow\n")
 			m.Git("init")
 			m.Git("add", ".")
 			m.Git("commit", "-m", "Begin")
 			m.Git("config", "filter.slow.smudge", "touch "+m.Root+"/filtering; exec sleep 600")
-			w := open(t, m, "--trust")
+			w := open(t, m, "--trust", "--mode", "auto")
 			w.turn("begin", "Begun.")
 			w.Type("go on", enter)
-			m.Model.Wait(t, 1)
+			m.Model.Wait(t, 2) // the command has run, so the checkpoint that a fork starts from is whole
 			w.Type(command)
 			if strings.HasPrefix(command, "/fork") {
 				w.See("From here")

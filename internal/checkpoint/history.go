@@ -201,6 +201,8 @@ func (s Session) Unrecorded(ctx context.Context, pos int64) error {
 	if len(events) > 0 {
 		if run, ok := events[0].Data.(agentproto.RunStarted); ok && run.Imported {
 			why = "that run was imported from the agent's own terminal"
+		} else if state, _ := s.Log.State(ctx, s.ID); ok && state.Run != nil && state.Run.RunID == events[0].RunID {
+			why = "it is still being taken, or " + why
 		}
 	}
 	return agentproto.Errorf(agentproto.CodeNotFound, "there is no checkpoint of that: %s", why)

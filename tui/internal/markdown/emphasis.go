@@ -64,6 +64,8 @@ func onlyMarks(line string, opener, closer run) bool {
 	switch {
 	case len(before) > 1 && before[0] == '-': // as in -name *all*
 		return false
+	case strings.HasPrefix(words[len(words)-1], "*."): // as in *p and *.go.*
+		return false
 	case first == '`' && last == '`', isOneOf(words[0], stressed), isOneOf(words[len(words)-1], stressed):
 		return true
 	}
