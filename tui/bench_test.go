@@ -38,6 +38,7 @@ func BenchmarkLaunchUntilAKeyIsDrawn(b *testing.B) {
 }
 
 // BenchmarkOpenADiff is from Enter on /diff until the first line of code is drawn, with git's work.
+// A long patch is then still being read; whole-ms is until that is over.
 func BenchmarkOpenADiff(b *testing.B) {
 	for name, script := range map[string]string{
 		"5MB":       `seq -f 'line %030.0f of a long file' 100000 >f1`,
@@ -49,7 +50,7 @@ func BenchmarkOpenADiff(b *testing.B) {
 			m.Model.Script(ms.Calls(ms.Shell(script)), ms.Text("Made."))
 			w := terminal.Start(b, m.Command("--mode", "auto", "go"), 120, 40)
 			w.See("Changed 1")
-			var times []time.Duration
+			var times, whole []time.Duration
 			for b.Loop() {
 				w.Type("/diff")
 				w.See("│ › /diff")
@@ -57,9 +58,13 @@ func BenchmarkOpenADiff(b *testing.B) {
 				w.Type(enter)
 				w.See("1 + line")
 				times = append(times, time.Since(start))
+				w.Until("the whole patch", func(s terminal.Screen) bool { return s.Has("esc close") && !s.Has("reading the rest") })
+				whole = append(whole, time.Since(start))
 				w.Type(esc)
 			}
 			reportTimes(b, times)
+			slices.Sort(whole)
+			b.ReportMetric(whole[len(whole)/2].Seconds()*1000, "whole-ms")
 		})
 	}
 }

@@ -24,6 +24,8 @@ const (
 	lastCheckpointGrace = recordTimeout / 2
 	// openingTimeout lets a host exit if git hangs while old checkpoints are moved.
 	openingTimeout = 10 * time.Minute
+	// headStart lets the agent send its request before git competes for the processor. No model answers that soon.
+	headStart = 100 * time.Millisecond
 	// slowCheckpoint is when a wait for one is explained.
 	slowCheckpoint = 2 * time.Second
 )
@@ -41,6 +43,8 @@ type files struct {
 	neighbours  map[string]bool
 	// cancelLatest ends the checkpoint last asked for. It belongs to the loop.
 	cancelLatest context.CancelCauseFunc
+	// endHeadStart, if set, lets the run's first checkpoint begin. It belongs to the loop.
+	endHeadStart context.CancelFunc
 	// edits has each edit that awaits its answer, as a machine.Request, by the approval's id.
 	edits sync.Map
 	// settled is closed when what openFiles began is over. cancelOpening cuts that short.
@@ -73,6 +77,7 @@ func (h *host) openFiles(ctx context.Context) {
 
 // checkpoint takes a checkpoint in the background. A Stop cancels it.
 func (h *host) checkpoint(take machine.TakeCheckpoint) {
+	h.hurryCheckpoint() // or this one would wait behind it
 	untilStop := h.crew.untilStop()
 	timeout, grace := checkpointTimeout, time.Duration(0)
 	if take.Cancelled {
@@ -86,12 +91,18 @@ func (h *host) checkpoint(take machine.TakeCheckpoint) {
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	h.files.cancelLatest = cancel
+	due, begin := context.WithTimeout(ctx, headStart)
+	h.files.endHeadStart = begin
+	if take.After {
+		begin()
+	}
 	h.files.checkpoints.then(func() {
 		defer cancel(nil)
 		defer time.AfterFunc(timeout, func() { cancel(errGitSlow) }).Stop()
 		defer context.AfterFunc(untilStop, func() { time.AfterFunc(grace, func() { cancel(errGitStopped) }) })()
 		defer time.AfterFunc(slowCheckpoint, func() { h.inbox.post(func() { h.machine.CheckpointIsSlow(take) }) }).Stop()
 
+		<-due.Done()
 		taken, err := h.record(ctx, take)
 		if err != nil && ctx.Err() != nil {
 			err = context.Cause(ctx)
@@ -101,6 +112,13 @@ func (h *host) checkpoint(take machine.TakeCheckpoint) {
 		}
 		h.inbox.post(func() { h.machine.Checkpointed(take, taken, err) })
 	})
+}
+
+// hurryCheckpoint ends the agent's head start.
+func (h *host) hurryCheckpoint() {
+	if h.files.endHeadStart != nil {
+		h.files.endHeadStart()
+	}
 }
 
 func (h *host) record(ctx context.Context, take machine.TakeCheckpoint) (*agentproto.Checkpoint, error) {

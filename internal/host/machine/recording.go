@@ -57,10 +57,14 @@ func (m *Machine) CheckpointIsSlow(asked TakeCheckpoint) {
 	}
 }
 
+// AwaitsCheckpoint reports whether the run cannot go on, or end, until a checkpoint is taken.
+func (m *Machine) AwaitsCheckpoint() bool {
+	return m.phase == preparing || len(m.recording.answers) > 0 || m.phase == finishing && m.end.Outcome != agentproto.Cancelled
+}
+
 // explainRecording tells of a slow first checkpoint once something waits for it.
 func (m *Machine) explainRecording() {
-	waits := m.phase == preparing || len(m.recording.answers) > 0 || m.phase == finishing && m.end.Outcome != agentproto.Cancelled
-	if m.recording.unexplained && waits {
+	if m.recording.unexplained && m.AwaitsCheckpoint() {
 		m.recording.unexplained = false
 		m.emit(agentproto.Notice{Text: slowCheckpointNotice})
 	}
