@@ -9,6 +9,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/export"
+	"magi/internal/realpath"
 	"magi/tui/internal/remote"
 )
 
@@ -43,10 +44,7 @@ func (m *model) export(path string) error {
 
 // saveNew never replaces a file. It returns the absolute path.
 func saveNew(path, text string) (string, error) {
-	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-		path = filepath.Join(os.Getenv("HOME"), rest)
-	}
-	path, err := filepath.Abs(path)
+	path, err := filepath.Abs(realpath.ExpandHome(path, os.Getenv("HOME")))
 	if err != nil {
 		return "", err
 	}

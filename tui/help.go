@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"magi/internal/plaintext"
 	"magi/tui/internal/dialog"
 	"magi/tui/internal/keys"
 	"magi/tui/internal/text"
@@ -52,7 +53,7 @@ func (m *model) showStatus() {
 	if usage.ContextWindow > 0 {
 		add("context", fmt.Sprintf("%d of %d tokens", usage.ContextTokens, usage.ContextWindow))
 	}
-	add("cost", cost(usage))
+	add("cost", plaintext.Cost(usage.CostUSD))
 	for _, w := range usage.Windows {
 		used := text.Unstyled(widget.Gauge(w.UsedPercent)) + " used"
 		if !w.ResetAt.IsZero() {

@@ -102,17 +102,7 @@ func usage(u agentproto.Usage) (segments []segment) {
 			segments = append(segments, gauge(text.Excerpt(w.Name), w.UsedPercent, windowWorth))
 		}
 	}
-	return append(segments, segment{theme.Muted.Render(cost(u)), costWorth})
-}
-
-func cost(u agentproto.Usage) string {
-	switch {
-	case u.CostUSD <= 0:
-		return ""
-	case u.CostUSD < 0.005:
-		return "<$0.01"
-	}
-	return fmt.Sprintf("$%.2f", u.CostUSD)
+	return append(segments, segment{theme.Muted.Render(plaintext.Cost(u.CostUSD)), costWorth})
 }
 
 func (m *model) work() []segment {

@@ -13,6 +13,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/headless"
 	"magi/internal/permission"
+	"magi/internal/plaintext"
 )
 
 func (a *app) forkCommand() *cobra.Command {
@@ -112,10 +113,7 @@ func (a *app) compare(attempts []agentproto.Attempt, checked bool) error {
 	row("CHECK", "ID", "MODEL", "OUTCOME", "TIME", "COST", "FILES", "LINES")
 	var remarks []string
 	for _, attempt := range attempts {
-		model, cost, check := strings.TrimSuffix(attempt.Provider+"/"+attempt.Model, "/"), "-", "-"
-		if attempt.CostUSD > 0 {
-			cost = fmt.Sprintf("$%.2f", attempt.CostUSD)
-		}
+		model, cost, check := strings.TrimSuffix(attempt.Provider+"/"+attempt.Model, "/"), cmp.Or(plaintext.Cost(attempt.CostUSD), "-"), "-"
 		if attempt.CheckExitCode != nil {
 			check = fmt.Sprintf("exit %d", *attempt.CheckExitCode)
 		}

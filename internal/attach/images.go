@@ -18,6 +18,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"magi/agentproto"
+	"magi/internal/realpath"
 )
 
 const (
@@ -118,10 +119,7 @@ func readings(text, home string) []string {
 	if address, err := url.Parse(bare); err == nil && address.Scheme == "file" {
 		return []string{address.Path}
 	}
-	paths := []string{bare}
-	if rest, ok := strings.CutPrefix(bare, "~/"); ok {
-		paths[0] = filepath.Join(home, rest)
-	}
+	paths := []string{realpath.ExpandHome(bare, home)}
 	if words := shellWords(text, home); len(words) == 1 {
 		paths = append(paths, words[0])
 	}

@@ -66,7 +66,7 @@ func (b *backend) addPermissions(ctx context.Context, p agentproto.PermissionPar
 }
 
 func realFolder(cwd, typed string) string {
-	path := rulebook.ExpandHome(typed)
+	path := realpath.ExpandHome(typed, os.Getenv("HOME"))
 	if !filepath.IsAbs(path) {
 		path = cwd + "/" + path
 	}

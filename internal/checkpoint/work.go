@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"magi/agentproto"
@@ -92,10 +91,7 @@ func absolute(dir, path string) string {
 
 // locate returns the real path of a file that a tool names.
 func locate(cwd, path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		path = filepath.Join(os.Getenv("HOME"), rest)
-	}
-	path = absolute(cwd, path)
+	path = absolute(cwd, realpath.ExpandHome(path, os.Getenv("HOME")))
 	return cmp.Or(realpath.Of(path), path)
 }
 

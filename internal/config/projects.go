@@ -19,18 +19,11 @@ type Project struct {
 // Project returns the table for a folder, which is given by its real path.
 func (c Config) Project(folder string) Project {
 	for _, name := range slices.Sorted(maps.Keys(c.Projects)) {
-		if resolved, err := realpath.Existing(projectPath(name)); err == nil && resolved == folder {
+		if resolved, err := realpath.Existing(realpath.ExpandHome(name, os.Getenv("HOME"))); err == nil && resolved == folder {
 			return c.Projects[name]
 		}
 	}
 	return Project{}
-}
-
-func projectPath(name string) string {
-	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
-		return filepath.Join(os.Getenv("HOME"), rest)
-	}
-	return name
 }
 
 func (c *Config) checkProjects() error {

@@ -24,6 +24,7 @@ import (
 	"magi/internal/agent/opencode"
 	"magi/internal/config"
 	"magi/internal/proc"
+	"magi/internal/realpath"
 )
 
 // Set is every provider, in order of preference.
@@ -72,15 +73,9 @@ func specOf(id string, kind config.Type, entry config.Provider, env []string) ag
 		Models: entry.Models, Efforts: entry.Efforts, ContextWindow: entry.ContextWindow,
 	}
 	home := spec.Getenv("HOME")
-	expand := func(path string) string {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			return filepath.Join(home, rest)
-		}
-		return path
-	}
-	spec.Command = expand(cmp.Or(entry.Command, string(kind)))
+	spec.Command = realpath.ExpandHome(cmp.Or(entry.Command, string(kind)), home)
 	for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
-		spec.Env = append(spec.Env, name+"="+expand(entry.Env[name]))
+		spec.Env = append(spec.Env, name+"="+realpath.ExpandHome(entry.Env[name], home))
 	}
 	return spec
 }

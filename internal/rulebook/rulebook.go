@@ -110,19 +110,11 @@ func Clean(rules []agentproto.Rule) (clean []agentproto.Rule, err error) {
 // withRealPath leaves a relative path as it is, to hold in whichever folder a session has.
 func withRealPath(rule agentproto.Rule) agentproto.Rule {
 	if rule.Kind == agentproto.RuleRead || rule.Kind == agentproto.RuleEdit {
-		if path := realpath.Of(ExpandHome(rule.Pattern)); path != "" {
+		if path := realpath.Of(realpath.ExpandHome(rule.Pattern, os.Getenv("HOME"))); path != "" {
 			rule.Pattern = path
 		}
 	}
 	return rule
-}
-
-// ExpandHome replaces a leading ~ with the person's home.
-func ExpandHome(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return os.Getenv("HOME") + path[1:]
-	}
-	return path
 }
 
 // repositoryOf returns the main checkout of the repository that holds folder,

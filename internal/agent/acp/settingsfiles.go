@@ -13,6 +13,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"magi/internal/agent"
+	"magi/internal/realpath"
 )
 
 // readSettings reads those of an agent's JSON files that exist. They may have comments.
@@ -34,10 +35,7 @@ func readSettings[T any](paths ...string) []T {
 func resolvePaths(spec agent.Spec, cwd string, paths []string) []string {
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
-		path = os.Expand(path, spec.Getenv)
-		if path == "~" || strings.HasPrefix(path, "~/") {
-			path = spec.Getenv("HOME") + path[1:]
-		}
+		path = realpath.ExpandHome(os.Expand(path, spec.Getenv), spec.Getenv("HOME"))
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(cwd, path)
 		}

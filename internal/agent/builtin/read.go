@@ -16,6 +16,7 @@ import (
 	"magi/agentproto"
 	"magi/internal/agent/builtin/chat"
 	"magi/internal/plaintext"
+	"magi/internal/realpath"
 )
 
 var readSpec = chat.ToolSpec{
@@ -121,9 +122,7 @@ func (l *loop) locate(card *agentproto.Tool, path string) (string, error) {
 	if path == "" {
 		return "", errors.New("path is missing")
 	}
-	if rest, ok := strings.CutPrefix(path, "~/"); ok && l.spec.Getenv("HOME") != "" {
-		path = filepath.Join(l.spec.Getenv("HOME"), rest)
-	}
+	path = realpath.ExpandHome(path, l.spec.Getenv("HOME"))
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(l.opts.Cwd, path)
 	}

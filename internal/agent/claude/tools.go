@@ -9,6 +9,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/realpath"
 )
 
 // ownToolPrefix begins the names of magi's own tools.
@@ -232,10 +233,7 @@ func preview(name, path string, in toolInput) agentproto.FileChange {
 
 // absolute resolves a path as the CLI does.
 func (t *translator) absolute(dir, path string) string {
-	path = strings.TrimSpace(path)
-	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
-		return filepath.Join(t.spec.Getenv("HOME"), rest)
-	}
+	path = realpath.ExpandHome(strings.TrimSpace(path), t.spec.Getenv("HOME"))
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}

@@ -14,6 +14,7 @@ import (
 	"magi/tui/internal/term"
 	"magi/tui/internal/text"
 	"magi/tui/internal/theme"
+	"magi/tui/internal/transcript"
 	"magi/tui/internal/widget"
 )
 
@@ -204,12 +205,9 @@ func (r *race) column(i, width, height int, state *agentproto.Race) []string {
 	} else {
 		p.Add(widget.Row(theme.Title.Render(r.name(a)), false))
 	}
-	spent := text.Duration(time.Duration(a.DurationMS) * time.Millisecond)
-	if a.CostUSD > 0 {
-		spent = text.Join(spent, fmt.Sprintf("$%.2f", a.CostUSD))
-	}
+	spent := text.Join(text.Duration(time.Duration(a.DurationMS)*time.Millisecond), plaintext.Cost(a.CostUSD))
 	p.Add(standing(a, state.Kept), theme.Muted.Render(spent))
-	p.Add(plaintext.Count(a.Work.Files, "file") + " " + theme.Success.Render(fmt.Sprint("+", a.Work.Added)) + " " + theme.Failure.Render(fmt.Sprint("-", a.Work.Removed)))
+	p.Add(plaintext.Count(a.Work.Files, "file") + " " + transcript.Counts(agentproto.FileChange{Added: a.Work.Added, Removed: a.Work.Removed}))
 	if state.Check != "" {
 		p.Add(checked(a))
 	}
