@@ -260,7 +260,7 @@ func (h history) notes() (notes []string) {
 		notes = append(notes, "Outside a git repository only what edit tools change is recorded, not what commands do.")
 	}
 	if h.unrecorded > 0 {
-		notes = append(notes, "There is no checkpoint of "+plaintext.Count(h.unrecorded, "run")+" among these.")
+		notes = append(notes, "This leaves out "+plaintext.Count(h.unrecorded, "run")+" with no checkpoint.")
 	}
 	return notes
 }

@@ -128,8 +128,8 @@ func startNote(run, last agentproto.RunStarted) *note {
 		return aside(againMark, "The agent went on by itself")
 	case run.Cause == agentproto.CauseRetry:
 		return aside(againMark, "Trying again")
-	case run.Provider == last.Provider && run.Model != last.Model && run.Model != "":
-		// Another provider gets a hand-off.
+	case run.Provider == last.Provider && run.Model != last.Model && run.Model != "" && !last.Imported:
+		// Another provider gets a hand-off, and an imported run names no model.
 		return aside(handoffMark, "").naming(func(c names.Catalog) string { return "Now on " + c.Model(run.Provider, run.Model) })
 	}
 	return nil
