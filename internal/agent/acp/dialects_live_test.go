@@ -195,7 +195,7 @@ func TestQwenRequestsSayWhoseRuleCausedThem(t *testing.T) {
 	c.DeclineAll()
 	dt.Equal(t, "the requests", c.Requests(), []string{
 		"asks command touch a", "asks (unknown) command touch b && git push", "asks edit /project/a.txt",
-		"allowed edit /project/docs.md", "allowed edit /project/docs.md",
+		"allowed edit /project/docs.md", "allowed edit /project/docs.md", "allowed tool enter_worktree",
 	})
 	wantFiles(t, c.Dir)
 }

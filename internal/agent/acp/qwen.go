@@ -123,8 +123,8 @@ func (q *qwen) prepare(_ context.Context, opts agent.Options, gate gate) (proc.C
 	return command, writeJSON(ours, qwenDefaults(defaults, opts.Tools.Native))
 }
 
-// qwenDefaults adds magi's hook to the system's defaults, and its tools to those that the model need not search for. It also turns off the
-// retries of the vendor's library, which are in no log; Qwen Code's own remain.
+// qwenDefaults adds magi's hook to the system's defaults, and its tools to those that the model need not
+// search for. It also turns off the retries of the vendor's library, which are in no log; Qwen Code's own remain.
 func qwenDefaults(path string, tools []agent.Tool) object {
 	var defaults object
 	for _, own := range readSettings[object](path) {
