@@ -10,6 +10,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/link"
+	"magi/internal/testkit/agents"
 	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 )
@@ -25,8 +26,15 @@ func TestADelegatedTaskWakesItsIdleParent(t *testing.T) {
 		child := addSecond(t, m, mayDelegate)
 		gate := ms.NewGate()
 		child.Script(ms.Calls(ms.Shell("touch made")).HeldAt(gate, 0), ms.Text("the child's findings"))
-		m.Model.Script(ms.Calls(ms.Tool("orchestrator_capabilities", `{}`)), delegation(), ms.Text("Delegated."))
-		s := m.Session()
+		s, capabilities := m.Session(), ms.Tool("orchestrator_capabilities", `{}`)
+		if m.Agent.Name == agents.Qwen.Name { // it does not wait for MCP servers, in its own terminal either
+			m.Eventually("magi's tools", func() bool {
+				m.Model.Script(ms.Text("Ready."))
+				s.Turn("ready?")
+				return lastRequest(m).Offers(capabilities)
+			})
+		}
+		m.Model.Script(ms.Calls(capabilities), delegation(), ms.Text("Delegated."))
 		s.Turn("go")
 		wantContains(t, strings.Join(lastRequest(m).ToolResults(), "\n"), "second", "task_id")
 		task := taskFor(s, "the errand")
