@@ -16,6 +16,7 @@ import (
 	"magi/internal/delegate"
 	"magi/internal/host"
 	"magi/internal/link"
+	"magi/internal/proc"
 	"magi/internal/providers"
 )
 
@@ -110,6 +111,7 @@ func (a *app) toolsCommand() *cobra.Command {
 		// Agents start it with little of an environment, and it needs none.
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
 		RunE: func(cmd *cobra.Command, args []string) error {
+			proc.LeaveOwnGroup(cmd.Context())
 			return delegate.Bridge(cmd.Context(), args[0], a.stdin, a.stdout)
 		},
 	}

@@ -34,7 +34,13 @@ func (b bench) beside() error {
 			through.name, through.argv = c.name+" through magi", []string{"magi", "-m", c.agent.Provider + "/" + c.agent.Model}
 			for _, c := range []contender{through, c} {
 				record := func(row string, sample float64) { results.add(row, c.name, sample) }
-				if err := b.try(c.agent, func(t *trial) { c.work(t, record) }); err != nil {
+				work := func(t *trial) { c.work(t, record) }
+				err := b.try(c.agent, work)
+				if err != nil && c.argv[0] != "magi" { // OpenCode's terminal now and then takes no keys after its launch
+					fmt.Fprintf(os.Stderr, "%s is tried again after: %v\n", c.name, err)
+					err = b.try(c.agent, work)
+				}
+				if err != nil {
 					return fmt.Errorf("%s: %w", c.name, err)
 				}
 			}

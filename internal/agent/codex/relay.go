@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"magi/internal/agent"
+	"magi/internal/proc"
 )
 
 // Codex has no way to put a call to its client before it runs, but it has a hook
@@ -63,6 +64,7 @@ type hookOutput struct {
 
 // RunRelay serves MCP on stdio until its input ends.
 func RunRelay(ctx context.Context) {
+	proc.LeaveOwnGroup(ctx)
 	server := mcp.NewServer(&mcp.Implementation{Name: relayServer, Version: "1"}, &mcp.ServerOptions{SupportedProtocolVersions: []string{relayProtocol}})
 	server.AddTool(&mcp.Tool{Name: relayTool, InputSchema: json.RawMessage(`{"type":"object"}`)}, relayCall)
 	_ = server.Run(ctx, &mcp.StdioTransport{}) // Codex reports a server that has ended
