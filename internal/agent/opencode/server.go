@@ -24,6 +24,8 @@ const (
 	deathGrace = 2 * time.Second
 	// retryDelay keeps a request or a stream that fails at once from spinning.
 	retryDelay = 100 * time.Millisecond
+	// startAttempts bounds the starts of a server whose database is really broken.
+	startAttempts = 4
 	// maxErrorBytes is as much of a refusal as is worth reading.
 	maxErrorBytes = 64 << 10
 )
@@ -38,7 +40,18 @@ type server struct {
 	drained  chan struct{}
 }
 
+// startServer tries again if the database was in the way. Of several servers that create or
+// migrate it at once, as when one lists conversations and another is to work, all but one may die.
 func startServer(ctx context.Context, spec agent.Spec, group *proc.Group, dir string, env ...string) (*server, error) {
+	for attempt := 1; ; attempt++ {
+		s, err := launch(ctx, spec, group, dir, env)
+		if err == nil || attempt == startAttempts || !strings.Contains(err.Error(), "SQLiteError") {
+			return s, err
+		}
+	}
+}
+
+func launch(ctx context.Context, spec agent.Spec, group *proc.Group, dir string, env []string) (*server, error) {
 	s := &server{
 		client:   &http.Client{Transport: &http.Transport{}}, // unlike the default one, it uses no proxy
 		password: rand.Text(),

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -158,4 +159,26 @@ func TestAConversationOfTheLastReleaseGoesOn(t *testing.T) {
 	r.WantHeard("First.", 1)
 	dt.Equal(t, "the subagent's command", r.states()["touch made"], agentproto.WorkCompleted)
 	dt.Equal(t, "what OpenCode asks", dt.Seen[agentproto.Approval](r.Events), nil)
+}
+
+func TestServersStartTogetherOnANewDatabase(t *testing.T) {
+	r := newRig(t, agents.OpenCode)
+	r.Spec.Env = r.Env
+	group := proc.NewGroup(nil)
+	defer group.Stop()
+	var servers sync.WaitGroup
+	for range 3 {
+		database := "XDG_DATA_HOME=" + t.TempDir()
+		for range 3 {
+			servers.Go(func() {
+				s, err := startServer(r.Context(), r.Spec, group, r.Dir, database)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				s.close(r.Context())
+			})
+		}
+		servers.Wait()
+	}
 }
