@@ -33,7 +33,7 @@ func TestARaceIsSetUpApprovedComparedAndKept(t *testing.T) {
 	w.Type(enter)
 	w.Until("the second approval", func(s terminal.Screen) bool { return s.Has(armed) && !s.Has("1 of 2") })
 	w.Type(enter)
-	w.See("Race: write your name", "Written by m1.", "Written by m2.", "check failed (exit 1)", "check passed", "1 file +1 ")
+	w.See("Race: write your name", "Written by m1.", "Written by m2.", "check failed (exit 1)", "check passed", "1 file +1  ")
 
 	w.Type(terminal.Right, "d")
 	w.See("Changes by openai/m2", "I am m2")

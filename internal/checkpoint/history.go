@@ -10,6 +10,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/plaintext"
+	"magi/internal/realpath"
 	"magi/internal/snapshot"
 	"magi/internal/trust"
 	"magi/internal/workspace"
@@ -157,7 +158,7 @@ func (s Session) history(ctx context.Context, store *snapshot.Store, steps []ste
 			h.partial++
 		}
 		for _, c := range rec.Changes {
-			c.Path = pathFrom(h.root, absolute(s.root(rec.Folder), c.Path))
+			c.Path = pathFrom(h.root, realpath.Absolute(s.root(rec.Folder), c.Path))
 			h.changes = append(h.changes, c)
 		}
 	}

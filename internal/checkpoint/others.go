@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"magi/agentproto"
+	"magi/internal/realpath"
 	"magi/internal/snapshot"
 	"magi/internal/workspace"
 )
@@ -61,7 +62,7 @@ func (t *sorter) dropWrittenDuring(theirs []span) {
 // changedAt returns when a file last changed, or the zero time if it is gone. No program can set this time back.
 func (t *sorter) changedAt(p string) time.Time {
 	var stat unix.Stat_t
-	if unix.Lstat(absolute(t.root, p), &stat) != nil {
+	if unix.Lstat(realpath.Absolute(t.root, p), &stat) != nil {
 		return time.Time{}
 	}
 	return time.Unix(stat.Ctim.Unix())

@@ -95,7 +95,7 @@ func (s Session) ownChanges(ctx context.Context, store *snapshot.Store, run sess
 	return own, nil
 }
 
-func (t *sorter) edited(p string) bool { return len(t.work.edited[absolute(t.root, p)]) > 0 }
+func (t *sorter) edited(p string) bool { return len(t.work.edited[realpath.Absolute(t.root, p)]) > 0 }
 
 // addEverything adds all that differs in the working tree. It returns what was too large to record.
 func (t *sorter) addEverything(ctx context.Context) (skipped []string, err error) {
@@ -169,7 +169,7 @@ func (t *sorter) addEdited(ctx context.Context) error {
 // addExact adds the files whose edits were each seen alone, and returns the others.
 func (t *sorter) addExact(paths []string, ignored map[string]bool) (rest []string) {
 	for _, p := range paths {
-		edits, ok := exactEdits(t.held, p, t.work.edited[absolute(t.root, p)])
+		edits, ok := exactEdits(t.held, p, t.work.edited[realpath.Absolute(t.root, p)])
 		if !ok {
 			rest = append(rest, p)
 			continue

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"magi/agentproto"
+	"magi/internal/realpath"
 	"magi/internal/snapshot"
 	"magi/internal/worktree"
 	"magi/session"
@@ -198,7 +199,7 @@ func (r *rewinder) rewindFiles(ctx context.Context) error {
 // or from the session's folder. It returns the names that fit no file.
 func (r *rewinder) omitKept(draft *snapshot.Draft, root string) (unknown []string) {
 	for _, name := range r.params.Keep {
-		if !draft.Omit(pathFrom(root, absolute(root, name))) && !draft.Omit(pathFrom(root, absolute(r.Origin.Cwd, name))) {
+		if !draft.Omit(pathFrom(root, realpath.Absolute(root, name))) && !draft.Omit(pathFrom(root, realpath.Absolute(r.Origin.Cwd, name))) {
 			unknown = append(unknown, name)
 		}
 	}

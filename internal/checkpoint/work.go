@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -75,23 +74,16 @@ func (w *work) addEdit(tool agentproto.Tool, cwd string) {
 	if len(tool.Changes) > 0 {
 		return
 	}
-	if info, err := os.Stat(absolute(cwd, tool.Subject)); err == nil && !info.IsDir() {
+	if info, err := os.Stat(realpath.Absolute(cwd, tool.Subject)); err == nil && !info.IsDir() {
 		add(tool.Subject)
 	} else if tool.State == agentproto.WorkCompleted { // it does not say what it changed
 		w.commands = true
 	}
 }
 
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
 // locate returns the real path of a file that a tool names.
 func locate(cwd, path string) string {
-	path = absolute(cwd, realpath.ExpandHome(path, os.Getenv("HOME")))
+	path = realpath.Absolute(cwd, realpath.ExpandHome(path, os.Getenv("HOME")))
 	return cmp.Or(realpath.Of(path), path)
 }
 

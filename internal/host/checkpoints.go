@@ -77,7 +77,6 @@ func (h *host) openFiles(ctx context.Context) {
 
 // checkpoint takes a checkpoint in the background. A Stop cancels it.
 func (h *host) checkpoint(take machine.TakeCheckpoint) {
-	h.hurryCheckpoint() // or this one would wait behind it
 	untilStop := h.crew.untilStop()
 	timeout, grace := checkpointTimeout, time.Duration(0)
 	if take.Cancelled {
@@ -92,9 +91,10 @@ func (h *host) checkpoint(take machine.TakeCheckpoint) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	h.files.cancelLatest = cancel
 	due, begin := context.WithTimeout(ctx, headStart)
-	h.files.endHeadStart = begin
 	if take.After {
 		begin()
+	} else {
+		h.files.endHeadStart = begin
 	}
 	h.files.checkpoints.then(func() {
 		defer cancel(nil)
@@ -114,9 +114,9 @@ func (h *host) checkpoint(take machine.TakeCheckpoint) {
 	})
 }
 
-// hurryCheckpoint ends the agent's head start.
+// hurryCheckpoint ends the agent's head start once the run waits for a checkpoint.
 func (h *host) hurryCheckpoint() {
-	if h.files.endHeadStart != nil {
+	if h.files.endHeadStart != nil && h.machine.AwaitsCheckpoint() {
 		h.files.endHeadStart()
 	}
 }

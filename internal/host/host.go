@@ -278,9 +278,7 @@ func (h *host) loop(ctx context.Context, interrupted <-chan struct{}) {
 		if _, urgent := h.machine.Pending(); urgent || len(h.replies) > 0 || h.log.untilDue() <= 0 {
 			h.commit(ctx)
 		}
-		if h.machine.AwaitsCheckpoint() {
-			h.hurryCheckpoint()
-		}
+		h.hurryCheckpoint()
 	}
 }
 

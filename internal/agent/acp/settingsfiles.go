@@ -35,11 +35,7 @@ func readSettings[T any](paths ...string) []T {
 func resolvePaths(spec agent.Spec, cwd string, paths []string) []string {
 	resolved := make([]string, len(paths))
 	for i, path := range paths {
-		path = realpath.ExpandHome(os.Expand(path, spec.Getenv), spec.Getenv("HOME"))
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(cwd, path)
-		}
-		resolved[i] = filepath.Clean(path)
+		resolved[i] = realpath.Absolute(cwd, realpath.ExpandHome(os.Expand(path, spec.Getenv), spec.Getenv("HOME")))
 	}
 	return resolved
 }

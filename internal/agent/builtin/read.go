@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -122,11 +121,7 @@ func (l *loop) locate(card *agentproto.Tool, path string) (string, error) {
 	if path == "" {
 		return "", errors.New("path is missing")
 	}
-	path = realpath.ExpandHome(path, l.spec.Getenv("HOME"))
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(l.opts.Cwd, path)
-	}
-	card.Subject = filepath.Clean(path)
+	card.Subject = realpath.Absolute(l.opts.Cwd, realpath.ExpandHome(path, l.spec.Getenv("HOME")))
 	return card.Subject, nil
 }
 

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -233,9 +232,5 @@ func preview(name, path string, in toolInput) agentproto.FileChange {
 
 // absolute resolves a path as the CLI does.
 func (t *translator) absolute(dir, path string) string {
-	path = realpath.ExpandHome(strings.TrimSpace(path), t.spec.Getenv("HOME"))
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
+	return realpath.Absolute(dir, realpath.ExpandHome(strings.TrimSpace(path), t.spec.Getenv("HOME")))
 }
