@@ -2,11 +2,8 @@ package proc
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -60,10 +57,7 @@ func TestStopAsksFirst(t *testing.T) {
 	g := newGroup(t)
 	p := shell(t, g, `trap 'exit 7' TERM; echo $$; kill -STOP $$; sleep 600 & wait`)
 	readPids(t, p.Stdout, 1)
-	eventually(t, "it stops itself", func() bool {
-		state, _ := exec.Command("ps", "-o", "state=", "-p", strconv.Itoa(p.Pid())).Output()
-		return strings.HasPrefix(string(state), "T")
-	})
+	eventually(t, "it stops itself", func() bool { return stopped(p.Pid()) })
 	g.Stop()
 	if exit := p.Exit(); exit.Code != 7 {
 		t.Errorf("ended with %v, want its own handler's code", exit)

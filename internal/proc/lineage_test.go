@@ -98,9 +98,7 @@ func TestAMarkedDaemonIsFoundThoughItWasNeverSeen(t *testing.T) {
 	t.Parallel()
 	g := newGroup(t)
 	p := mustStart(t, g, Command{Path: "sh", Args: []string{"-c", `read go; "$0" daemon; sleep 600`, Self()}, Env: testEnv, Stdin: true})
-	if err := p.keeper.Process.Signal(syscall.SIGSTOP); err != nil {
-		t.Fatal(err)
-	}
+	pause(t, p.keeper.Process)
 	fmt.Fprintln(p.Stdin)
 	daemon := readPids(t, p.Stdout, 1)[0]
 	eventually(t, "it is listed", func() bool {
@@ -155,4 +153,26 @@ func TestRecoverTrustsNoOldOrDamagedRecord(t *testing.T) {
 		t.Errorf("a stranger was taken for ours; survivors: %v", survivors)
 	}
 	eventually(t, "the records are removed", func() bool { files, _ := os.ReadDir(dir); return len(files) == 0 })
+}
+
+// A tracer ends only what it has seen itself, so its record must promise no more.
+func TestATracersRecordListsOnlyWhatItSaw(t *testing.T) {
+	t.Parallel()
+	if !Tracing {
+		t.Skip("a subreaper needs to see nothing")
+	}
+	g := newGroup(t)
+	p := mustStart(t, g, Command{Path: "sh", Args: []string{"-c", `read go; (sleep 600 & echo $!); sleep 600`}, Env: testEnv, Stdin: true})
+	pause(t, p.keeper.Process)
+	fmt.Fprintln(p.Stdin)
+	orphan := readPids(t, p.Stdout, 1)[0]
+	onRecord := func() bool { r := p.recorder.latest(); return r.Lineage.knows(entry{identity: orphan}) }
+	eventually(t, "the owner lists it", func() bool { return len(g.Detached()) == 1 })
+	if onRecord() {
+		t.Error("it is on record, though the keeper has not seen it")
+	}
+	if err := p.keeper.Process.Signal(syscall.SIGCONT); err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "it is on record", onRecord)
 }

@@ -340,3 +340,17 @@ func TestSparePatterns(t *testing.T) {
 		}
 	}
 }
+
+// pause stops a process, and waits until that has taken hold.
+func pause(tb testing.TB, p *os.Process) {
+	tb.Helper()
+	if err := p.Signal(syscall.SIGSTOP); err != nil {
+		tb.Fatal(err)
+	}
+	eventually(tb, "it is stopped", func() bool { return stopped(p.Pid) })
+}
+
+func stopped(pid int) bool {
+	state, _ := exec.Command("ps", "-o", "state=", "-p", strconv.Itoa(pid)).Output()
+	return strings.HasPrefix(string(state), "T")
+}

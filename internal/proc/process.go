@@ -243,7 +243,7 @@ func (p *Process) take(r report) {
 		close(p.done)
 	case r.Lineage != nil:
 		p.traced = r.Lineage
-		if !p.group.LeaveDetached {
+		if p.recordsReports() {
 			p.recorder.note(r.Lineage.Known)
 		}
 	case p.waiting[r.Seq] != nil:
@@ -291,11 +291,15 @@ func (p *Process) ours(roots []entry) []entry {
 func (p *Process) detached(t *table) []entry {
 	roots := p.roots(t)
 	// No roots may also mean that the keeper has just died, when the record is needed.
-	if len(roots) > 0 {
+	if len(roots) > 0 && !p.recordsReports() {
 		p.recorder.note(startsOf(t.trees(p.ours(roots))))
 	}
 	return slices.DeleteFunc(roots, func(e entry) bool { return e.identity == p.command })
 }
+
+// recordsReports says that the record comes from the keeper, not from the owner's looks. A tracer
+// ends only what it has seen itself, which can be less than a look finds.
+func (p *Process) recordsReports() bool { return Tracing && !p.group.LeaveDetached }
 
 func isClosed(c <-chan struct{}) bool {
 	select {
