@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 		runAndFindLeaks()
 		return
 	}
+	magitest.RunMany()
 	os.Exit(m.Run())
 }
 

@@ -24,6 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	strictbackend.Main()
+	magitest.RunMany()
 	os.Exit(m.Run())
 }
 

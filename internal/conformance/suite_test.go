@@ -26,9 +26,7 @@ var record = flag.Bool("record", false, "write what the real agents say to testd
 
 func TestMain(m *testing.M) {
 	standin.Main()
-	if !agents.Live { // replays mostly wait, so more of them can run at once than there are cores
-		_ = flag.Set("test.parallel", "8")
-	}
+	magitest.RunMany()
 	goleak.VerifyTestMain(m)
 }
 

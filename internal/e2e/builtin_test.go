@@ -3,18 +3,17 @@
 package e2e
 
 import (
-	"flag"
 	"os"
 	"testing"
 
 	"magi/internal/testkit/agents"
+	"magi/internal/testkit/magitest"
 )
 
 func testedAgents() []agents.Agent { return []agents.Agent{agents.Builtin} }
 
 func TestMain(m *testing.M) {
-	// These tests mostly wait, so more of them can run at once than there are cores.
-	_ = flag.Set("test.parallel", "8")
+	magitest.RunMany()
 	os.Exit(m.Run())
 }
 

@@ -24,6 +24,11 @@ import (
 
 const testToken = "token-for-tests"
 
+func TestMain(m *testing.M) {
+	magitest.RunMany()
+	os.Exit(m.Run())
+}
+
 // door is the built binary, serving HTTP on loopback.
 type door struct {
 	*magitest.Magi
