@@ -44,3 +44,23 @@ func FuzzParseStat(f *testing.F) {
 		}
 	})
 }
+
+// Between two looks, a keeper answers its owner. A build that forks without end must not put off a Stop.
+func TestATracerTakesOneLookAtATime(t *testing.T) {
+	t.Parallel()
+	first, looks := idler(t), 0
+	r := tracer{
+		lineage: (&lineage{Known: map[int]int64{first.Pid: first.Start}}).clone(),
+		forks:   &forkWatch{events: make(chan struct{}, 1), pids: map[int]bool{}},
+		changed: func(l *lineage) {
+			if looks++; looks == 1 {
+				next := idler(t)
+				l.Known[next.Pid] = next.Start
+			}
+		},
+	}
+	r.lookSoon()
+	if looks != 1 || len(r.forks.events) != 1 {
+		t.Errorf("it took %d looks and asked for %d more, want one of each", looks, len(r.forks.events))
+	}
+}

@@ -39,37 +39,33 @@ func (r *tracer) events() (forked <-chan struct{}, due <-chan time.Time) {
 // lookSoon looks now, unless it has done so too often of late.
 func (r *tracer) lookSoon() {
 	r.due = nil
-	for {
-		now := time.Now()
-		if r.paidUntil.Before(now) {
-			r.paidUntil = now
-		}
-		if wait := r.paidUntil.Sub(now) - lookBurst*lookInterval; wait > 0 {
-			r.due = time.After(wait)
-			return
-		}
-		r.paidUntil = r.paidUntil.Add(lookInterval)
-		r.lineage.trace(&table{})
-		if !r.watchNew() {
-			return
-		}
+	now := time.Now()
+	if r.paidUntil.Before(now) {
+		r.paidUntil = now
 	}
+	if wait := r.paidUntil.Sub(now) - lookBurst*lookInterval; wait > 0 {
+		r.due = time.After(wait)
+		return
+	}
+	r.paidUntil = r.paidUntil.Add(lookInterval)
+	r.lineage.trace(&table{})
+	r.watchNew()
 }
 
-// watchNew reports whether there were new descendants, which may have forked before they were watched.
-func (r *tracer) watchNew() (found bool) {
+// watchNew watches the new descendants. They may have forked before that, so it asks for another
+// look, which the keeper takes in turn with its owner's requests.
+func (r *tracer) watchNew() {
 	if maps.Equal(r.watched, r.lineage.Known) {
-		return false
+		return
 	}
 	for pid, start := range r.lineage.Known {
 		if r.watched[pid] != start {
 			r.forks.add(pid)
-			found = true
+			r.forks.wake()
 		}
 	}
 	r.watched = maps.Clone(r.lineage.Known)
 	r.changed(r.lineage)
-	return found
 }
 
 // roots lists the top of every tree of descendants, from a scan that it leaves in t.
@@ -79,9 +75,7 @@ func (r *tracer) roots(t *table) []entry {
 		*t = table{}
 		roots = r.lineage.roots(t)
 	}
-	if r.watchNew() {
-		r.forks.wake()
-	}
+	r.watchNew()
 	return roots
 }
 
