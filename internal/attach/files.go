@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"magi/internal/realpath"
 )
 
 const maxMentionedFiles = 20
@@ -22,10 +24,7 @@ func (p Place) Files(typed string) (paths []string) {
 	for _, match := range mention().FindAllStringSubmatch(typed, maxMentions) {
 		written := match[1] + strings.ReplaceAll(match[2], `\ `, " ")
 		for _, name := range []string{written, strings.TrimRight(written, `.,;:!?)]"'`)} {
-			path := filepath.Clean(name)
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(p.Dir, path)
-			}
+			path := realpath.Absolute(p.Dir, name)
 			if !isFileIn(p.Dir, path) {
 				continue
 			}

@@ -15,11 +15,7 @@ import (
 
 // move brings the sessions of another folder, and of those below it, to the backend's.
 func (b *backend) move(_ context.Context, p agentproto.MoveParams) (any, error) {
-	from := p.From
-	if !filepath.IsAbs(from) {
-		from = filepath.Join(b.Folder, from)
-	}
-	from = formerName(filepath.Clean(from))
+	from := formerName(realpath.Absolute(b.Folder, p.From))
 	if p.From == "" || from == b.Folder {
 		return nil, agentproto.Errorf(agentproto.CodeInvalidParams, "go to the folder's new place, and give the path that it had before")
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 
 	"magi/agentproto"
 	"magi/internal/agent"
+	"magi/internal/realpath"
 )
 
 // call is a tool call, as the updates so far leave it.
@@ -239,9 +239,4 @@ func (t *translator) finish(c *call, status sdk.ToolCallStatus) {
 	t.emit(c.Tool)
 }
 
-func (t *translator) absolute(path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(t.opts.Cwd, path)
-}
+func (t *translator) absolute(path string) string { return realpath.Absolute(t.opts.Cwd, path) }
