@@ -1,13 +1,11 @@
 package tui_test
 
 import (
-	"bytes"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
+	"magi/internal/testkit/magitest"
 	ms "magi/internal/testkit/modelserver"
 )
 
@@ -41,7 +39,7 @@ func TestAPromptThatIsHandedBackBecomesTheDraft(t *testing.T) {
 }
 
 func TestRemovingAnOpenSessionLeavesNothingThatWasTyped(t *testing.T) {
-	const secret = "zqxjkv"
+	const secret = magitest.Secret
 	m := install(t, ms.Text("Noted."))
 	w := open(t, m)
 	w.turn("sent "+secret, "Noted.")
@@ -51,13 +49,5 @@ func TestRemovingAnOpenSessionLeavesNothingThatWasTyped(t *testing.T) {
 	w.See("has been deleted")
 	w.leave()
 	m.Restart()
-	err := filepath.WalkDir(m.State, func(path string, _ fs.DirEntry, err error) error {
-		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(secret[:3])) {
-			t.Errorf("%s still has it", path)
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	m.WantNoSecret()
 }

@@ -1,9 +1,7 @@
 package e2e
 
 import (
-	"bytes"
 	"database/sql"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -150,7 +148,7 @@ func TestCommandsWorkInADeletedFolder(t *testing.T) {
 }
 
 func TestRemovingASessionLeavesNoTrace(t *testing.T) {
-	const secret = "zqxjkv"
+	const secret = magitest.Secret
 	m := onBuiltin(t)
 	m.Git("init", "-q")
 	m.Model.Script(ms.Text("Harmless."), ms.Calls(ms.BackgroundShell("echo "+secret+"; sleep 600")), ms.Text("You said "+secret+"."))
@@ -169,14 +167,7 @@ func TestRemovingASessionLeavesNoTrace(t *testing.T) {
 	wantContains(t, m.Output("search", secret), s.ID[:8])
 
 	m.Output("rm", s.ID)
-	check(t, filepath.WalkDir(m.State, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(secret[:3])) {
-				t.Errorf("%s still has it", path)
-			}
-		}
-		return err
-	}))
+	m.WantNoSecret()
 	wantContains(t, m.Output("search", "another"), "another session")
 }
 
