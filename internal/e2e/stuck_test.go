@@ -228,6 +228,7 @@ func TestAMessageIsTakenBackWhileTheAgentStarts(t *testing.T) {
 	selectUnchecked(t, m, s.ID, "stuck")
 	s.Prompt("first")
 	m.Eventually("the agent to start", func() bool { return startedBy(hostPid(t, m, s.ID), hang) })
+	magitest.Next[agentproto.Checkpoint](s) // the turn begins with it, and takes along any message that came before
 	queued := s.Prompt("second")
 	if got := magitest.Call(s, agentproto.QueueRemove, agentproto.QueueRemoveParams{SessionID: s.ID, MessageID: queued.Host.MessageID}); got.Text != "second" {
 		t.Errorf("it gave back %+v", got)
