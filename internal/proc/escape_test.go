@@ -35,9 +35,7 @@ func TestStopEndsEveryEscape(t *testing.T) {
 			t.Errorf("%s: not in the group", name)
 		}
 	}
-	if err := processes["stopped keeper"].keeper.Process.Signal(syscall.SIGSTOP); err != nil {
-		t.Fatal(err)
-	}
+	pause(t, processes["stopped keeper"].keeper.Process)
 	if survivors := g.Stop(); len(survivors) > 0 {
 		t.Fatalf("survivors: %v", survivors)
 	}

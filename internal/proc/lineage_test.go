@@ -121,7 +121,7 @@ func TestRecoverEndsWhatOwnerAndKeeperLeft(t *testing.T) {
 		return i >= 0 && records != nil && !slices.ContainsFunc(tree[1:], func(id identity) bool { return !records.Lineage.knows(entry{identity: id}) })
 	})
 	defer daemon.signal(syscall.SIGKILL)
-	_ = owner.Process.Signal(syscall.SIGSTOP) // or it would clear up after the keeper
+	pause(t, owner.Process) // or it would clear up after the keeper
 	tree[0].signal(syscall.SIGKILL)
 	_ = owner.Process.Kill()
 	_ = owner.Wait()
